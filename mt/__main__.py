@@ -1,0 +1,3 @@
+from mt.cli.main import main
+
+main()

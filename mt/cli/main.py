@@ -1,0 +1,82 @@
+"""The `mt` command, and the one place where errors become messages and exit codes."""
+
+import errno
+import os
+import signal
+import sys
+from importlib.metadata import version
+from typing import Annotated, NoReturn
+
+import typer
+
+from mt.cli import train, translate
+from mt.cli.terminal import show_log
+from mt.errors import Failure, Stopped, UserError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (train.train, translate.translate):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"mt {version('mt-trainer')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Train a Transformer translator on your own parallel text, then use it and score it."""
+
+
+def _stop(number: int, _: object) -> NoReturn:
+    raise Stopped(number)
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, _stop)
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    handler, message, code = show_log(), "", 0
+    try:
+        app(prog_name="mt")
+    except Stopped as stopped:
+        code = 128 + stopped.signal
+    except UserError as error:
+        message, code = str(error), 2
+    except Failure as error:
+        message, code = str(error), 1
+    except OSError as error:
+        message, code = _explain(error)
+    finally:
+        handler.close()
+    if message:
+        print(f"error: {message}", file=sys.stderr)
+    sys.exit(code)
+
+
+def _explain(error: OSError) -> tuple[str, int]:
+    where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        advice = "Files and checkpoints written earlier are whole. Free some space, and run the same command again."
+        return f"{where}the disk is full ({error.strerror}).\n{advice}", 1
+    bad_path = (
+        errno.EACCES,
+        errno.ENOENT,
+        errno.ENOTDIR,
+        errno.EISDIR,
+        errno.EEXIST,
+        errno.EROFS,
+        errno.ENAMETOOLONG,
+    )
+    if error.errno in bad_path:
+        return f"{where}{error.strerror}. Check the path and its permissions.", 2
+    return f"{where}{error.strerror or error}", 1

@@ -1,0 +1,49 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(help: str, *names: str, panel: str | None = None, **more: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False, **more)
+
+
+DATA, MACHINE, SETTINGS = "Data", "Machine", "Settings"
+
+Source = Annotated[list[Path] | None, option("Text with one sentence on each line.", panel=DATA)]
+Target = Annotated[list[Path] | None, option("Its translation, line for line.", panel=DATA)]
+Corpus = Annotated[
+    list[Path] | None, option("A TSV, CSV, xlsx, JSON Lines, TMX, XLIFF or PO file. Repeatable.", panel=DATA)
+]
+SourceLang = Annotated[
+    str | None, option("The language to translate from, such as en.", panel=DATA, metavar="CODE")
+]
+TargetLang = Annotated[
+    str | None, option("The language to translate into, such as zh-TW.", panel=DATA, metavar="CODE")
+]
+SourceColumn = Annotated[
+    str | None, option("A table's source column: its heading, or its number from 1.", panel=DATA)
+]
+TargetColumn = Annotated[str | None, option("A table's target column.", panel=DATA)]
+Encoding = Annotated[
+    str | None, option("The encoding of text that is not UTF-8, such as windows-1252.", panel=DATA)
+]
+
+Device = Annotated[str | None, option("auto, cpu, mps, cuda or cuda:N.", panel=MACHINE)]
+Threads = Annotated[int | None, option("CPU threads. Default: one for each core.", panel=MACHINE)]
+
+ConfigArgument = Annotated[Path | None, typer.Argument(help="A YAML config.", show_default=False)]
+ConfigOption = Annotated[Path | None, option("A YAML config.", "--config", panel=SETTINGS)]
+Assignments = Annotated[
+    list[str] | None, option("Set any YAML key. Repeatable.", "--set", panel=SETTINGS, metavar="KEY=VALUE")
+]
+
+Model = Annotated[Path, typer.Argument(help="A run, model or exported folder.", show_default=False)]
+Models = Annotated[
+    list[Path],
+    typer.Argument(help="A run, model or exported folder. Several form an ensemble.", show_default=False),
+]
+To = Annotated[str | None, option("The target language, for a model that has several.", metavar="CODE")]
+Json = Annotated[bool, option("Print JSON.", "--json")]

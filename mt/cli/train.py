@@ -1,0 +1,80 @@
+"""`mt train`"""
+
+import os
+import sys
+import time as clock
+from pathlib import Path
+from typing import Annotated
+
+from mt.cli import options as o
+from mt.cli.options import option
+
+_STARTED = clock.monotonic()
+_HELD_OUT, _BUDGET = "Validation and test data", "Budget"
+
+
+def train(
+    config: o.ConfigArgument = None,
+    out: Annotated[Path | None, option("The run folder.")] = None,
+    source: o.Source = None,
+    target: o.Target = None,
+    corpus: o.Corpus = None,
+    source_lang: o.SourceLang = None,
+    target_lang: o.TargetLang = None,
+    source_column: o.SourceColumn = None,
+    target_column: o.TargetColumn = None,
+    encoding: o.Encoding = None,
+    valid_source: Annotated[
+        list[Path] | None, option("Default: training pairs are held out.", panel=_HELD_OUT)
+    ] = None,
+    valid_target: Annotated[list[Path] | None, option("Its translation.", panel=_HELD_OUT)] = None,
+    test_source: Annotated[list[Path] | None, option("Scored when training ends.", panel=_HELD_OUT)] = None,
+    test_target: Annotated[list[Path] | None, option("Its translation.", panel=_HELD_OUT)] = None,
+    time: Annotated[
+        str | None, option("Wall time of the whole command: 200s, 10m, 2h.", panel=_BUDGET)
+    ] = None,
+    steps: Annotated[int | None, option("Number of updates.", panel=_BUDGET)] = None,
+    epochs: Annotated[float | None, option("Passes over the data.", panel=_BUDGET)] = None,
+    preset: Annotated[
+        str | None, option("tiny, small, base, big or classic. Default: chosen.", panel=o.SETTINGS)
+    ] = None,
+    seed: Annotated[int | None, option("Decides weights, data order and dropout.", panel=o.SETTINGS)] = None,
+    assignments: o.Assignments = None,
+    device: o.Device = None,
+    threads: o.Threads = None,
+    gpus: Annotated[
+        int | None, option("Train on this many GPUs of this machine.", panel=o.MACHINE, min=1)
+    ] = None,
+) -> None:
+    """Train a translator. The same command again resumes."""
+    flags = dict(locals())
+    from mt.config.loading import gather
+    from mt.config.shorthand import expand_shorthand
+
+    own = ("config", "assignments", "gpus")
+    settings = gather(
+        config,
+        expand_shorthand(**{name: flags[name] for name in flags if name not in own}),
+        assignments or [],
+    )
+    if gpus and "LOCAL_RANK" not in os.environ:
+        _relaunch(gpus, settings.get("device", "cuda"))
+    from mt.training.journal import describe
+    from mt.training.train import run_training
+
+    result = run_training(settings, _STARTED)
+    for name, label in (("valid", "validation (greedy)"), ("test", "test")):
+        for direction, scores in result.get(name, {}).get("directions", {}).items():
+            print(f"{label} {direction}: {describe(scores)}  {scores['signature']}")
+    if result:
+        print(f"model: {result['model']}")
+
+
+def _relaunch(processes: int, device: str) -> None:
+    """Replace this process with torchrun, which starts the same command once for each GPU."""
+    from mt.hardware import open_device
+
+    open_device("cuda" if device == "auto" else device, None, processes - 1)
+    if processes > 1:
+        launcher = ["-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={processes}"]
+        os.execv(sys.executable, [sys.executable, *launcher, "-m", "--", "mt", *sys.argv[1:]])

@@ -1,0 +1,5 @@
+"""`mt translate`"""
+
+
+def translate() -> None:
+    """x"""

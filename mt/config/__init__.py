@@ -1,0 +1,1 @@
+"""Typed settings, their presets, and how files and flags combine into them."""

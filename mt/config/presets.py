@@ -1,0 +1,44 @@
+"""Named settings. Whatever a preset leaves out, the recipe still chooses."""
+
+from typing import Any
+
+
+def shape(encoder: int, decoder: int, width: int, heads: int, feed_forward: int) -> dict[str, int]:
+    return {
+        "encoder_layers": encoder,
+        "decoder_layers": decoder,
+        "width": width,
+        "heads": heads,
+        "feed_forward": feed_forward,
+    }
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "tiny": {"model": shape(3, 1, 128, 4, 256)},
+    "small": {"model": shape(6, 2, 256, 4, 512)},
+    "base": {"model": shape(8, 3, 512, 8, 1536)},
+    "big": {"model": shape(12, 4, 1024, 16, 3072)},
+    "classic": {
+        "tokenizer": {"vocab_size": 37000},
+        "model": {
+            **shape(6, 6, 512, 8, 2048),
+            "norm": "post",
+            "activation": "relu",
+            "rotary": False,
+            "bias": True,
+        },
+        "training": {
+            "optimizer": "adam",
+            "adam_rate": (512 * 4000) ** -0.5,
+            "warmup": 4000,
+            "schedule": "inverse_sqrt",
+            "batch_tokens": 25000,
+            "dropout": 0.1,
+            "word_dropout": 0.0,
+            "weight_decay": 0.0,
+            "clip_norm": None,
+            "sampled_softmax": 0.0,
+        },
+        "decoding": {"beam": 4},
+    },
+}

@@ -1,0 +1,46 @@
+"""The flags of `mt train`, `mt data` and `mt tokenizer`, and the YAML keys that they stand for."""
+
+import os
+from typing import Any
+
+from mt.errors import UserError
+
+_KEYS = {
+    **{name: name for name in ("out", "preset", "device", "threads", "init")},
+    **{
+        name: f"data.{name}"
+        for name in ("source_lang", "target_lang", "source_column", "target_column", "encoding")
+    },
+    **{name: f"training.{name}" for name in ("time", "steps", "epochs", "seed")},
+}
+
+
+def expand_shorthand(**flags: Any) -> dict[str, Any]:
+    """Dotted keys and their values. Flags that are None were not given."""
+    flags = {name: value for name, value in flags.items() if value is not None}
+    settings: dict[str, Any] = {}
+    for key, prefix in (("train", ""), ("valid", "valid_"), ("test", "test_")):
+        sources, targets, files = (
+            _paths(flags.pop(prefix + name, [])) for name in ("source", "target", "corpus")
+        )
+        if len(sources) != len(targets):
+            dashed = prefix.replace("_", "-")
+            raise UserError(
+                f"give one --{dashed}target for each --{dashed}source, or one file with both languages in data.{key}."
+            )
+        aligned = [
+            {"source": source, "target": target} for source, target in zip(sources, targets, strict=True)
+        ]
+        if aligned or files:
+            settings[f"data.{key}"] = [*aligned, *files]
+    for name, value in flags.items():
+        if name not in _KEYS:
+            raise UserError(
+                f"unknown option `{name}`. Give other settings as a dict, such as {{'model': {{'width': 256}}}}."
+            )
+        settings[_KEYS[name]] = value
+    return settings
+
+
+def _paths(value: Any) -> list[str]:
+    return [os.fspath(each) for each in ([value] if isinstance(value, str | os.PathLike) else value)]

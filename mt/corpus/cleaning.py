@@ -1,0 +1,136 @@
+"""Which pairs to drop. Each pair is reduced to a few numbers, and whole corpora are judged at once."""
+
+import unicodedata
+from collections.abc import Collection
+from functools import cache, reduce
+from hashlib import blake2b
+from operator import or_
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mt.config.sections import CleaningConfig
+from mt.corpus.pairs import Pair
+
+KEPT = 0
+# A pair gets the first reason that applies. The first four come from the readers.
+REASONS = (
+    "kept", "obsolete", "fuzzy", "untranslated", "malformed",
+    "empty", "too_long", "copy", "wrong_script", "length_ratio", "duplicate", "overlap", "held_out",
+)  # fmt: skip
+
+FACTS = np.dtype(
+    [
+        ("reason", "u1"), ("part", "u2"), ("line", "u4"), ("file", "u4"),
+        ("source_hash", "u8"), ("target_hash", "u8"),
+        ("source_length", "u4"), ("target_length", "u4"),
+        ("source_scripts", "u4"), ("target_scripts", "u4"),
+    ]
+)  # fmt: skip
+Facts = NDArray[Any]
+
+# First words of the letters' Unicode names. All other scripts share one more bit.
+_SCRIPTS = (
+    "LATIN CYRILLIC GREEK ARABIC HEBREW CJK HANGUL THAI LAO KHMER MYANMAR TIBETAN DEVANAGARI BENGALI GURMUKHI "
+    "GUJARATI ORIYA TAMIL TELUGU KANNADA MALAYALAM SINHALA GEORGIAN ARMENIAN ETHIOPIC CANADIAN CHEROKEE"
+).split()  # noqa: SIM905
+_COMMON_SCRIPT_SHARE = 0.1
+_PAIRS_FOR_STATISTICS = 30
+
+
+def text_hash(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest())
+
+
+@cache
+def _script_bit(character: str) -> int:
+    if not unicodedata.category(character).startswith("L") or unicodedata.category(character) == "Lm":
+        return 0
+    name = unicodedata.name(unicodedata.normalize("NFKC", character)[0], "CJK").split()[0]
+    name = "CJK" if name in ("HIRAGANA", "KATAKANA") else name
+    return 1 << (_SCRIPTS.index(name) if name in _SCRIPTS else len(_SCRIPTS))
+
+
+def _scripts(text: str) -> int:
+    """One bit for each script that has a letter in the text."""
+    if text.isascii():
+        return int(text.lower() != text.upper())
+    return reduce(or_, map(_script_bit, set(text)))
+
+
+def describe(pair: Pair, part: int, file: int) -> tuple[int, ...]:
+    """A row of `FACTS`."""
+    source, target = pair.source, pair.target
+    return (
+        REASONS.index(pair.skip) if pair.skip else KEPT, part, pair.line, file,
+        text_hash(source), text_hash(target), len(source), len(target), _scripts(source), _scripts(target),
+    )  # fmt: skip
+
+
+def drop(facts: Facts, reason: str, where: NDArray[np.bool_]) -> None:
+    facts["reason"][where & (facts["reason"] == KEPT)] = REASONS.index(reason)
+
+
+def clean(facts: Facts, config: CleaningConfig, evaluated_sources: Collection[str]) -> None:
+    """Give each pair that should be dropped its reason."""
+    if config.empty:
+        drop(facts, "empty", (facts["source_length"] == 0) | (facts["target_length"] == 0))
+    if config.max_characters:
+        drop(
+            facts,
+            "too_long",
+            np.maximum(facts["source_length"], facts["target_length"]) > config.max_characters,
+        )
+    if config.copies:
+        drop(facts, "copy", facts["source_hash"] == facts["target_hash"])
+    for part in np.unique(facts["part"]):
+        usual = (facts["part"] == part) & (facts["reason"] == KEPT)
+        if usual.sum() < _PAIRS_FOR_STATISTICS:
+            continue
+        if config.script:
+            for side in ("source_scripts", "target_scripts"):
+                drop(facts, "wrong_script", usual & _in_rare_script(facts[side], usual))
+        if config.max_ratio:
+            drop(facts, "length_ratio", usual & (_disproportion(facts, usual) > config.max_ratio))
+    if config.duplicates:
+        drop(facts, "duplicate", _repeats(facts))
+    if config.overlap:
+        hashes = np.array([text_hash(source) for source in evaluated_sources], np.uint64)
+        drop(facts, "overlap", np.isin(facts["source_hash"], hashes))
+
+
+def _in_rare_script(scripts: NDArray[np.uint32], usual: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    kinds, counts = np.unique(scripts[usual], return_counts=True)
+    bits = (1 << place for place in range(len(_SCRIPTS) + 1))
+    common = sum(bit for bit in bits if counts[kinds & bit > 0].sum() >= _COMMON_SCRIPT_SHARE * counts.sum())
+    return np.asarray((scripts != 0) & (scripts & common == 0))
+
+
+def _disproportion(facts: Facts, usual: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """How many times longer one side is than the other leads one to expect in this corpus."""
+    source, target = (facts[side].astype(np.float32) for side in ("source_length", "target_length"))
+    ratio = np.median((target[usual] + 1) / (source[usual] + 1))
+    slack = 10 * min(1.0, float(ratio))  # a word or two, since short phrases differ freely
+    off = (target + slack) / (source * ratio + slack)
+    return np.asarray(np.maximum(off, 1 / off))
+
+
+def _repeats(facts: Facts) -> NDArray[np.bool_]:
+    kept = np.flatnonzero(facts["reason"] == KEPT)
+    keys = facts["source_hash"][kept] * np.uint64(0x9E3779B97F4A7C15) + facts["target_hash"][kept]
+    repeats = np.ones(len(facts), bool)
+    repeats[kept[np.unique(keys, return_index=True)[1]]] = False
+    return repeats
+
+
+def hold_out(facts: Facts, candidates: NDArray[np.bool_], count: int) -> None:
+    """Set aside `count` pairs for validation, and drop all others with the same sources.
+
+    The sources with the smallest hashes are taken, so that runs with different seeds are compared on one set.
+    """
+    rows = np.flatnonzero(candidates & (facts["source_length"] > 0) & (facts["target_length"] > 0))
+    hashes, first = np.unique(facts["source_hash"][rows], return_index=True)
+    count = min(count, len(hashes) - 1)
+    facts["reason"][rows[first[:count]]] = REASONS.index("held_out")
+    drop(facts, "overlap", np.isin(facts["source_hash"], hashes[:count]))

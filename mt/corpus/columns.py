@@ -1,0 +1,141 @@
+"""Which column of a table is the source, and which the target."""
+
+from collections import Counter
+from collections.abc import Sequence
+from os.path import commonprefix
+from typing import NamedTuple
+
+from mt import languages
+from mt.corpus.pairs import Corpus
+from mt.errors import UserError
+from mt.formats.tables import Row
+
+_ROLES = (
+    {"source", "src", "source text", "source_text", "original", "input"},
+    {"target", "tgt", "trg", "target text", "target_text", "translation", "output"},
+)
+_ROWS_THAT_MAY_BE_HEADERS = 10
+_ADVICE = "Choose with --source-column and --target-column (a heading, or a number from 1)."
+
+
+class Columns(NamedTuple):
+    source: int
+    target: int
+    source_lang: str
+    target_lang: str
+    header: Row | None
+    width: int
+
+
+def find_columns(head: Sequence[Row], corpus: Corpus, name: str) -> Columns:
+    """`head` is the table's first rows that are not blank."""
+    wide = [row for row in head if sum(bool(cell.strip()) for cell in row.cells) > 1]
+    if not wide:
+        raise UserError(
+            f"{name} has no row with two columns.\n"
+            "Separate source and target with a tab, or give two aligned files with --source and --target."
+        )
+    for row in wide[:_ROWS_THAT_MAY_BE_HEADERS]:
+        if columns := from_header(row, corpus, name):
+            return columns
+    _refuse_header_of_other_languages(wide[0], corpus, name)
+    width = Counter(len(row.cells) for row in wide).most_common(1)[0][0]
+    source, target = _without_header([row for row in wide if len(row.cells) == width], corpus, name)
+    fallback = languages.UNKNOWN
+    return Columns(
+        source, target, corpus.source_lang or fallback, corpus.target_lang or fallback, None, width
+    )
+
+
+def _labels(row: Row, corpus: Corpus) -> list[str | None]:
+    expected = [code for code in (corpus.source_lang, corpus.target_lang) if code]
+    labels = [languages.from_label(cell, expected) for cell in row.cells]
+    # "id" is Indonesian and "no" Norwegian, but far more often they head a column of row numbers.
+    counts_rows = {"id", "no", "nr"} - {code.lower() for code in expected}
+    return [
+        None if cell.strip().lower() in counts_rows else label
+        for cell, label in zip(row.cells, labels, strict=True)
+    ]
+
+
+def from_header(row: Row, corpus: Corpus, name: str) -> Columns | None:
+    """The columns that this row's headings point to, or None if it is no header."""
+    headings = [cell.strip().casefold() for cell in row.cells]
+    labels = _labels(row, corpus)
+    asked = ((corpus.source_column, corpus.source_lang), (corpus.target_column, corpus.target_lang))
+    found = [_candidates(*asked[side], _ROLES[side], headings, labels) for side in (0, 1)]
+    for side in (0, 1):  # a side that nothing was said about takes a language that the other side leaves
+        if not found[side] and asked[side] == (None, None):
+            left = [index for index, label in enumerate(labels) if label and index not in found[1 - side]]
+            found[side] = left[:1] if not found[1 - side] and len(left) == 2 else left
+    if not all(found):
+        return None
+    if all(column and column.isdigit() for column, _ in asked) and not all(
+        index < len(labels) and (labels[index] or headings[index] in roles)
+        for (index,), roles in zip(found, _ROLES, strict=True)
+    ):
+        return None
+    if any(len(each) > 1 for each in found) or found[0] == found[1]:
+        choices = ", ".join(row.cells[index] for index in sorted({*found[0], *found[1]}))
+        raise UserError(
+            f"{name}, line {row.line}: cannot tell source and target among the columns {choices}.\n"
+            f"Give exact codes with --source-lang and --target-lang. Or: {_ADVICE}"
+        )
+    (source,), (target,) = found
+    if max(source, target) >= len(labels):
+        return None
+    source_lang = corpus.source_lang or labels[source] or languages.UNKNOWN
+    target_lang = corpus.target_lang or labels[target] or languages.UNKNOWN
+    return Columns(source, target, source_lang, target_lang, row, len(row.cells))
+
+
+def _candidates(
+    column: str | None, language: str | None, roles: set[str], headings: list[str], labels: list[str | None]
+) -> list[int]:
+    if column:
+        named = [index for index, heading in enumerate(headings) if heading == column.strip().casefold()]
+        return [int(column) - 1] if column.isdigit() and int(column) > 0 else named
+    matches = languages.best_matches(language, filter(None, labels)) if language else []
+    by_language = [index for index, label in enumerate(labels) if label in matches]
+    return by_language or [index for index, heading in enumerate(headings) if heading in roles]
+
+
+def _refuse_header_of_other_languages(row: Row, corpus: Corpus, name: str) -> None:
+    if corpus.source_column and corpus.target_column:
+        return
+    offered = [label for label in _labels(row, corpus) if label]
+    wanted = [code for code in (corpus.source_lang, corpus.target_lang) if code]
+    missing = [code for code in wanted if not languages.best_matches(code, offered)]
+    if missing and (len(set(offered)) > 1 or len(missing) < len(wanted)):
+        raise UserError(
+            f"{name}, line {row.line}: no column is headed {' or '.join(missing)}. "
+            f"The headings are: {', '.join(filter(None, row.cells))}.\n"
+            f"Correct --source-lang and --target-lang. Or: {_ADVICE}"
+        )
+
+
+def _without_header(rows: Sequence[Row], corpus: Corpus, name: str) -> tuple[int, int]:
+    width = len(rows[0].cells)
+    given = corpus.source_column, corpus.target_column
+    for column in filter(None, given):
+        if not column.isdigit() or not 1 <= int(column) <= width:
+            raise UserError(
+                f"{name} has no column {column}. Its first row is: {' | '.join(rows[0].cells)}\n{_ADVICE}"
+            )
+    taken = [int(column) - 1 for column in given if column]
+    free = [
+        index
+        for index in range(width)
+        if index not in taken and (width == 2 or _holds_sentences([row.cells[index] for row in rows]))
+    ]
+    if len(set(taken)) < 2 and len(set(taken)) + len(free) != 2:
+        raise UserError(f"{name} has {width} columns and no header that names the languages.\n{_ADVICE}")
+    source, target = (int(column) - 1 if column else free.pop(0) for column in given)
+    return source, target
+
+
+def _holds_sentences(cells: Sequence[str]) -> bool:
+    """False for numbers, for a mostly empty column, and for a licence or a label that every row repeats."""
+    texts = [cell.strip() for cell in cells if any(character.isalpha() for character in cell)]
+    repeated = len(texts) > 2 and (len(commonprefix(texts)) > 20 or len(set(texts)) == 1)  # noqa: RUF071
+    return 2 * len(texts) > len(cells) and not repeated

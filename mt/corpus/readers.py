@@ -1,0 +1,240 @@
+"""Pairs from every kind of corpus. Each entry of a file is yielded, so that each is counted."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+
+from mt import languages
+from mt.corpus.alignment import unequal_lengths
+from mt.corpus.columns import find_columns, from_header
+from mt.corpus.pairs import Corpus, Pair
+from mt.errors import UserError
+from mt.files import plain_name, read_lines
+from mt.formats import json_lines, po, tables, tmx, xliff, xml
+from mt.formats.tables import Row
+from mt.languages import UNKNOWN
+
+XLIFF_SUFFIXES = {".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"}
+PO_SUFFIXES = {".po", ".pot"}
+
+
+def read_pairs(corpus: Corpus) -> Iterator[Pair]:
+    pairs = _read(corpus)
+    first = next(pairs, None)
+    if first is None:
+        raise UserError(f"{corpus.files[0]} is empty: it holds no sentence pairs. Check the file.")
+    return chain([first], pairs)
+
+
+def _read(corpus: Corpus) -> Iterator[Pair]:
+    if len(corpus.files) == 2:
+        return _aligned(corpus)
+    path = corpus.files[0]
+    match plain_name(path).suffix.lower():
+        case ".csv":
+            return _table(tables.read_csv(path, corpus.encoding), corpus, str(path))
+        case ".xlsx" | ".xlsm":
+            return _workbook(path, corpus)
+        case ".jsonl" | ".ndjson" | ".json":
+            return _json_lines(path, corpus)
+        case ".tmx":
+            return _tmx(path, corpus)
+        case suffix if suffix in XLIFF_SUFFIXES:
+            return _xliff(path, corpus)
+        case suffix if suffix in PO_SUFFIXES:
+            return _po(path, corpus)
+        case (
+            ".xls" | ".ods" | ".numbers" | ".docx" | ".pdf" | ".zip" | ".parquet" | ".sdltm" | ".srt" | ".xml"
+        ):
+            raise UserError(
+                f"{path}: this kind of file is not read as a corpus. Export it as TMX, xlsx, CSV or TSV."
+            )
+        case _:
+            return _table(tables.read_tsv(path, corpus.encoding), corpus, str(path))
+
+
+def _aligned(corpus: Corpus) -> Iterator[Pair]:
+    source_path, target_path = corpus.files
+    source_lang = corpus.source_lang or languages.from_suffix(source_path) or UNKNOWN
+    target_lang = corpus.target_lang or languages.from_suffix(target_path) or UNKNOWN
+    lines = zip_longest(*(read_lines(path, corpus.encoding) for path in corpus.files))
+    name = str(source_path)
+    for number, (source, target) in enumerate(lines, start=1):
+        if source is not None and target is not None:
+            yield Pair(source, target, source_lang, target_lang, name, number)
+        elif (source or target or "").strip():  # blank lines after the other file's end shift nothing
+            raise unequal_lengths(source_path, target_path, corpus.encoding)
+
+
+def _filled(rows: Iterable[Row]) -> Iterator[Row]:
+    return (row for row in rows if any(map(str.strip, row.cells)))
+
+
+def _table(rows: Iterable[Row], corpus: Corpus, name: str) -> Iterator[Pair]:
+    rows = _filled(rows)
+    head = list(islice(rows, 200))
+    if not head:
+        return
+    source, target, source_lang, target_lang, header, width = find_columns(head, corpus, name)
+    for line, cells in chain(head, rows):
+        if header and (line <= header.line or cells == header.cells):
+            continue
+        # A cell beyond the table's width means that a delimiter stood in the text, and the columns are off.
+        skip = "malformed" if any(map(str.strip, cells[width:])) else ""
+        cells = cells + [""] * (width - len(cells))
+        yield Pair(cells[source], cells[target], source_lang, target_lang, name, line, skip)
+
+
+def _workbook(path: Path, corpus: Corpus) -> Iterator[Pair]:
+    """Every sheet whose header names the columns or, if none does, the only sheet with two columns."""
+    headed, others = False, []
+    for title, sheet in tables.read_xlsx(path):
+        name, rows = f"{path} [{title}]", _filled(sheet)
+        head = list(islice(rows, 10))
+        if any(from_header(row, corpus, name) for row in head):
+            headed = True
+            yield from _table(chain(head, rows), corpus, name)
+        elif any(sum(map(bool, row.cells)) > 1 for row in head):
+            others.append((name, chain(head, rows)))
+    if not headed and len(others) > 1:
+        raise UserError(
+            f"{path} has several sheets, and none has a header that names the languages. Add one."
+        )
+    if not headed and others:
+        yield from _table(others[0][1], corpus, others[0][0])
+
+
+def _json_lines(path: Path, corpus: Corpus) -> Iterator[Pair]:
+    records = json_lines.read_records(path, corpus.encoding)
+    head = list(islice(records, 200))
+    if not head:
+        return
+    keys = list(dict.fromkeys(key for _, record in head for key in record))
+    columns = from_header(Row(head[0][0], keys), corpus, str(path))
+    if columns is None:
+        raise UserError(
+            f"{path}: cannot tell source and target among the fields {', '.join(keys)}.\n"
+            "Name them with --source-column and --target-column."
+        )
+    for line, record in chain(head, records):
+        source, target = record.get(keys[columns.source], ""), record.get(keys[columns.target], "")
+        yield Pair(source, target, columns.source_lang, columns.target_lang, str(path), line)
+
+
+def _tmx(path: Path, corpus: Corpus) -> Iterator[Pair]:
+    units = tmx.read_units(path)
+    head = list(islice(units, 1000))
+    if not head:
+        return
+    source_lang, target_lang = _tmx_languages(path, head, corpus)
+    offered: dict[str, None] = {}
+    found = False
+    for line, texts, _ in chain(head, units):
+        offered |= dict.fromkeys(texts)
+        source, target = (_tmx_variant(path, line, texts, code) for code in (source_lang, target_lang))
+        if source and source == target:  # one variant of a language cannot serve both sides
+            source, target = (
+                (source, None) if languages.parse(source) == languages.parse(source_lang) else (None, target)
+            )
+        found = found or bool(source and target)
+        skip = "" if source and target else "untranslated"
+        yield Pair(
+            texts.get(source or "", ""),
+            texts.get(target or "", ""),
+            source_lang,
+            target_lang,
+            str(path),
+            line,
+            skip,
+        )
+    if not found:
+        raise UserError(
+            f"{path} has no unit in both {source_lang} and {target_lang}. Its languages are {', '.join(offered)}.\n"
+            "Choose two with --source-lang and --target-lang."
+        )
+
+
+def _tmx_languages(path: Path, head: list[tmx.Unit], corpus: Corpus) -> tuple[str, str]:
+    offered = list({languages.parse(code): code for unit in head for code in unit.texts}.values())
+
+    def other_than(code: str | None) -> list[str]:
+        return [each for each in offered if not code or each not in languages.best_matches(code, offered)]
+
+    sources = [corpus.source_lang] if corpus.source_lang else other_than(corpus.target_lang)
+    if len(sources) > 1:
+        sources = languages.best_matches(head[0].source_lang or UNKNOWN, sources)
+    targets = [corpus.target_lang] if corpus.target_lang else other_than(sources[0] if sources else None)
+    if len(sources) != 1 or len(targets) != 1:
+        raise UserError(
+            f"{path} holds {', '.join(offered)}. Choose two with --source-lang and --target-lang."
+        )
+    return sources[0], targets[0]
+
+
+def _tmx_variant(path: Path, line: int, texts: dict[str, str], wanted: str) -> str | None:
+    matches = languages.best_matches(wanted, texts)
+    if len(matches) > 1:
+        raise UserError(
+            f"{path}, line {line}: {wanted} could be {' or '.join(matches)}.\n"
+            "Give the exact code with --source-lang or --target-lang."
+        )
+    return matches[0] if matches else None
+
+
+def _oriented(pair: Pair, corpus: Corpus) -> Pair:
+    """A pair in the direction asked for, from a file that declares its own."""
+    wanted = corpus.source_lang, corpus.target_lang
+    turned = pair._replace(
+        source=pair.target, target=pair.source, source_lang=pair.target_lang, target_lang=pair.source_lang
+    )
+    for option in (pair, turned):
+        declared = option.source_lang, option.target_lang
+        if all(
+            not a or b == UNKNOWN or languages.compatible(a, b) for a, b in zip(wanted, declared, strict=True)
+        ):
+            return option._replace(source_lang=wanted[0] or declared[0], target_lang=wanted[1] or declared[1])
+    raise UserError(
+        f"{pair.file} translates {pair.source_lang} into {pair.target_lang}, "
+        f"not {wanted[0] or 'anything'} into {wanted[1] or 'anything'}.\nCorrect --source-lang and --target-lang."
+    )
+
+
+def _xliff(path: Path, corpus: Corpus) -> Iterator[Pair]:
+    for segment in xliff.read_segments(path):
+        source, target = xml.plain_text(segment.source), xml.plain_text(segment.target)
+        skip = (
+            "untranslated"
+            if not segment.translatable or not target.strip()
+            else "fuzzy"
+            if segment.fuzzy
+            else ""
+        )
+        source_lang, target_lang = (code or UNKNOWN for code in segment.languages)
+        yield _oriented(
+            Pair(source, target, source_lang, target_lang, str(path), segment.source.sourceline, skip), corpus
+        )
+
+
+def _po(path: Path, corpus: Corpus) -> Iterator[Pair]:
+    catalogue = po.read_catalogue(path, corpus.encoding)
+    source_lang, target_lang = (code or UNKNOWN for code in catalogue.languages)
+    if (
+        source_lang == target_lang == UNKNOWN
+        and corpus.target_lang
+        and languages.compatible(corpus.target_lang, "en")
+    ):
+        source_lang = "en"  # by gettext's convention
+    for entry in catalogue.entries:
+        skip = (
+            "obsolete"
+            if entry.obsolete
+            else "fuzzy"
+            if entry.fuzzy
+            else ""
+            if entry.translated()
+            else "untranslated"
+        )
+        for source, target in po.translations(entry)[: 1 if skip else None]:
+            yield _oriented(
+                Pair(source, target, source_lang, target_lang, str(path), entry.linenum, skip), corpus
+            )

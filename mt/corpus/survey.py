@@ -1,0 +1,199 @@
+"""One pass over the training corpora, which leaves their text and each pair's fate in a folder."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mt import languages
+from mt.config.sections import CorpusConfig, DataConfig
+from mt.corpus import cleaning
+from mt.corpus.alignment import first_shift
+from mt.corpus.cleaning import FACTS, KEPT, REASONS, Facts
+from mt.corpus.pairs import Corpus, Pair, locate
+from mt.corpus.readers import read_pairs
+from mt.errors import UserError
+from mt.text.normalization import normalize, tidy
+
+_BLOCK = 20_000
+_MOST_HELD_OUT = 1000
+_ALARMING_SHARE = 0.25
+
+
+class Direction(NamedTuple):
+    source_lang: str
+    target_lang: str
+
+    def __str__(self) -> str:
+        return f"{self.source_lang}→{self.target_lang}"
+
+
+@dataclass(frozen=True)
+class Part:
+    """The pairs of one corpus in one direction."""
+
+    corpus: int
+    direction: Direction
+    synthetic: bool
+
+
+class Survey:
+    """Reads what `write_survey` wrote."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.facts: Facts = np.load(folder / "facts.npy", mmap_mode="r")
+        index = json.loads((folder / "index.json").read_bytes())
+        self.files: list[str] = index["files"]
+        self.parts = [
+            Part(part["corpus"], Direction(*part["direction"]), part["synthetic"]) for part in index["parts"]
+        ]
+        self.warnings: list[str] = index["warnings"]
+        self.counts: dict[str, int] = index["counts"]
+
+    @property
+    def directions(self) -> list[Direction]:
+        return list(dict.fromkeys(part.direction for part in self.parts))
+
+    def rows(self, reason: str = "kept") -> NDArray[np.intp]:
+        return np.flatnonzero(self.facts["reason"] == REASONS.index(reason))
+
+    def texts(self, rows: NDArray[np.intp]) -> Iterator[list[str]]:
+        """The source and target of these rows, which must be in ascending order."""
+        wanted = np.zeros(rows[-1] + 1 if len(rows) else 0, bool)
+        wanted[rows] = True
+        with (self.folder / "pairs.tsv").open("rb") as lines:
+            for keep, line in zip(wanted.tobytes(), lines, strict=False):
+                if keep:
+                    yield line[:-1].decode().split("\t")
+
+    def pairs(self, rows: NDArray[np.intp]) -> Iterator[Pair]:
+        for fact, (source, target) in zip(self.facts[rows], self.texts(rows), strict=True):
+            yield Pair(
+                source,
+                target,
+                *self.parts[fact["part"]].direction,
+                self.files[fact["file"]],
+                int(fact["line"]),
+            )
+
+    def sample(self, size: int) -> NDArray[np.intp]:
+        """Up to `size` kept rows, the same every time."""
+        rows = self.rows()
+        return (
+            rows if len(rows) <= size else np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
+        )
+
+
+def training_corpora(data: DataConfig) -> list[Corpus]:
+    if not data.train:
+        raise UserError(
+            "no training data. Give --source and --target, or --corpus, or data.train in a config."
+        )
+    return [locate(corpus, data) for corpus in data.train]
+
+
+def read_references(corpora: Sequence[CorpusConfig], data: DataConfig) -> list[Pair]:
+    """Validation or test pairs. They are not cleaned, but both sides must have text."""
+    found = []
+    for corpus in corpora:
+        pairs = [
+            pair
+            for pair in read_pairs(locate(corpus, data))
+            if not pair.skip and tidy(pair.source) and tidy(pair.target)
+        ]
+        if not pairs:
+            raise UserError(
+                f"{corpus.path or corpus.source} has no pair with text on both sides. Check the file."
+            )
+        found += pairs
+    return found
+
+
+def write_survey(
+    folder: Path, corpora: Sequence[Corpus], evaluated: Sequence[Pair], data: DataConfig, hold_out: bool
+) -> None:
+    """`evaluated` holds the validation and test pairs. With `hold_out`, validation pairs are set aside."""
+    facts, parts, files = _spool(folder / "pairs.tsv", corpora, data)
+    cleaning.clean(facts, data.cleaning, {normalize(pair.source, data.normalization) for pair in evaluated})
+    directions = list(dict.fromkeys(part.direction for part in parts))
+    for direction in directions if hold_out else ():
+        real = [
+            index for index, part in enumerate(parts) if part.direction == direction and not part.synthetic
+        ]
+        candidates = np.isin(facts["part"], real) & (facts["reason"] == KEPT)
+        if candidates.any():
+            cleaning.hold_out(facts, candidates, int(np.clip(candidates.sum() // 40, 1, _MOST_HELD_OUT)))
+    counts = {
+        reason: int(count)
+        for reason, count in zip(REASONS, np.bincount(facts["reason"]), strict=False)
+        if count
+    }
+    index = {"files": files, "parts": [asdict(part) for part in parts], "counts": counts}
+    np.save(folder / "facts.npy", facts)
+    (folder / "index.json").write_text(json.dumps(index | {"warnings": _warnings(facts, files, counts)}))
+
+
+def _spool(path: Path, corpora: Sequence[Corpus], data: DataConfig) -> tuple[Facts, list[Part], list[str]]:
+    parts: list[Part] = []
+    files: dict[str, int] = {}
+    blocks = []
+    with path.open("wb") as out:
+        for number, corpus in enumerate(corpora):
+            part_of: dict[tuple[str, ...], int] = {}
+            pairs = read_pairs(corpus)
+            while block := list(islice(pairs, _BLOCK)):
+                rows, lines = [], []
+                for source, target, *origin in block:
+                    pair = Pair(
+                        normalize(source, data.normalization), normalize(target, data.normalization), *origin
+                    )  # type: ignore[arg-type]
+                    direction = pair.source_lang, pair.target_lang
+                    if direction not in part_of:
+                        part_of[direction] = len(parts)
+                        known = [part.direction for part in parts]
+                        parts.append(
+                            Part(number, same_direction(Direction(*direction), known), corpus.synthetic)
+                        )
+                    rows.append(
+                        cleaning.describe(pair, part_of[direction], files.setdefault(pair.file, len(files)))
+                    )
+                    lines.append(f"{pair.source}\t{pair.target}\n")
+                out.write("".join(lines).encode())
+                blocks.append(np.array(rows, FACTS))
+    return np.concatenate(blocks), parts, list(files)
+
+
+def same_direction(direction: Direction, known: Sequence[Direction]) -> Direction:
+    """The known direction that this one is a spelling of, or else itself. An unknown language fits any."""
+    for other in known:
+        if all(
+            languages.UNKNOWN in codes or languages.compatible(*codes)
+            for codes in zip(direction, other, strict=True)
+        ):
+            return other
+    return direction
+
+
+def _warnings(facts: Facts, files: list[str], counts: dict[str, int]) -> list[str]:
+    warnings = []
+    dropped = {reason: count for reason, count in counts.items() if reason not in ("kept", "held_out")}
+    if sum(dropped.values()) > _ALARMING_SHARE * len(facts):
+        warnings.append(
+            f"{sum(dropped.values()) / len(facts):.0%} of the pairs are dropped, most of them as "
+            f"{max(dropped, key=dropped.__getitem__)}. `mt data` shows examples."
+        )
+    for number, name in enumerate(files):
+        rows = np.flatnonzero(facts["file"] == number)
+        shift = first_shift(facts["source_length"][rows], facts["target_length"][rows])
+        if shift is not None:
+            warnings.append(
+                f"{name}: the two sides look shifted against each other from near line {facts['line'][rows[shift]]:,}. "
+                "Check for a missing or extra line."
+            )
+    return warnings

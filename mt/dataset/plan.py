@@ -1,0 +1,59 @@
+"""Which pairs make up each update: a pure function of lengths, weights, seed and epoch.
+
+A position in training is therefore two integers, and processes and micro-batches only slice an update.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mt.dataset.store import Store
+
+Rows = NDArray[np.intp]
+
+# Pairs are sorted by length within pools of this many updates.
+_POOL_UPDATES = 100
+
+
+def plan_epoch(
+    store: Store, weights: Sequence[float], batch_tokens: int, seed: int, epoch: int
+) -> list[Rows]:
+    """Each pair comes as often as its part's weight says; a fraction is a random draw.
+
+    An update has at most `batch_tokens` target tokens, unless a single pair has more.
+    """
+    random = np.random.default_rng([seed, epoch])
+    drawn = []
+    for part, weight in enumerate(weights):
+        rows = np.flatnonzero(store.parts == part)
+        drawn.append(np.resize(random.permutation(rows), int(np.ceil(weight * len(rows)))))
+    order = random.permutation(np.concatenate(drawn))
+    target = store.target.lengths[order]
+    pools = target.cumsum(dtype=np.int64) // (_POOL_UPDATES * batch_tokens)
+    by_length = np.argsort(pools * 16384 + store.longer_sides(order), kind="stable")
+    updates = _cut(order[by_length], target[by_length], batch_tokens)
+    return [updates[index] for index in random.permutation(len(updates))]
+
+
+def _cut(rows: Rows, lengths: NDArray[np.int32], budget: int) -> list[Rows]:
+    totals = lengths.cumsum(dtype=np.int64)
+    updates, start = [], 0
+    while start < len(rows):
+        within_budget = totals.searchsorted(totals[start] - lengths[start] + budget, side="right")
+        end = max(start + 1, int(within_budget))
+        updates.append(rows[start:end])
+        start = end
+    return updates
+
+
+def micro_batches(store: Store, rows: Rows, padded_tokens: int) -> list[Rows]:
+    """Cut an update into passes whose pairs, padded to the longest side among them, fit `padded_tokens`."""
+    lengths = store.longer_sides(rows)
+    order = np.argsort(-lengths, kind="stable")
+    batches, start = [], 0
+    while start < len(rows):
+        count = max(1, padded_tokens // int(lengths[order[start]]))
+        batches.append(rows[order[start : start + count]])
+        start += count
+    return batches

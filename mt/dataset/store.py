@@ -1,0 +1,92 @@
+"""Tokenised pairs in memory-mapped files, so that a corpus need not fit in memory."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Sentences(NamedTuple):
+    """Several sentences end to end."""
+
+    ids: NDArray[np.int32]
+    lengths: NDArray[np.int32]
+
+
+class Example(NamedTuple):
+    source: Sequence[int]  # both end with the end token
+    target: Sequence[int]
+    part: int
+
+
+class Side:
+    def __init__(self, ids: NDArray[np.int32], lengths: NDArray[np.int32]) -> None:
+        self.ids, self.lengths = ids, lengths
+        self._starts = lengths.cumsum(dtype=np.int64) - lengths
+
+    def take(self, rows: NDArray[np.integer]) -> Sentences:
+        lengths = self.lengths[rows]
+        offsets = np.repeat(self._starts[rows] - (lengths.cumsum() - lengths), lengths)
+        return Sentences(self.ids[offsets + np.arange(len(offsets))], lengths)
+
+
+@dataclass(frozen=True)
+class Store:
+    source: Side
+    target: Side
+    parts: NDArray[np.int32]  # (pairs,) the part of the data that each pair is from
+
+    def __len__(self) -> int:
+        return len(self.parts)
+
+    def longer_sides(self, rows: NDArray[np.integer]) -> NDArray[np.int32]:
+        return np.maximum(self.source.lengths[rows], self.target.lengths[rows])
+
+    def padded_size(self, rows: NDArray[np.integer]) -> int:
+        return len(rows) * int(self.longer_sides(rows).max())
+
+    def target_counts(self, vocab_size: int) -> NDArray[np.intp]:
+        """How often each piece is a target, in an even sample of the pairs."""
+        rows = np.arange(0, len(self), 1 + len(self) // 100_000)
+        return np.bincount(self.target.take(rows).ids, minlength=vocab_size)
+
+    @classmethod
+    def of(cls, examples: Sequence[Example]) -> "Store":
+        return cls._from_columns(_columns(examples))
+
+    @classmethod
+    def open(cls, folder: Path) -> "Store":
+        paths = [folder / name for name in _FILES]
+        return cls._from_columns(
+            [
+                np.asarray(np.memmap(path, np.int32, "r")) if path.stat().st_size else np.zeros(0, np.int32)
+                for path in paths
+            ]
+        )
+
+    @classmethod
+    def _from_columns(cls, columns: Sequence[NDArray[Any]]) -> "Store":
+        return cls(Side(*columns[:2]), Side(*columns[2:4]), columns[4])
+
+
+_FILES = ("source.ids", "source.lengths", "target.ids", "target.lengths", "parts")
+
+
+def _columns(examples: Sequence[Example]) -> list[NDArray[np.int32]]:
+    sources, targets = [example.source for example in examples], [example.target for example in examples]
+    columns: tuple[Iterable[int], ...] = (
+        chain.from_iterable(sources), map(len, sources),
+        chain.from_iterable(targets), map(len, targets),
+        (example.part for example in examples),
+    )  # fmt: skip
+    return [np.fromiter(column, np.int32) for column in columns]
+
+
+def append(folder: Path, examples: Sequence[Example]) -> None:
+    for name, column in zip(_FILES, _columns(examples), strict=True):
+        with (folder / name).open("ab") as file:
+            file.write(column.tobytes())

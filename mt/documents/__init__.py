@@ -1,0 +1,1 @@
+"""Translating a file while keeping its structure."""

@@ -1,0 +1,37 @@
+"""What the translator asks of whatever runs the model. Engines see token ids, never text."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from mt.config.sections import DecodingConfig
+
+
+class Request(NamedTuple):
+    source: list[int]  # with its end token
+    cap: int  # the most tokens of its translation, the end token included
+    seed: int = 0
+
+
+class Hypothesis(NamedTuple):
+    ids: list[int]  # without the end token
+    log_probability: float
+
+
+class Engine(Protocol):
+    can_sample: bool
+
+    def generate(self, requests: Sequence[Request], config: DecodingConfig) -> list[list[Hypothesis]]:
+        """For each request up to `config.beam` hypotheses: best first, or in the order sampled."""
+
+    def score(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[float]:
+        """The log-probability of each target. Both sides have their end token."""
+
+
+def batches_by_length(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
+    """Indexes, longest first, in groups whose padded size is at most `tokens`."""
+    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    start = 0
+    while start < len(order):
+        count = max(1, tokens // lengths[order[start]])
+        yield order[start : start + count]
+        start += count

@@ -1,0 +1,104 @@
+"""Running our own model, or an ensemble of several, in torch."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import torch
+
+from mt.config.sections import DecodingConfig
+from mt.engines.protocol import Hypothesis, Request, batches_by_length
+from mt.errors import Failure, UserError
+from mt.hardware import is_out_of_memory
+from mt.model.incremental import IncrementalDecoder
+from mt.model.layout import Tokens
+from mt.model.transformer import Transformer
+from mt.model_folder import ModelFolder
+from mt.search.beam import beam_search
+from mt.search.sampling import sample
+from mt.search.state import Bounds, DecodeState, Ensemble
+from mt.text.tokenizer import Tokenizer
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+_SCORING_TOKENS = 2000
+
+
+def load_model(folder: ModelFolder) -> Transformer:
+    model = Transformer(folder.description.model, len(folder.tokenizer))
+    try:
+        model.load_state_dict({name: torch.from_numpy(array) for name, array in folder.weights().items()})
+    except RuntimeError:
+        raise UserError(
+            f"{folder.path}: the weights do not fit config.yaml and the tokenizer. Restore the folder."
+        ) from None
+    return model.eval()
+
+
+class TorchEngine:
+    can_sample = True
+
+    def __init__(self, models: Sequence[Transformer], tokenizer: Tokenizer) -> None:
+        self._models, self._tokenizer = models, tokenizer
+        self._device = models[0].output_bias.device
+        self._banned = torch.tensor(tokenizer.never_written, device=self._device)
+        self._halvings = 0
+
+    def generate(self, requests: Sequence[Request], config: DecodingConfig) -> list[list[Hypothesis]]:
+        def search(batch: list[int]) -> list[list[Hypothesis]]:
+            sources, caps, seeds = zip(*(requests[index] for index in batch), strict=True)
+            source = Tokens.of(sources, self._device)
+            states = [IncrementalDecoder(model, source, self._banned) for model in self._models]
+            state: DecodeState = states[0] if len(states) == 1 else Ensemble(states)
+            bounds = Bounds(
+                self._tokenizer.start, self._tokenizer.end, torch.tensor(caps, device=self._device)
+            )
+            if config.sample:
+                found = sample(state, bounds, seeds, config)
+            else:
+                found = beam_search(state, bounds, config.beam, config.length_penalty)
+            return [[Hypothesis(*each) for each in sentence] for sentence in found]
+
+        # Each row also holds a score for every piece of the vocabulary, which costs as much as a dozen tokens.
+        lengths = [max(len(request.source), 12) for request in requests]
+        return self._in_batches(search, lengths, config.batch_tokens // config.beam)
+
+    def score(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[float]:
+        def force(batch: list[int]) -> list[float]:
+            source = Tokens.of([sources[index] for index in batch], self._device)
+            labels = Tokens.of([targets[index] for index in batch], self._device)
+            shifted = Tokens.of(
+                [[self._tokenizer.start, *targets[index][:-1]] for index in batch], self._device
+            )
+            each = [
+                model.logits(model(source, shifted)).log_softmax(dim=1).gather(1, labels.ids[:, None])[:, 0]
+                for model in self._models
+            ]
+            mean = torch.stack(each).logsumexp(dim=0) - torch.tensor(len(each)).log()
+            return (mean[labels.grid] * labels.real).sum(dim=1).tolist()
+
+        lengths = [max(len(source), len(target)) for source, target in zip(sources, targets, strict=True)]
+        return self._in_batches(force, lengths, _SCORING_TOKENS)
+
+    @torch.inference_mode()
+    def _in_batches(self, work: Callable[[list[int]], list[T]], lengths: list[int], tokens: int) -> list[T]:
+        """Results in the original order. When memory runs out, batches are halved from then on."""
+        results: dict[int, T] = {}
+        while len(results) < len(lengths):
+            waiting = [index for index in range(len(lengths)) if index not in results]
+            for places in batches_by_length([lengths[index] for index in waiting], tokens >> self._halvings):
+                batch = [waiting[place] for place in places]
+                try:
+                    results.update(zip(batch, work(batch), strict=True))
+                except (RuntimeError, MemoryError) as error:
+                    if not is_out_of_memory(error):
+                        raise
+                    if len(batch) == 1:
+                        raise Failure(
+                            "out of memory on a single sentence. Use a smaller --beam, or --device cpu."
+                        ) from None
+                    self._halvings += 1
+                    log.warning("Out of memory while decoding; halving the batch.")
+                    break
+        return [results[index] for index in range(len(lengths))]

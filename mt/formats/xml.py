@@ -1,0 +1,84 @@
+"""What TMX and XLIFF share: safe parsing, and text without its inline codes.
+
+Nothing is fetched. libxml2 refuses nesting deeper than 256 and entities that multiply the file's size.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from lxml import etree
+
+from mt.errors import UserError
+from mt.files import open_bytes
+
+Element = Any
+XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+_SAFE = {"resolve_entities": "internal", "no_network": True, "load_dtd": False, "huge_tree": False}
+
+# Elements that enclose text of the sentence. Any other element is a code, and what it holds is not text.
+ENCLOSING = {"g", "mrk", "pc", "hi"}
+_STANDS_FOR_SOMETHING = {"ph", "x"}
+
+
+@contextmanager
+def _reporting(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except etree.XMLSyntaxError as error:
+        cause = error.msg.split(", line ")[0].split(", use ")[0].split(", see ")[0].strip()
+        raise UserError(
+            f"{path}, line {error.lineno or 1}: not well-formed XML, or past a limit: {cause}.\n"
+            "Correct it there, or export the file again."
+        ) from None
+
+
+def parse(path: Path) -> Any:
+    """The whole document, for changing it."""
+    with open_bytes(path) as stream, _reporting(path):
+        return etree.parse(stream, etree.XMLParser(strip_cdata=False, **_SAFE))
+
+
+def stream_elements(path: Path, root: str, *names: str) -> Iterator[Element]:
+    """The elements with these names, in any namespace. Each is freed when the next is asked for."""
+    with open_bytes(path) as stream, _reporting(path):
+        events = etree.iterparse(stream, tag=[f"{{*}}{each}" for each in names], **_SAFE)
+        for _, element in events:
+            yield element
+            element.clear()
+            while element.getprevious() is not None:
+                del element.getparent()[0]
+        require_root(path, events.root, root)
+
+
+def require_root(path: Path, element: Element, expected: str) -> None:
+    if name(element) != expected:
+        raise UserError(
+            f"{path} is not {expected.upper()}: its top element is <{name(element)}>. Check the file."
+        )
+
+
+def name(element: Element) -> str:
+    """The name without its namespace, or nothing for a comment."""
+    return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+def attribute(element: Element, wanted: str) -> str:
+    """An attribute's value, whatever its namespace."""
+    return next((value for key, value in element.items() if key.rpartition("}")[2] == wanted), "")
+
+
+def plain_text(element: Element | None) -> str:
+    """A segment's words. A code between two of them becomes a space, and all other codes vanish."""
+    if element is None:
+        return ""
+    text: str = element.text or ""
+    for child in element:
+        tail = child.tail or ""
+        if name(child) in ENCLOSING and not child.get("mtype", "").endswith("deleted"):
+            text += plain_text(child)
+        elif name(child) in _STANDS_FOR_SOMETHING and text[-1:].isascii() and tail[:1].isalnum():
+            text += " "
+        text += tail
+    return text

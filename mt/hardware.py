@@ -1,0 +1,68 @@
+"""Which device to compute on, and in which precision."""
+
+import re
+import time
+
+import torch
+
+from mt.config.sections import Precision
+from mt.errors import UserError
+from mt.machine import keep_freed_memory
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def open_device(name: str, threads: int | None, local_rank: int = 0) -> torch.device:
+    """Check that the device exists, and set up torch for it."""
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
+        raise UserError(f"`device` is '{name}', but should be auto, cpu, mps, cuda or cuda:N.")
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    device = torch.device(f"cuda:{local_rank}" if name == "cuda" else name)
+    present = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
+    if (device.index or 0) >= present[device.type]:
+        raise UserError(
+            f"the device {device} is absent: torch {torch.__version__} sees {present[device.type]} of its kind.\n"
+            "Use --device cpu, or install a build of torch for that device."
+        )
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+        torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for every sentence length
+    if threads:
+        torch.set_num_threads(threads)
+    keep_freed_memory()
+    return device
+
+
+def device_name(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return str(torch.cpu.get_capabilities().get("cpu_name", "CPU")) if device.type == "cpu" else "Apple GPU"
+
+
+def fastest_precision(device: torch.device) -> Precision:
+    """By the device's instructions. On Intel CPUs without AMX, bf16 products are slower than fp32."""
+    if device.type == "cuda":
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    features = torch.cpu.get_capabilities() if device.type == "cpu" else {}
+    amd = "AMD" in str(features.get("cpu_name"))
+    return "bf16" if features.get("amx_bf16") or (amd and features.get("avx512_bf16")) else "fp32"
+
+
+def measure_flops(device: torch.device, precision: Precision) -> float:
+    """Floating-point operations a second in a matrix product like those of training. It takes about 0.1 s."""
+    rows, size = (2048, 256) if device.type == "cpu" else (16384, 1024)
+    left, right = (torch.ones(count, size, device=device, dtype=DTYPES[precision]) for count in (rows, size))
+    fastest, deadline, tries = float("inf"), time.perf_counter() + 0.08, 0
+    while (start := time.perf_counter()) < deadline or tries < 3:
+        (left @ right.T)[0, 0].item()
+        fastest, tries = min(fastest, time.perf_counter() - start), tries + 1
+    return 2 * rows * size * size / fastest
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """CUDA has an error type for it; the CPU and MPS allocators have only their words."""
+    words = "out of memory", "can't allocate memory", "not enough memory"
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
+        word in str(error) for word in words
+    )

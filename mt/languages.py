@@ -1,0 +1,120 @@
+"""Language codes and names. Any code is accepted; the Unicode CLDR only adds what it knows."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from babel import Locale, localedata
+from babel.core import get_global
+
+from mt.files import plain_name
+
+UNKNOWN = "und"
+_CODE = re.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?(?:[-_@]\w+)*", re.IGNORECASE)
+_FILE_TYPES = {"txt", "tsv", "csv", "src", "tgt", "trg", "ref", "hyp", "out", "raw", "tok", "tmp", "dat"}
+_THREE_LETTER_CODES = {"cmn": "zh", "nob": "nb", "no": "nb"}
+
+
+class Tag(NamedTuple):
+    language: str
+    script: str = ""
+    region: str = ""
+
+
+@cache
+def parse(code: str) -> Tag:
+    """Split a code such as zh-TW or deu_Latn, filling in the script that a region implies."""
+    match = _CODE.fullmatch(code.strip())
+    if not match:
+        return Tag(code.strip().lower())
+    language, script, region = match[1].lower(), (match[2] or "").title(), (match[3] or "").upper()
+    language = get_global("language_aliases").get(language, language).split("_")[0]
+    language = _THREE_LETTER_CODES.get(language, language)
+    if region and not script:
+        likely = get_global("likely_subtags")
+        full = likely.get(f"{language}_{region}") or likely.get(language)
+        script = full.split("_")[1] if full else ""
+    return Tag(language, script, region)
+
+
+def compatible(one: str, other: str) -> bool:
+    """Whether text in one serves for the other: en-US for en or en-GB, but never zh-TW for zh-CN."""
+    a, b = parse(one), parse(other)
+    return a.language == b.language and (a.script == b.script or not a.script or not b.script)
+
+
+def best_matches(wanted: str, offered: Iterable[str]) -> list[str]:
+    """The compatible codes that are closest to `wanted`. More than one means that the choice is ambiguous."""
+    tag = parse(wanted)
+    closeness = {
+        code: (parse(code) == tag, bool(tag.script) and parse(code).script == tag.script)
+        for code in offered
+        if compatible(wanted, code)
+    }
+    return [code for code, value in closeness.items() if value == max(closeness.values())]
+
+
+def from_suffix(path: Path) -> str | None:
+    """The language in a name such as train.de, train.zh-TW.gz or news.deu.txt."""
+    for suffix in reversed(plain_name(path).suffixes[-2:]):
+        code = suffix[1:]
+        if code.lower() not in _FILE_TYPES:
+            return code if _CODE.fullmatch(code) else None
+    return None
+
+
+def from_label(label: str, expected: Iterable[str] = ()) -> str | None:
+    """The language that a column heading names: "de", "German", "Deutsch", "Chinese (Traditional)", "text_de"."""
+    label = " ".join(label.casefold().split())
+    if len(label) > 40:
+        return None
+    names = dict(_english_names())
+    for code in expected:
+        names |= dict.fromkeys(_own_names(parse(code).language), parse(code).language)
+        names[code.casefold()] = code
+    bracketed = re.findall(r"[(\[]([\w-]+)[)\]]$", label)
+    bare = re.sub(
+        r"^(source|target|src|tgt|text|sentence)[ _:-]+|[ _-](text|sentence|translation)$|:$", "", label
+    )
+    unbracketed = re.sub(r"\s*[(\[].*", "", bare)
+    for candidate in (bare, *(code for code in bracketed if "-" in code), unbracketed, *bracketed):
+        if candidate in names:
+            return names[candidate]
+        match = _CODE.fullmatch(candidate)
+        known = match and (parse(candidate).language in names.values())
+        if match and known and match.end(match.lastindex or 0) == len(candidate):
+            return candidate
+    return None
+
+
+@cache
+def _english_names() -> dict[str, str]:
+    names = {name.casefold(): code for code, name in Locale("en").languages.items()}
+    for code, kind, places in (
+        ("zh-Hant", "traditional", ("taiwan", "tw")),
+        ("zh-Hans", "simplified", ("china", "cn")),
+    ):
+        names |= {f"chinese ({word})": code for word in (kind, *places)}
+        names |= {f"chinese {kind}": code, f"chinese, {kind}": code}
+    return names | {"繁體中文": "zh-Hant", "简体中文": "zh-Hans", "mandarin": "zh"}
+
+
+def _own_names(language: str) -> list[str]:
+    """What a language is called by its speakers, and in a few languages that spreadsheets are often made in."""
+    speakers = [code for code in (language, "de", "es", "fr", "pt") if localedata.exists(code)]
+    return [name.casefold() for code in speakers if (name := Locale(code).languages.get(language))]
+
+
+def english_name(code: str) -> str:
+    return str(Locale("en").languages.get(parse(code).language, code))
+
+
+def sentence_separator(code: str) -> str:
+    """What stands between two sentences of one paragraph."""
+    return "" if parse(code).language in {"zh", "ja", "yue", "lzh"} else " "
+
+
+def is_known(code: str) -> bool:
+    return code != UNKNOWN and parse(code).language in Locale("en").languages

@@ -1,0 +1,22 @@
+"""Settings of the process that matter for speed, and need no torch."""
+
+import ctypes
+import os
+import platform
+from functools import cache
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Stop glibc from returning large blocks to the system, since each update would fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # its upper limit
+        libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)

@@ -1,0 +1,1 @@
+"""The Transformer. Start with `transformer.py`."""

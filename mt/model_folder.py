@@ -1,0 +1,124 @@
+"""The stored form of a model: `config.yaml`, the tokenizer and the weights. It holds no code and no pickle."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+
+from mt import languages
+from mt.config.loading import check, read_yaml, to_yaml
+from mt.config.sections import DecodingConfig, EvaluationConfig, ModelConfig, NormalizationConfig, Section
+from mt.corpus.cleaning import text_hash
+from mt.errors import UserError
+from mt.files import write_atomically
+from mt.text.normalization import normalize
+from mt.text.tokenizer import LANGUAGE_TAGS, Tokenizer
+
+FORMAT = 1
+CONFIG = "config.yaml"
+WEIGHTS = "model.safetensors"
+SOURCE_HASHES = "source_hashes.npy"
+_MOST_SOURCE_HASHES = 1_000_000
+
+Weights = Mapping[str, NDArray[Any]]
+
+
+class Description(Section):
+    """What `config.yaml` holds."""
+
+    format: int = FORMAT
+    engine: Literal["torch", "ctranslate2"] = "torch"
+    directions: list[tuple[str, str]]
+    length_ratio: float  # target tokens for each source token in training; the largest of the directions
+    longest_source: int  # in tokens; the model has seen too few longer sentences to be trusted with them
+    model: ModelConfig
+    normalization: NormalizationConfig = NormalizationConfig()
+    decoding: DecodingConfig = DecodingConfig()
+    evaluation: EvaluationConfig = EvaluationConfig()
+
+    @property
+    def source_langs(self) -> list[str]:
+        return list(dict.fromkeys(source for source, _ in self.directions))
+
+    @property
+    def target_langs(self) -> list[str]:
+        return list(dict.fromkeys(target for _, target in self.directions))
+
+    def target_lang(self, wanted: str | None) -> str:
+        """The model's own code for the language asked for."""
+        offered = self.target_langs
+        matches = (
+            languages.best_matches(wanted, offered) if wanted and offered != [languages.UNKNOWN] else offered
+        )
+        if len(matches) != 1:
+            raise UserError(f"this model translates into {', '.join(offered)}. Choose one of them with --to.")
+        return matches[0]
+
+
+def language_tag(tokenizer: Tokenizer, target_langs: Sequence[str], target_lang: str) -> list[int]:
+    """What a source begins with, to ask for a language. A model with only one needs nothing."""
+    return [tokenizer.ids[LANGUAGE_TAGS[target_langs.index(target_lang)]]] if len(target_langs) > 1 else []
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+    description: Description
+    tokenizer: Tokenizer
+
+    @classmethod
+    def open(cls, path: Path) -> "ModelFolder":
+        """`path` is a model folder, an exported one, or a run folder."""
+        if not path.exists():
+            raise UserError(f"{path} does not exist. Give the folder that `mt train --out` wrote.")
+        if (path / "run.json").is_file():
+            if not (path / "model" / CONFIG).is_file():
+                raise UserError(f"{path} has no model yet. It appears at the run's first validation.")
+            path = path / "model"
+        stored = read_yaml(path / CONFIG) if (path / CONFIG).is_file() else {}
+        if "format" not in stored:
+            raise UserError(f"{path} is not a model folder. Give the folder that `mt train --out` wrote.")
+        if str(stored["format"]) != str(FORMAT):
+            raise UserError(
+                f"{path} has model format {stored['format']}, which this version cannot read. Upgrade mt."
+            )
+        return cls(path, check(Description, stored, path / CONFIG), Tokenizer.load(path))
+
+    def weights(self) -> Weights:
+        if self.description.engine != "torch":
+            raise UserError(
+                f"{self.path} is an exported model. Give the run or model folder that it was made from."
+            )
+        try:
+            return safetensors.numpy.load_file(self.path / WEIGHTS)
+        except (SafetensorError, OSError) as error:
+            raise UserError(
+                f"{self.path / WEIGHTS} is missing or damaged ({error}). Restore it from a copy."
+            ) from None
+
+    def count_seen(self, sources: Sequence[str]) -> int:
+        """How many of these were training sources. Past a million pairs only a sample is known, so: at least."""
+        if not (self.path / SOURCE_HASHES).is_file():
+            return 0
+        hashes = [text_hash(normalize(source, self.description.normalization)) for source in sources]
+        return int(np.isin(np.array(hashes, np.uint64), np.load(self.path / SOURCE_HASHES)).sum())
+
+
+def write_description(path: Path, description: Description) -> None:
+    write_atomically(path / CONFIG, to_yaml(description.model_dump(mode="json")))
+
+
+def write_weights(path: Path, weights: Weights) -> None:
+    write_atomically(path / WEIGHTS, safetensors.numpy.save(dict(weights)))
+
+
+def write_source_hashes(path: Path, hashes: NDArray[np.uint64]) -> None:
+    content = BytesIO()
+    np.save(content, np.sort(hashes)[:_MOST_SOURCE_HASHES])
+    write_atomically(path / SOURCE_HASHES, content.getvalue())

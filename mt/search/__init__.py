@@ -1,0 +1,1 @@
+"""From next-token probabilities to whole translations."""

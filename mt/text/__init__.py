@@ -1,0 +1,1 @@
+"""What happens to a string on either side of the model."""

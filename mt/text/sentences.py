@@ -1,0 +1,49 @@
+"""Where a line may be cut."""
+
+import regex
+import sentencex
+
+from mt import languages
+
+_MORE_AFTER_AN_END = regex.compile(r"\p{Sentence_Terminal}.*\p{L}")
+_PAUSES = (
+    regex.compile(r"[;:；：.!?]\s|[；：。！？]"),
+    regex.compile(r"[,–—]\s|[，、]"),
+    regex.compile(r"\s"),
+)
+_WINDOW = 5000
+
+
+def sentence_starts(text: str, language: str) -> list[int]:
+    """Where the second and later sentences begin."""
+    starts: list[int] = []
+    if not _MORE_AFTER_AN_END.search(text[:_WINDOW]) and len(text) <= _WINDOW:
+        return starts
+    begin = 0
+    while begin < len(text):  # in windows, which keeps the time linear for very long lines
+        window, position, found = text[begin : begin + _WINDOW], 0, []
+        for sentence in filter(
+            None, map(str.strip, sentencex.segment(languages.parse(language).language, window))
+        ):
+            place = window.find(sentence, position)
+            if place >= 0:
+                found += [begin + place] if position and not _inside_a_sentence(window, place) else []
+                position = place + len(sentence)
+        starts += found
+        begin = found[-1] if found and begin + _WINDOW < len(text) else begin + _WINDOW
+    return starts
+
+
+def _inside_a_sentence(text: str, place: int) -> bool:
+    """After an abbreviation the text goes on in lower case, or without a space."""
+    return text[place].islower() or (text[place - 1].isascii() and not text[place - 1].isspace())
+
+
+def middle_pause(text: str) -> int:
+    """Where to halve an overlong sentence: at the strongest pause near its middle."""
+    middle = len(text) // 2
+    for pause in _PAUSES:
+        places = [match.end() for match in pause.finditer(text, middle // 2, middle + middle // 2)]
+        if places:
+            return min(places, key=lambda place: abs(place - middle))
+    return middle

@@ -1,0 +1,1 @@
+"""From a config to a trained model. Start with `train.py`, then `loop.py`."""

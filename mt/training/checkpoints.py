@@ -1,0 +1,63 @@
+"""Checkpoints: one safetensors file each, so that loading one never runs code."""
+
+import json
+import logging
+import zlib
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+import safetensors.torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from mt.errors import UserError
+from mt.files import write_atomically
+from mt.training.schedule import State
+
+log = logging.getLogger(__name__)
+
+_KEPT = 2
+
+
+def _newest_first(folder: Path) -> list[Path]:
+    return sorted(folder.glob("update-*.safetensors"), reverse=True)
+
+
+def _checksum(state: str, tensors: Mapping[str, Tensor]) -> str:
+    checksum = zlib.crc32(state.encode())
+    for name in sorted(tensors):
+        checksum = zlib.crc32(tensors[name].numpy().reshape(-1).data, checksum)
+    return str(checksum)
+
+
+def save_checkpoint(folder: Path, state: State, tensors: Mapping[str, Tensor]) -> None:
+    """Older checkpoints are deleted only once this one is whole."""
+    on_host, text = {name: tensor.cpu() for name, tensor in tensors.items()}, json.dumps(asdict(state))
+    path = folder / f"update-{state.update:09d}.safetensors"
+    write_atomically(
+        path, safetensors.torch.save(on_host, {"state": text, "checksum": _checksum(text, on_host)})
+    )
+    earlier = [each for each in _newest_first(folder) if each < path]
+    for old in earlier[_KEPT - 1 :]:
+        old.unlink()
+
+
+def load_checkpoint(folder: Path) -> tuple[State, dict[str, Tensor]]:
+    """The newest sound checkpoint, or a fresh state and no tensors if none was ever saved."""
+    paths = _newest_first(folder)
+    for path in paths:
+        try:
+            with safe_open(path, "pt") as file:
+                tensors, stored = {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
+            if stored["checksum"] == _checksum(stored["state"], tensors):
+                return State(**json.loads(stored["state"])), tensors
+        except (SafetensorError, OSError, KeyError, TypeError):
+            pass
+        log.warning(f"{path} is damaged, and is passed over.")
+    if paths:
+        raise UserError(
+            f"every checkpoint in {folder} is damaged. Restore one from a copy, "
+            f"or start from the best model with --init {folder.parent} and a new --out."
+        )
+    return State(), {}

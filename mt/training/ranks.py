@@ -1,0 +1,62 @@
+"""This process's place among those that `torchrun` started. Alone, every method is a no-op."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import torch
+import torch.distributed as dist
+
+T = TypeVar("T")
+
+# The others wait this long while the first prepares data or validates. A dead process is noticed at once.
+_PATIENCE = timedelta(days=2)
+
+
+@dataclass(frozen=True)
+class Ranks:
+    index: int = 0
+    count: int = 1
+    hosts: Any = None  # a Gloo group for small messages, which must not wait for a GPU
+
+    @property
+    def leads(self) -> bool:
+        """Whether this is the one process that prepares data, validates and writes files."""
+        return self.index == 0
+
+    def sum(self, tensor: torch.Tensor) -> None:
+        """Add up a tensor on the device over all processes, in place."""
+        if self.count > 1:
+            dist.all_reduce(tensor)
+
+    def largest(self, *values: float) -> list[float]:
+        """The maximum of each value over all processes."""
+        if self.count == 1:
+            return list(values)
+        tensor = torch.tensor(values, dtype=torch.float64)
+        dist.all_reduce(tensor, dist.ReduceOp.MAX, self.hosts)
+        return tensor.tolist()
+
+    def share(self, value: T) -> T:
+        """The leader's value, for everyone."""
+        box = [value]
+        if self.count > 1:
+            dist.broadcast_object_list(box, src=0, group=self.hosts)
+        return box[0]
+
+
+def local_rank() -> int:
+    return int(os.environ.get("LOCAL_RANK", 0))
+
+
+@contextmanager
+def join_ranks(device: torch.device) -> Iterator[Ranks]:
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield Ranks()
+        return
+    dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
+    yield Ranks(dist.get_rank(), dist.get_world_size(), dist.new_group(backend="gloo", timeout=_PATIENCE))
+    dist.destroy_process_group()

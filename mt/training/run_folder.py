@@ -1,0 +1,122 @@
+"""The folder of a run: what it holds, who may write to it, and whether a command continues it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from mt.config.loading import Settings, flatten, nest, read_yaml, to_yaml
+from mt.config.sections import Config
+from mt.errors import UserError
+from mt.files import remove_partials, write_atomically
+
+FORMAT = 1
+BUDGET_KEYS = ("training.time", "training.steps", "training.epochs")
+_LOCK = ".lock"
+# What a later start may change, as prefixes of keys. The corpus is compared by content instead.
+_CHANGEABLE = (
+    *BUDGET_KEYS, "out", "device", "threads", "decoding.", "evaluation.", "tokenizer.path",
+    "training.precision", "training.micro_batch_tokens", "training.validate_every", "training.patience",
+    "training.save_", "training.tensorboard",
+    "data.train", "data.valid", "data.test", "data.root", "data.checksums", "data.cache", "data.encoding",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def model(self) -> Path:
+        return self.path / "model"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.jsonl"
+
+    def read_facts(self) -> dict[str, Any] | None:
+        """`run.json`, or None for a folder in which a new run may start."""
+        file = self.path / "run.json"
+        if not file.is_file():
+            ours = (_LOCK, ".partial-")
+            if self.path.is_file() or any(not each.name.startswith(ours) for each in self.path.glob("*")):
+                raise UserError(f"{self.path} exists and is not a run folder. Choose another --out.")
+            return None
+        try:
+            facts: dict[str, Any] = json.loads(file.read_bytes())
+            version = facts["format"]
+        except (ValueError, KeyError, TypeError):
+            raise UserError(f"{file} is damaged. Restore it from a copy, or choose another --out.") from None
+        if version != FORMAT:
+            raise UserError(
+                f"{self.path} has run format {version}, which this version cannot read. Upgrade mt."
+            )
+        return facts
+
+    def write_facts(self, facts: Mapping[str, Any]) -> None:
+        write_atomically(
+            self.path / "run.json", json.dumps({"format": FORMAT, **facts}, indent=1, ensure_ascii=False)
+        )
+
+    def read_settings(self) -> Settings | None:
+        """The resolved config, or None if the run has not come so far."""
+        return read_yaml(self.path / "config.yaml") if (self.path / "config.yaml").is_file() else None
+
+    def write_config(self, config: Config) -> None:
+        write_atomically(self.path / "config.yaml", to_yaml(config.model_dump(mode="json")))
+
+    def read_metrics(self) -> list[dict[str, Any]]:
+        """The whole lines of `metrics.jsonl`, which a run may be writing to."""
+        lines = self.metrics.read_bytes().split(b"\n")[:-1] if self.metrics.is_file() else []
+        return [json.loads(line) for line in lines]
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system releases the lock when its process dies, however it dies."""
+        self.read_facts()
+        created = not self.path.exists()
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.path / _LOCK, blocking=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise UserError(
+                f"another process is training in {self.path}. Wait for it, or choose another --out."
+            ) from None
+        try:
+            remove_partials(self.path)
+            yield
+        finally:
+            lock.release()
+            if created and {each.name for each in self.path.iterdir()} <= {
+                _LOCK
+            }:  # bad input leaves nothing behind
+                (self.path / _LOCK).unlink(missing_ok=True)
+                self.path.rmdir()
+
+    def refuse_changes(self, stored: Config, wanted: Config) -> None:
+        old, new = (flatten(config.model_dump(mode="json")) for config in (stored, wanted))
+        changed = [
+            key for key in new | old if old.get(key) != new.get(key) and not key.startswith(_CHANGEABLE)
+        ]
+        if changed:
+            raise self.different_run(
+                "; ".join(f"{key} is {old.get(key)} there, not {new.get(key)}" for key in changed)
+            )
+
+    def different_run(self, difference: str) -> UserError:
+        return UserError(
+            f"{self.path} holds a different run: {difference}.\nRepeat its command to continue it, or choose another --out."
+        )
+
+
+def without(settings: Mapping[str, Any], keys: tuple[str, ...]) -> Settings:
+    return nest({key: value for key, value in flatten(settings).items() if key not in keys})

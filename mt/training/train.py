@@ -1,0 +1,151 @@
+"""A whole run: set up, train, and score the result."""
+
+import json
+import logging
+import os
+import time
+from collections.abc import Mapping
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from mt.config.loading import Settings, build_config, gather, merge
+from mt.config.sections import Config
+from mt.config.shorthand import expand_shorthand
+from mt.corpus.cache import Material, fingerprint, gather_material
+from mt.errors import UserError
+from mt.files import write_atomically
+from mt.hardware import open_device
+from mt.model.transformer import Transformer
+from mt.text.tokenizer import Tokenizer
+from mt.training.checkpoints import load_checkpoint
+from mt.training.keeper import Keeper
+from mt.training.learner import Learner
+from mt.training.loop import Loop
+from mt.training.prepare import Dataset, build_dataset, estimate_tokens
+from mt.training.ranks import Ranks, join_ranks, local_rank
+from mt.training.run_folder import RunFolder
+from mt.training.schedule import Budget, State
+from mt.training.setup import MOST_VALID_PAIRS, set_up
+from mt.training.validation import Benchmark
+from mt.translator.translator import Translator
+
+log = logging.getLogger(__name__)
+
+
+def train(config: str | os.PathLike[str] | Mapping[str, Any] | None = None, **options: Any) -> dict[str, Any]:
+    """Train, or continue, and return what `result.json` holds.
+
+    `config` is a YAML file or the same as a dict. Keywords are the flags of `mt train`, as in
+    `train(source="train.en", target="train.de", out="runs/en-de", time="10m")`.
+    """
+    started = time.monotonic()
+    file = Path(config) if isinstance(config, str | os.PathLike) else None
+    given = config if isinstance(config, Mapping) else {}
+    return run_training(merge(given, gather(file, expand_shorthand(**options))), started)
+
+
+def run_training(settings: Settings, started: float) -> dict[str, Any]:
+    """`started` is the monotonic time from which a time budget counts. Only the leading process gets a result."""
+    asked = build_config(settings)
+    if asked.out is None:
+        raise UserError("no run folder is given. Add --out FOLDER.")
+    run = RunFolder(asked.out.expanduser())
+    device = open_device(asked.device, asked.threads, local_rank())
+    with join_ranks(device) as ranks, run.locked() if ranks.leads else nullcontext():
+        config, material = set_up(run, settings, device, ranks.count) if ranks.leads else (asked, None)
+        config = ranks.share(config)
+        material = material or gather_material(config.data)
+        test = Benchmark(material.test, material.survey.directions, config.evaluation)
+        state, tensors = load_checkpoint(run.checkpoints)
+        state.adopt_budget(config.training)
+        if state.finished:
+            log.info(f"{run.path} is already finished. A larger budget would continue it.")
+        else:
+            _learn(run, config, material, state, tensors, device, ranks, started)
+        return _conclude(run, config, material, state, test) if ranks.leads else {}
+
+
+def _learn(
+    run: RunFolder,
+    config: Config,
+    material: Material,
+    state: State,
+    tensors: dict[str, torch.Tensor],
+    device: torch.device,
+    ranks: Ranks,
+    started: float,
+) -> None:
+    survey, training = material.survey, config.training
+    valid = material.valid[:: -(-len(material.valid) // MOST_VALID_PAIRS)]
+    benchmark = Benchmark(valid, survey.directions, config.evaluation)
+    tokenizer = Tokenizer.load(run.path)
+    dataset = build_dataset(material, tokenizer, config)
+    if ranks.leads:
+        run.write_config(config)
+
+    learner = Learner(
+        _new_model(config, tokenizer, dataset).to(device), dataset.store, tokenizer.start, training, ranks
+    )
+    if tensors:
+        log.info(f"Resuming at update {state.update:,}.")
+        for name, tensor in learner.state().items():
+            tensor.copy_(tensors.pop(name))
+    keeper = Keeper(
+        run.model, dataset.description, tokenizer, survey.facts["source_hash"][survey.rows()], benchmark
+    )
+    valid_tokens, test_tokens = (
+        estimate_tokens("\n".join(pair.target for pair in pairs)) for pairs in (valid, material.test)
+    )
+    budget = Budget(
+        training, state, started, 1.5 * valid_tokens + (1.5 + 0.4 * config.decoding.beam) * test_tokens
+    )
+    Loop(training, run, state, budget, learner, keeper, ranks).train(dataset)
+
+
+def _new_model(config: Config, tokenizer: Tokenizer, dataset: Dataset) -> Transformer:
+    training = config.training
+    torch.manual_seed(training.seed)
+    model = Transformer(config.model, len(tokenizer), training.dropout, training.word_dropout)
+    # It starts out knowing how frequent each piece is, which would otherwise take its first hundred updates.
+    counts = torch.from_numpy(dataset.store.target_counts(len(tokenizer))) + 1.0
+    frequencies = (counts / counts.sum()).lerp(torch.tensor(1 / len(counts)), training.label_smoothing)
+    model.output_bias.data = frequencies.log() - frequencies.log().mean()
+    return model
+
+
+def _conclude(
+    run: RunFolder, config: Config, material: Material, state: State, test: Benchmark
+) -> dict[str, Any]:
+    """Score the best model on the test data, unless `result.json` already has exactly that."""
+    file = run.path / "result.json"
+    key = fingerprint(
+        [
+            state.update,
+            [pair[:2] for pair in material.test],
+            config.model_dump(include={"decoding", "evaluation"}),
+        ]
+    )
+    stored: dict[str, Any] = json.loads(file.read_bytes()) if file.is_file() else {}
+    if stored.get("key") == key:
+        return stored | {"model": str(run.model)}
+    validations = [
+        entry
+        for entry in run.read_metrics()
+        if entry["event"] == "valid" and entry["update"] == state.best_update
+    ]
+    result: dict[str, Any] = {
+        "key": key,
+        "model": str(run.model),
+        "updates": state.update,
+        "tokens": state.tokens,
+    }
+    for entry in validations[-1:]:
+        result["valid"] = {name: entry[name] for name in ("loss", "bleu", "chrf", "directions")}
+    if material.test:
+        translator = Translator.load(run.model, device=config.device, **config.decoding.model_dump())
+        result["test"] = test.run(translator).scores
+    write_atomically(file, json.dumps(result, indent=1, ensure_ascii=False))
+    return result
