@@ -10,11 +10,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Translator", "evaluate", "train"]
 
-_HOMES = {
-    "Translator": "mt.translator.translator",
-    "evaluate": "mt.evaluation.evaluate",
-    "train": "mt.training.train",
-}
+_HOMES = {"Translator": "mt.translator.translator", "evaluate": "mt.evaluation.evaluate", "train": "mt.training.train"}
 
 
 def __getattr__(name: str) -> Any:

@@ -70,9 +70,7 @@ def read_text(path: Path, encoding: str = "utf-8") -> str:
 def _decode(stream: BinaryIO, name: str, encoding: str) -> Iterator[str]:
     """Text in pieces. A byte-order mark overrules `encoding`."""
     if webencodings.lookup(encoding) is None:
-        raise UserError(
-            f"--encoding {encoding} is unknown. Examples: utf-8, utf-16, windows-1252, big5, gbk."
-        )
+        raise UserError(f"--encoding {encoding} is unknown. Examples: utf-8, utf-16, windows-1252, big5, gbk.")
     advice = "Save it as UTF-8, or name its encoding with --encoding (such as windows-1252 or utf-16)."
     chunks = iter(lambda: cast(BufferedIOBase, stream).read1(1 << 18), b"")
     line = 1
@@ -109,9 +107,7 @@ def _split_lines(pieces: Iterable[str], name: str) -> Iterator[list[str]]:
 
 def _refuse_carriage_return_ends(text: str, name: str) -> None:
     if "\r" in text.rstrip("\r"):
-        raise UserError(
-            f"{name} ends its lines with a carriage return (CR) alone.\nSave it with LF or CRLF line ends."
-        )
+        raise UserError(f"{name} ends its lines with a carriage return (CR) alone.\nSave it with LF or CRLF line ends.")
 
 
 def digest(path: Path) -> str:

@@ -63,6 +63,4 @@ def measure_flops(device: torch.device, precision: Precision) -> float:
 def is_out_of_memory(error: BaseException) -> bool:
     """CUDA has an error type for it; the CPU and MPS allocators have only their words."""
     words = "out of memory", "can't allocate memory", "not enough memory"
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
-        word in str(error) for word in words
-    )
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(word in str(error) for word in words)

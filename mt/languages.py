@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ class Tag(NamedTuple):
     region: str = ""
 
 
-@cache
+@lru_cache(1024)
 def parse(code: str) -> Tag:
     """Split a code such as zh-TW or deu_Latn, filling in the script that a region implies."""
     match = _CODE.fullmatch(code.strip())
@@ -75,9 +75,7 @@ def from_label(label: str, expected: Iterable[str] = ()) -> str | None:
         names |= dict.fromkeys(_own_names(parse(code).language), parse(code).language)
         names[code.casefold()] = code
     bracketed = re.findall(r"[(\[]([\w-]+)[)\]]$", label)
-    bare = re.sub(
-        r"^(source|target|src|tgt|text|sentence)[ _:-]+|[ _-](text|sentence|translation)$|:$", "", label
-    )
+    bare = re.sub(r"^(source|target|src|tgt|text|sentence)[ _:-]+|[ _-](text|sentence|translation)$|:$", "", label)
     unbracketed = re.sub(r"\s*[(\[].*", "", bare)
     for candidate in (bare, *(code for code in bracketed if "-" in code), unbracketed, *bracketed):
         if candidate in names:

@@ -27,12 +27,7 @@ def pick_tokenizer(language: str | None, references: Sequence[str]) -> str:
     if not language or not languages.is_known(language):
         text = "".join("".join(references[:500]).split())
         language = next(
-            (
-                code
-                for code, letters in _SCRIPTS.items()
-                if len(regex.findall(letters, text)) > 0.2 * len(text)
-            ),
-            "",
+            (code for code, letters in _SCRIPTS.items() if len(regex.findall(letters, text)) > 0.2 * len(text)), ""
         )
     return _TOKENIZERS.get(languages.parse(language).language, "13a")
 
@@ -60,7 +55,5 @@ def consensus(candidates: Sequence[str]) -> list[float]:
     """Each candidate's mean chrF against all of them. The highest has the minimum Bayes risk."""
     distinct = list(dict.fromkeys(candidates))
     against = {other: CHRF(references=[[other]]) for other in distinct}
-    scores = {
-        one: {other: against[other].corpus_score([one], None).score for other in distinct} for one in distinct
-    }
+    scores = {one: {other: against[other].corpus_score([one], None).score for other in distinct} for one in distinct}
     return [sum(scores[one][other] for other in candidates) / len(candidates) for one in candidates]

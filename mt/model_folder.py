@@ -53,9 +53,7 @@ class Description(Section):
     def target_lang(self, wanted: str | None) -> str:
         """The model's own code for the language asked for."""
         offered = self.target_langs
-        matches = (
-            languages.best_matches(wanted, offered) if wanted and offered != [languages.UNKNOWN] else offered
-        )
+        matches = languages.best_matches(wanted, offered) if wanted and offered != [languages.UNKNOWN] else offered
         if len(matches) != 1:
             raise UserError(f"this model translates into {', '.join(offered)}. Choose one of them with --to.")
         return matches[0]
@@ -85,22 +83,16 @@ class ModelFolder:
         if "format" not in stored:
             raise UserError(f"{path} is not a model folder. Give the folder that `mt train --out` wrote.")
         if str(stored["format"]) != str(FORMAT):
-            raise UserError(
-                f"{path} has model format {stored['format']}, which this version cannot read. Upgrade mt."
-            )
+            raise UserError(f"{path} has model format {stored['format']}, which this version cannot read. Upgrade mt.")
         return cls(path, check(Description, stored, path / CONFIG), Tokenizer.load(path))
 
     def weights(self) -> Weights:
         if self.description.engine != "torch":
-            raise UserError(
-                f"{self.path} is an exported model. Give the run or model folder that it was made from."
-            )
+            raise UserError(f"{self.path} is an exported model. Give the run or model folder that it was made from.")
         try:
             return safetensors.numpy.load_file(self.path / WEIGHTS)
         except (SafetensorError, OSError) as error:
-            raise UserError(
-                f"{self.path / WEIGHTS} is missing or damaged ({error}). Restore it from a copy."
-            ) from None
+            raise UserError(f"{self.path / WEIGHTS} is missing or damaged ({error}). Restore it from a copy.") from None
 
     def count_seen(self, sources: Sequence[str]) -> int:
         """How many of these were training sources. Past a million pairs only a sample is known, so: at least."""

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from mt.cli import train, translate
+from mt.cli import data, evaluate, export, inspect, report, score, serve, tokenizer, train, translate
 from mt.cli.terminal import show_log
 from mt.errors import Failure, Stopped, UserError
 
@@ -19,7 +19,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (train.train, translate.translate):
+for command in (
+    train.train,
+    translate.translate,
+    evaluate.evaluate,
+    data.data,
+    tokenizer.tokenizer,
+    score.score,
+    export.export,
+    report.report,
+    inspect.inspect,
+    serve.serve,
+):
     app.command()(command)
 
 
@@ -68,15 +79,7 @@ def _explain(error: OSError) -> tuple[str, int]:
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         advice = "Files and checkpoints written earlier are whole. Free some space, and run the same command again."
         return f"{where}the disk is full ({error.strerror}).\n{advice}", 1
-    bad_path = (
-        errno.EACCES,
-        errno.ENOENT,
-        errno.ENOTDIR,
-        errno.EISDIR,
-        errno.EEXIST,
-        errno.EROFS,
-        errno.ENAMETOOLONG,
-    )
+    bad_path = (errno.EACCES, errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.EROFS, errno.ENAMETOOLONG)
     if error.errno in bad_path:
         return f"{where}{error.strerror}. Check the path and its permissions.", 2
     return f"{where}{error.strerror or error}", 1

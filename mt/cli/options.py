@@ -10,29 +10,24 @@ def option(help: str, *names: str, panel: str | None = None, **more: Any) -> Any
     return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False, **more)
 
 
-DATA, MACHINE, SETTINGS = "Data", "Machine", "Settings"
+DATA, MACHINE, SEARCH, SETTINGS = "Data", "Machine", "Search", "Settings"
 
 Source = Annotated[list[Path] | None, option("Text with one sentence on each line.", panel=DATA)]
 Target = Annotated[list[Path] | None, option("Its translation, line for line.", panel=DATA)]
 Corpus = Annotated[
     list[Path] | None, option("A TSV, CSV, xlsx, JSON Lines, TMX, XLIFF or PO file. Repeatable.", panel=DATA)
 ]
-SourceLang = Annotated[
-    str | None, option("The language to translate from, such as en.", panel=DATA, metavar="CODE")
-]
-TargetLang = Annotated[
-    str | None, option("The language to translate into, such as zh-TW.", panel=DATA, metavar="CODE")
-]
-SourceColumn = Annotated[
-    str | None, option("A table's source column: its heading, or its number from 1.", panel=DATA)
-]
+SourceLang = Annotated[str | None, option("The language to translate from, such as en.", panel=DATA, metavar="CODE")]
+TargetLang = Annotated[str | None, option("The language to translate into, such as zh-TW.", panel=DATA, metavar="CODE")]
+SourceColumn = Annotated[str | None, option("A table's source column: its heading, or its number from 1.", panel=DATA)]
 TargetColumn = Annotated[str | None, option("A table's target column.", panel=DATA)]
-Encoding = Annotated[
-    str | None, option("The encoding of text that is not UTF-8, such as windows-1252.", panel=DATA)
-]
+Encoding = Annotated[str | None, option("The encoding of text that is not UTF-8, such as windows-1252.", panel=DATA)]
 
 Device = Annotated[str | None, option("auto, cpu, mps, cuda or cuda:N.", panel=MACHINE)]
 Threads = Annotated[int | None, option("CPU threads. Default: one for each core.", panel=MACHINE)]
+# So that a script can pass the same two options to every command.
+UnusedDevice = Annotated[str | None, typer.Option(hidden=True)]
+UnusedThreads = Annotated[int | None, typer.Option(hidden=True)]
 
 ConfigArgument = Annotated[Path | None, typer.Argument(help="A YAML config.", show_default=False)]
 ConfigOption = Annotated[Path | None, option("A YAML config.", "--config", panel=SETTINGS)]
@@ -42,8 +37,24 @@ Assignments = Annotated[
 
 Model = Annotated[Path, typer.Argument(help="A run, model or exported folder.", show_default=False)]
 Models = Annotated[
-    list[Path],
-    typer.Argument(help="A run, model or exported folder. Several form an ensemble.", show_default=False),
+    list[Path], typer.Argument(help="A run, model or exported folder. Several form an ensemble.", show_default=False)
 ]
 To = Annotated[str | None, option("The target language, for a model that has several.", metavar="CODE")]
 Json = Annotated[bool, option("Print JSON.", "--json")]
+Beam = Annotated[int | None, option("Hypotheses kept for each sentence. 1 is greedy. Default: 5.", panel=SEARCH)]
+
+References = Annotated[list[Path] | None, option("A reference translation. Repeatable.", "--ref", panel=DATA)]
+Hypotheses = Annotated[list[Path] | None, option("A system's output; - is stdin. Repeatable.", "--hyp", panel=DATA)]
+ScoredModels = Annotated[
+    list[Path] | None, option("A model to translate --source with. Repeatable.", "--model", panel=DATA)
+]
+ScoredSource = Annotated[Path | None, option("The text that was translated.", "--source", panel=DATA)]
+
+
+def corpus_settings(arguments: dict[str, Any], *own: str) -> dict[str, Any]:
+    """The settings that a command's arguments ask for. Those named in `own` stand for no YAML key."""
+    from mt.config.loading import gather
+    from mt.config.shorthand import expand_shorthand
+
+    flags = {name: value for name, value in arguments.items() if name not in ("config", "assignments", *own)}
+    return gather(arguments["config"], expand_shorthand(**flags), arguments["assignments"] or [])

@@ -22,18 +22,14 @@ class TerminalHandler(logging.Handler):
             if hasattr(record, "progress"):
                 self._show_progress(record.progress)
             else:
-                tqdm.write(
-                    "warning: " * (record.levelno >= logging.WARNING) + record.getMessage(), file=sys.stderr
-                )
+                tqdm.write("warning: " * (record.levelno >= logging.WARNING) + record.getMessage(), file=sys.stderr)
         except OSError:
             pass  # a closed terminal must not end a run before it has saved
 
     def _show_progress(self, entry: dict[str, Any]) -> None:
         first = self._first = self._first or entry
         gained = entry["progress"] - first["progress"]
-        left = (
-            (1 - entry["progress"]) * (entry["seconds"] - first["seconds"]) / gained if gained > 0 else None
-        )
+        left = (1 - entry["progress"]) * (entry["seconds"] - first["seconds"]) / gained if gained > 0 else None
         text = (
             f"update {entry['update']:,}, epoch {entry['epoch']:.1f}, loss {entry['loss'] or float('nan'):.3f}, "
             f"{entry['tokens_per_second']:,.0f} tokens/s, {'?' if left is None else tqdm.format_interval(left)} left"

@@ -24,15 +24,11 @@ def train(
     source_column: o.SourceColumn = None,
     target_column: o.TargetColumn = None,
     encoding: o.Encoding = None,
-    valid_source: Annotated[
-        list[Path] | None, option("Default: training pairs are held out.", panel=_HELD_OUT)
-    ] = None,
+    valid_source: Annotated[list[Path] | None, option("Default: training pairs are held out.", panel=_HELD_OUT)] = None,
     valid_target: Annotated[list[Path] | None, option("Its translation.", panel=_HELD_OUT)] = None,
     test_source: Annotated[list[Path] | None, option("Scored when training ends.", panel=_HELD_OUT)] = None,
     test_target: Annotated[list[Path] | None, option("Its translation.", panel=_HELD_OUT)] = None,
-    time: Annotated[
-        str | None, option("Wall time of the whole command: 200s, 10m, 2h.", panel=_BUDGET)
-    ] = None,
+    time: Annotated[str | None, option("Wall time of the whole command: 200s, 10m, 2h.", panel=_BUDGET)] = None,
     steps: Annotated[int | None, option("Number of updates.", panel=_BUDGET)] = None,
     epochs: Annotated[float | None, option("Passes over the data.", panel=_BUDGET)] = None,
     preset: Annotated[
@@ -42,21 +38,10 @@ def train(
     assignments: o.Assignments = None,
     device: o.Device = None,
     threads: o.Threads = None,
-    gpus: Annotated[
-        int | None, option("Train on this many GPUs of this machine.", panel=o.MACHINE, min=1)
-    ] = None,
+    gpus: Annotated[int | None, option("Train on this many GPUs of this machine.", panel=o.MACHINE, min=1)] = None,
 ) -> None:
     """Train a translator. The same command again resumes."""
-    flags = dict(locals())
-    from mt.config.loading import gather
-    from mt.config.shorthand import expand_shorthand
-
-    own = ("config", "assignments", "gpus")
-    settings = gather(
-        config,
-        expand_shorthand(**{name: flags[name] for name in flags if name not in own}),
-        assignments or [],
-    )
+    settings = o.corpus_settings(locals(), "gpus")
     if gpus and "LOCAL_RANK" not in os.environ:
         _relaunch(gpus, settings.get("device", "cuda"))
     from mt.training.journal import describe

@@ -1,5 +1,82 @@
 """`mt translate`"""
 
+import logging
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
 
-def translate() -> None:
-    """x"""
+import typer
+
+from mt.cli import options as o
+from mt.cli.options import SEARCH, option
+
+log = logging.getLogger(__name__)
+_FILES, _WORDING, _SAMPLING = "Input and output", "Wording", "Sampling"
+
+
+def translate(
+    models: o.Models,
+    input: Annotated[
+        Path, option("Text, or a PO, XLIFF, SRT or JSON file. Default: stdin.", "--input", "-i", panel=_FILES)
+    ] = Path("-"),
+    output: Annotated[
+        Path, option("Written only once it is whole. Default: stdout.", "--output", "-o", panel=_FILES)
+    ] = Path("-"),
+    encoding: Annotated[str, option("The input's encoding, if it is not UTF-8.", panel=_FILES)] = "utf-8",
+    as_json: Annotated[
+        bool, option("JSON Lines with scores, confidence and warnings.", "--json", panel=_FILES)
+    ] = False,
+    strict: Annotated[
+        bool, option("Exit with 3 if a line was repaired or its digits changed.", "--strict", panel=_FILES)
+    ] = False,
+    ignore_languages: Annotated[
+        bool, option("Translate a file that declares other languages.", "--ignore-languages", panel=_FILES)
+    ] = False,
+    to: Annotated[
+        str | None, option("The target language, for a model that has several.", panel=_WORDING, metavar="CODE")
+    ] = None,
+    glossary: Annotated[Path | None, option("Terms and their fixed translations, as TSV.", panel=_WORDING)] = None,
+    memory: Annotated[
+        Path | None, option("A translation memory, whose exact matches are used.", panel=_WORDING)
+    ] = None,
+    beam: o.Beam = None,
+    length_penalty: Annotated[float | None, option("Higher favours longer output. Default: 1.", panel=SEARCH)] = None,
+    n_best: Annotated[int | None, option("Print this many lines for each line.", panel=SEARCH)] = None,
+    mbr: Annotated[bool, option("Pick the candidate that agrees most with the others.", "--mbr", panel=SEARCH)] = False,
+    sample: Annotated[bool, option("Draw translations at random.", "--sample", panel=_SAMPLING)] = False,
+    temperature: Annotated[float | None, option("Below 1 is more cautious.", panel=_SAMPLING)] = None,
+    top_k: Annotated[int | None, option("Draw among this many tokens.", panel=_SAMPLING)] = None,
+    top_p: Annotated[float | None, option("Draw among the tokens with this much probability.", panel=_SAMPLING)] = None,
+    seed: Annotated[int | None, option("The same seed gives the same samples.", panel=_SAMPLING)] = None,
+    config: o.ConfigOption = None,
+    assignments: o.Assignments = None,
+    device: o.Device = None,
+    threads: o.Threads = None,
+) -> None:
+    """Translate text line by line, or a localisation file."""
+    from mt.config.loading import gather
+    from mt.documents.document import is_document, translate_document
+    from mt.documents.lines import translate_lines
+    from mt.errors import UserError
+    from mt.files import refuse_to_overwrite
+    from mt.translator.translator import Translator
+
+    sampling = {"temperature": temperature, "top_k": top_k, "top_p": top_p}
+    sample = sample or any(value is not None for value in sampling.values())
+    search = {"beam": beam, "length_penalty": length_penalty, "n_best": n_best, "mbr": mbr or None}
+    decoding = search | sampling | {"sample": sample or None, "seed": seed}
+    flags = {"device": device, "threads": threads, **{f"decoding.{key}": decoding[key] for key in decoding}}
+    settings = gather(config, flags, assignments or [])
+    refuse_to_overwrite(output, filter(None, (glossary, memory, config)))
+    translator = Translator.from_settings(models, settings, to, glossary, memory)
+    warnings: Counter[str]
+    if not is_document(input):
+        warnings = translate_lines(translator, input, output, to, encoding, as_json)
+    elif as_json or translator.decoding.n_best > 1:
+        raise UserError(f"{input} is written back in its own format, so --json and --n-best do not apply.")
+    else:
+        warnings = translate_document(translator, input, output, to, encoding, ignore_languages)
+    if warnings:
+        log.warning("flagged: " + ", ".join(f"{count:,} {kind}" for kind, count in warnings.items()))
+    if warnings and strict:
+        raise typer.Exit(3)

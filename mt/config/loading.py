@@ -30,9 +30,7 @@ class _Loader(yaml.SafeLoader):
         seen = set()
         for key, _ in node.value:
             if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"`{key.value}` is given twice", problem_mark=key.start_mark
-                )
+                raise yaml.MarkedYAMLError(problem=f"`{key.value}` is given twice", problem_mark=key.start_mark)
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
 
@@ -83,11 +81,7 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> Settings:
     """The inverse of `nest`."""
     flat: Settings = {}
     for key, value in settings.items():
-        flat |= (
-            flatten(value, f"{prefix}{key}.")
-            if isinstance(value, Mapping) and value
-            else {prefix + key: value}
-        )
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) and value else {prefix + key: value}
     return flat
 
 
@@ -156,9 +150,7 @@ def _explain(section: type[BaseModel], problem: ErrorDetails) -> str:
 def _nearest(key: str, known: list[str]) -> str:
     def likeness(candidate: str) -> float:
         whole = difflib.SequenceMatcher(None, key.lower(), candidate).ratio()
-        last = difflib.SequenceMatcher(
-            None, key.lower().rpartition(".")[2], candidate.rpartition(".")[2]
-        ).ratio()
+        last = difflib.SequenceMatcher(None, key.lower().rpartition(".")[2], candidate.rpartition(".")[2]).ratio()
         return whole + 2 * last
 
     return max(known, key=likeness)

@@ -20,13 +20,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "big": {"model": shape(12, 4, 1024, 16, 3072)},
     "classic": {
         "tokenizer": {"vocab_size": 37000},
-        "model": {
-            **shape(6, 6, 512, 8, 2048),
-            "norm": "post",
-            "activation": "relu",
-            "rotary": False,
-            "bias": True,
-        },
+        "model": {**shape(6, 6, 512, 8, 2048), "norm": "post", "activation": "relu", "rotary": False, "bias": True},
         "training": {
             "optimizer": "adam",
             "adam_rate": (512 * 4000) ** -0.5,

@@ -16,9 +16,7 @@ def _seconds(value: Any) -> Any:
     )
     if not parts or not parts.lastindex:
         raise ValueError("should be a duration such as 200s, 10m, 1h30m or 2d")
-    return sum(
-        float(part or 0) * unit for part, unit in zip(parts.groups(), (86400, 3600, 60, 1), strict=True)
-    )
+    return sum(float(part or 0) * unit for part, unit in zip(parts.groups(), (86400, 3600, 60, 1), strict=True))
 
 
 def _listed(value: Any) -> Any:
@@ -67,10 +65,7 @@ class CorpusConfig(Section):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if [bool(self.path), bool(self.source), bool(self.target)] not in (
-            [True, False, False],
-            [False, True, True],
-        ):
+        if [bool(self.path), bool(self.source), bool(self.target)] not in ([True, False, False], [False, True, True]):
             raise ValueError("needs either `path`, or both `source` and `target`")
         return self
 
@@ -107,20 +102,14 @@ class DataConfig(Section):
     train: Corpora = setting([], "Training corpora.")
     valid: Corpora = setting([], "Validation corpora. Without any, training pairs are held out.")
     test: Corpora = setting([], "Corpora to score when training ends.")
-    source_lang: Language | None = setting(
-        None, "The language to translate from. Read from the files if unset."
-    )
-    target_lang: Language | None = setting(
-        None, "The language to translate into. Read from the files if unset."
-    )
+    source_lang: Language | None = setting(None, "The language to translate from. Read from the files if unset.")
+    target_lang: Language | None = setting(None, "The language to translate into. Read from the files if unset.")
     source_column: str | None = setting(None, "A table's source column: its heading, or its number from 1.")
     target_column: str | None = setting(None, "A table's target column.")
     encoding: str = setting("utf-8", "The encoding of text files that have no byte-order mark.")
     root: str | None = setting(None, "A folder or URL under which the files' names are looked up.")
     checksums: dict[str, str] = setting({}, "The SHA-256 of files, by name. Required for those under a URL.")
-    cache: Path | None = setting(
-        None, "Where downloads and token ids are kept. Unset: `mt` in the user's cache."
-    )
+    cache: Path | None = setting(None, "Where downloads and token ids are kept. Unset: `mt` in the user's cache.")
     temperature: Annotated[float, Field(ge=1)] = setting(
         2.0, "With several directions, each is sampled in proportion to its size to the power 1/temperature."
     )
@@ -147,12 +136,8 @@ class ModelConfig(Section):
     heads: Count = chosen(4, "Attention heads.")
     feed_forward: Count = chosen(256, "Inner size of the feed-forward blocks.")
     norm: Literal["pre", "post"] = setting("pre", "Normalise before each block, or after its residual sum.")
-    activation: Literal["relu", "gelu", "swish", "swiglu"] = setting(
-        "swiglu", "The feed-forward non-linearity."
-    )
-    rotary: bool = setting(
-        True, "Rotate queries and keys by position in self-attention, besides the sinusoids."
-    )
+    activation: Literal["relu", "gelu", "swish", "swiglu"] = setting("swiglu", "The feed-forward non-linearity.")
+    rotary: bool = setting(True, "Rotate queries and keys by position in self-attention, besides the sinusoids.")
     bias: bool = setting(False, "Give the linear layers biases.")
     tied_embeddings: bool = setting(True, "One matrix for source, target and output, instead of three.")
     max_length: Annotated[int, Field(ge=16, le=4096)] = setting(
@@ -163,22 +148,16 @@ class ModelConfig(Section):
 class TrainingConfig(Section):
     """The budget, and how it is spent. Of several budgets, the first to run out ends the run."""
 
-    time: Duration | None = setting(
-        None, "Wall time of the whole command, summed over restarts: 200s, 10m, 2h."
-    )
+    time: Duration | None = setting(None, "Wall time of the whole command, summed over restarts: 200s, 10m, 2h.")
     steps: Count | None = setting(None, "Number of updates.")
     epochs: Annotated[float, Field(gt=0)] | None = setting(None, "Passes over the training data.")
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = setting(
-        1, "Decides initial weights, data order and dropout."
-    )
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = setting(1, "Decides initial weights, data order and dropout.")
     precision: Precision = chosen("fp32", "Number type of the matrix products. Weights stay in fp32.")
     batch_tokens: Count = chosen(1500, "Most target tokens in an update, over all processes.")
     micro_batch_tokens: Count = chosen(
         8000, "Most padded tokens in one pass. Passes accumulate into an update. Halved when memory runs out."
     )
-    optimizer: Literal["muon", "adam"] = setting(
-        "muon", "For the layers' matrices. All else always uses Adam."
-    )
+    optimizer: Literal["muon", "adam"] = setting("muon", "For the layers' matrices. All else always uses Adam.")
     muon_rate: Annotated[float, Field(gt=0)] = chosen(0.01, "Peak learning rate of Muon.")
     adam_rate: Annotated[float, Field(gt=0)] = chosen(0.003, "Peak learning rate of Adam.")
     weight_decay: Annotated[float, Field(ge=0)] = chosen(0.05, "Decoupled decay of the matrices.")
@@ -193,12 +172,8 @@ class TrainingConfig(Section):
     sampled_softmax: Annotated[float, Field(ge=0, le=1)] = chosen(
         0.0, "Share of the budget, from its start, in which the loss scores only a sample of the vocabulary."
     )
-    averaging: Share = setting(
-        0.05, "The model is a moving average over about this share of the latest updates."
-    )
-    markup: Share = setting(
-        0.06, "Share of extra pairs with tags and placeholders, which teach where those go."
-    )
+    averaging: Share = setting(0.05, "The model is a moving average over about this share of the latest updates.")
+    markup: Share = setting(0.06, "Share of extra pairs with tags and placeholders, which teach where those go.")
     validate_every: Count = chosen(1000, "Updates between validations. The run also ends with one.")
     metric: Literal["chrf", "bleu", "loss"] = setting("chrf", "What decides the best model.")
     patience: Count | None = setting(10, "Stop after this many validations in a row without a new best.")
@@ -218,15 +193,11 @@ class DecodingConfig(Section):
     sample: bool = setting(False, "Draw `beam` translations at random, instead of searching.")
     temperature: Annotated[float, Field(gt=0)] = setting(1.0, "Below 1, sampling favours likely tokens more.")
     top_k: Count | None = setting(None, "Sample among this many most likely tokens.")
-    top_p: Annotated[float, Field(gt=0, le=1)] = setting(
-        1.0, "Sample among the likeliest tokens with this mass."
-    )
+    top_p: Annotated[float, Field(gt=0, le=1)] = setting(1.0, "Sample among the likeliest tokens with this mass.")
     seed: Annotated[int, Field(ge=0, lt=2**32)] = setting(1, "Decides the samples.")
     mbr: bool = setting(False, "Prefer the candidate that agrees most with the others, by chrF.")
     split_sentences: bool = setting(True, "Translate each sentence of a line by itself.")
-    batch_tokens: Count = setting(
-        12000, "Most source tokens times beam in a batch. Halved when memory runs out."
-    )
+    batch_tokens: Count = setting(12000, "Most source tokens times beam in a batch. Halved when memory runs out.")
 
 
 class EvaluationConfig(Section):
@@ -254,9 +225,7 @@ class Config(Section):
         None, "A fixed shape. `classic` is the base model of Vaswani et al. (2017), with its training."
     )
     device: str = setting("auto", "`auto`, `cpu`, `mps`, `cuda` or `cuda:N`.")
-    threads: Annotated[int, Field(ge=1, le=1024)] | None = setting(
-        None, "CPU threads. Unset: one for each core."
-    )
+    threads: Annotated[int, Field(ge=1, le=1024)] | None = setting(None, "CPU threads. Unset: one for each core.")
     data: DataConfig = DataConfig()
     tokenizer: TokenizerConfig = TokenizerConfig()
     model: ModelConfig = ModelConfig()

@@ -7,10 +7,7 @@ from mt.errors import UserError
 
 _KEYS = {
     **{name: name for name in ("out", "preset", "device", "threads", "init")},
-    **{
-        name: f"data.{name}"
-        for name in ("source_lang", "target_lang", "source_column", "target_column", "encoding")
-    },
+    **{name: f"data.{name}" for name in ("source_lang", "target_lang", "source_column", "target_column", "encoding")},
     **{name: f"training.{name}" for name in ("time", "steps", "epochs", "seed")},
 }
 
@@ -20,17 +17,13 @@ def expand_shorthand(**flags: Any) -> dict[str, Any]:
     flags = {name: value for name, value in flags.items() if value is not None}
     settings: dict[str, Any] = {}
     for key, prefix in (("train", ""), ("valid", "valid_"), ("test", "test_")):
-        sources, targets, files = (
-            _paths(flags.pop(prefix + name, [])) for name in ("source", "target", "corpus")
-        )
+        sources, targets, files = (_paths(flags.pop(prefix + name, [])) for name in ("source", "target", "corpus"))
         if len(sources) != len(targets):
             dashed = prefix.replace("_", "-")
             raise UserError(
                 f"give one --{dashed}target for each --{dashed}source, or one file with both languages in data.{key}."
             )
-        aligned = [
-            {"source": source, "target": target} for source, target in zip(sources, targets, strict=True)
-        ]
+        aligned = [{"source": source, "target": target} for source, target in zip(sources, targets, strict=True)]
         if aligned or files:
             settings[f"data.{key}"] = [*aligned, *files]
     for name, value in flags.items():

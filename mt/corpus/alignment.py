@@ -21,7 +21,7 @@ def first_shift(source_lengths: ArrayLike, target_lengths: ArrayLike) -> int | N
 
     def standardised(lengths: NDArray[np.float32]) -> NDArray[np.float32]:
         grid = lengths[: windows * _WINDOW].reshape(windows, _WINDOW)
-        return (grid - grid.mean(1, keepdims=True)) / (grid.std(1, keepdims=True) + 1e-6)
+        return np.asarray((grid - grid.mean(1, keepdims=True)) / (grid.std(1, keepdims=True) + 1e-6))
 
     reference = standardised(source)
     own, *others = ((reference * standardised(np.roll(target, shift))).mean(1) for shift in (0, *_SHIFTS))

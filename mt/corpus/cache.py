@@ -47,27 +47,29 @@ class Material:
     digests: list[str]  # of the training files, in order
 
 
-def gather_material(data: DataConfig) -> Material:
+def survey_data(data: DataConfig, hold_out: bool) -> Material:
+    """With `hold_out`, validation pairs are taken from the training data if none are given."""
     corpora = training_corpora(data)
     digests = [digest(path) for corpus in corpora for path in corpus.files]
     valid, test = read_references(data.valid, data), read_references(data.test, data)
+    hold_out = hold_out and not valid
     key = [
         digests,
         [asdict(corpus) | {"weight": None} for corpus in corpora],
         [pair.source for pair in valid + test],
-        bool(valid),
+        hold_out,
         data.model_dump(include={"cleaning", "normalization"}),
     ]
-    folder = cached(
-        cache_folder(data) / "corpora",
-        key,
-        lambda folder: write_survey(folder, corpora, valid + test, data, not valid),
-    )
-    survey = Survey(folder)
-    valid = valid or list(survey.pairs(survey.rows("held_out")))
-    if not survey.counts.get("kept") or not valid:
+    home = cache_folder(data) / "corpora"
+    survey = Survey(cached(home, key, lambda folder: write_survey(folder, corpora, valid + test, data, hold_out)))
+    return Material(corpora, survey, valid or list(survey.pairs(survey.rows("held_out"))), test, digests)
+
+
+def gather_material(data: DataConfig) -> Material:
+    """The same, checked to be enough for training."""
+    material = survey_data(data, hold_out=True)
+    survey = material.survey
+    if not survey.counts.get("kept") or not material.valid:
         fates = ", ".join(f"{count:,} {reason}" for reason, count in survey.counts.items())
-        raise UserError(
-            f"{survey.files[0]}: too few pairs are left to train on ({fates}).\n`mt data` shows examples."
-        )
-    return Material(corpora, survey, valid, test, digests)
+        raise UserError(f"{survey.files[0]}: too few pairs are left to train on ({fates}).\n`mt data` shows examples.")
+    return material

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mt.config.sections import CleaningConfig
-from mt.corpus.pairs import Pair
 
 KEPT = 0
 # A pair gets the first reason that applies. The first four come from the readers.
@@ -32,9 +31,10 @@ Facts = NDArray[Any]
 
 # First words of the letters' Unicode names. All other scripts share one more bit.
 _SCRIPTS = (
-    "LATIN CYRILLIC GREEK ARABIC HEBREW CJK HANGUL THAI LAO KHMER MYANMAR TIBETAN DEVANAGARI BENGALI GURMUKHI "
-    "GUJARATI ORIYA TAMIL TELUGU KANNADA MALAYALAM SINHALA GEORGIAN ARMENIAN ETHIOPIC CANADIAN CHEROKEE"
-).split()  # noqa: SIM905
+    "LATIN", "CYRILLIC", "GREEK", "ARABIC", "HEBREW", "CJK", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN",
+    "DEVANAGARI", "BENGALI", "GURMUKHI", "GUJARATI", "ORIYA", "TAMIL", "TELUGU", "KANNADA", "MALAYALAM", "SINHALA",
+    "GEORGIAN", "ARMENIAN", "ETHIOPIC", "CANADIAN", "CHEROKEE",
+)  # fmt: skip
 _COMMON_SCRIPT_SHARE = 0.1
 _PAIRS_FOR_STATISTICS = 30
 
@@ -59,13 +59,9 @@ def _scripts(text: str) -> int:
     return reduce(or_, map(_script_bit, set(text)))
 
 
-def describe(pair: Pair, part: int, file: int) -> tuple[int, ...]:
-    """A row of `FACTS`."""
-    source, target = pair.source, pair.target
-    return (
-        REASONS.index(pair.skip) if pair.skip else KEPT, part, pair.line, file,
-        text_hash(source), text_hash(target), len(source), len(target), _scripts(source), _scripts(target),
-    )  # fmt: skip
+def describe(source: str, target: str) -> tuple[int, ...]:
+    """The last six columns of `FACTS`."""
+    return text_hash(source), text_hash(target), len(source), len(target), _scripts(source), _scripts(target)
 
 
 def drop(facts: Facts, reason: str, where: NDArray[np.bool_]) -> None:
@@ -77,11 +73,7 @@ def clean(facts: Facts, config: CleaningConfig, evaluated_sources: Collection[st
     if config.empty:
         drop(facts, "empty", (facts["source_length"] == 0) | (facts["target_length"] == 0))
     if config.max_characters:
-        drop(
-            facts,
-            "too_long",
-            np.maximum(facts["source_length"], facts["target_length"]) > config.max_characters,
-        )
+        drop(facts, "too_long", np.maximum(facts["source_length"], facts["target_length"]) > config.max_characters)
     if config.copies:
         drop(facts, "copy", facts["source_hash"] == facts["target_hash"])
     for part in np.unique(facts["part"]):

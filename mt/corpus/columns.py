@@ -42,9 +42,7 @@ def find_columns(head: Sequence[Row], corpus: Corpus, name: str) -> Columns:
     width = Counter(len(row.cells) for row in wide).most_common(1)[0][0]
     source, target = _without_header([row for row in wide if len(row.cells) == width], corpus, name)
     fallback = languages.UNKNOWN
-    return Columns(
-        source, target, corpus.source_lang or fallback, corpus.target_lang or fallback, None, width
-    )
+    return Columns(source, target, corpus.source_lang or fallback, corpus.target_lang or fallback, None, width)
 
 
 def _labels(row: Row, corpus: Corpus) -> list[str | None]:
@@ -53,8 +51,7 @@ def _labels(row: Row, corpus: Corpus) -> list[str | None]:
     # "id" is Indonesian and "no" Norwegian, but far more often they head a column of row numbers.
     counts_rows = {"id", "no", "nr"} - {code.lower() for code in expected}
     return [
-        None if cell.strip().lower() in counts_rows else label
-        for cell, label in zip(row.cells, labels, strict=True)
+        None if cell.strip().lower() in counts_rows else label for cell, label in zip(row.cells, labels, strict=True)
     ]
 
 
@@ -119,9 +116,7 @@ def _without_header(rows: Sequence[Row], corpus: Corpus, name: str) -> tuple[int
     given = corpus.source_column, corpus.target_column
     for column in filter(None, given):
         if not column.isdigit() or not 1 <= int(column) <= width:
-            raise UserError(
-                f"{name} has no column {column}. Its first row is: {' | '.join(rows[0].cells)}\n{_ADVICE}"
-            )
+            raise UserError(f"{name} has no column {column}. Its first row is: {' | '.join(rows[0].cells)}\n{_ADVICE}")
     taken = [int(column) - 1 for column in given if column]
     free = [
         index

@@ -62,9 +62,7 @@ def fetch(name: str, data: DataConfig) -> Path:
             return _download(url, name, checksum, cache_folder(data) / "downloads")
     path = Path(data.root or "").expanduser() / Path(name).expanduser()
     if checksum and digest(path) != checksum:
-        raise UserError(
-            f"{path} does not have the SHA-256 given in data.checksums. Check that it is the right file."
-        )
+        raise UserError(f"{path} does not have the SHA-256 given in data.checksums. Check that it is the right file.")
     return path
 
 

@@ -43,12 +43,8 @@ def _read(corpus: Corpus) -> Iterator[Pair]:
             return _xliff(path, corpus)
         case suffix if suffix in PO_SUFFIXES:
             return _po(path, corpus)
-        case (
-            ".xls" | ".ods" | ".numbers" | ".docx" | ".pdf" | ".zip" | ".parquet" | ".sdltm" | ".srt" | ".xml"
-        ):
-            raise UserError(
-                f"{path}: this kind of file is not read as a corpus. Export it as TMX, xlsx, CSV or TSV."
-            )
+        case ".xls" | ".ods" | ".numbers" | ".docx" | ".pdf" | ".zip" | ".parquet" | ".sdltm" | ".srt" | ".xml":
+            raise UserError(f"{path}: this kind of file is not read as a corpus. Export it as TMX, xlsx, CSV or TSV.")
         case _:
             return _table(tables.read_tsv(path, corpus.encoding), corpus, str(path))
 
@@ -97,9 +93,7 @@ def _workbook(path: Path, corpus: Corpus) -> Iterator[Pair]:
         elif any(sum(map(bool, row.cells)) > 1 for row in head):
             others.append((name, chain(head, rows)))
     if not headed and len(others) > 1:
-        raise UserError(
-            f"{path} has several sheets, and none has a header that names the languages. Add one."
-        )
+        raise UserError(f"{path} has several sheets, and none has a header that names the languages. Add one.")
     if not headed and others:
         yield from _table(others[0][1], corpus, others[0][0])
 
@@ -139,13 +133,7 @@ def _tmx(path: Path, corpus: Corpus) -> Iterator[Pair]:
         found = found or bool(source and target)
         skip = "" if source and target else "untranslated"
         yield Pair(
-            texts.get(source or "", ""),
-            texts.get(target or "", ""),
-            source_lang,
-            target_lang,
-            str(path),
-            line,
-            skip,
+            texts.get(source or "", ""), texts.get(target or "", ""), source_lang, target_lang, str(path), line, skip
         )
     if not found:
         raise UserError(
@@ -165,9 +153,7 @@ def _tmx_languages(path: Path, head: list[tmx.Unit], corpus: Corpus) -> tuple[st
         sources = languages.best_matches(head[0].source_lang or UNKNOWN, sources)
     targets = [corpus.target_lang] if corpus.target_lang else other_than(sources[0] if sources else None)
     if len(sources) != 1 or len(targets) != 1:
-        raise UserError(
-            f"{path} holds {', '.join(offered)}. Choose two with --source-lang and --target-lang."
-        )
+        raise UserError(f"{path} holds {', '.join(offered)}. Choose two with --source-lang and --target-lang.")
     return sources[0], targets[0]
 
 
@@ -189,9 +175,7 @@ def _oriented(pair: Pair, corpus: Corpus) -> Pair:
     )
     for option in (pair, turned):
         declared = option.source_lang, option.target_lang
-        if all(
-            not a or b == UNKNOWN or languages.compatible(a, b) for a, b in zip(wanted, declared, strict=True)
-        ):
+        if all(not a or b == UNKNOWN or languages.compatible(a, b) for a, b in zip(wanted, declared, strict=True)):
             return option._replace(source_lang=wanted[0] or declared[0], target_lang=wanted[1] or declared[1])
     raise UserError(
         f"{pair.file} translates {pair.source_lang} into {pair.target_lang}, "
@@ -202,13 +186,7 @@ def _oriented(pair: Pair, corpus: Corpus) -> Pair:
 def _xliff(path: Path, corpus: Corpus) -> Iterator[Pair]:
     for segment in xliff.read_segments(path):
         source, target = xml.plain_text(segment.source), xml.plain_text(segment.target)
-        skip = (
-            "untranslated"
-            if not segment.translatable or not target.strip()
-            else "fuzzy"
-            if segment.fuzzy
-            else ""
-        )
+        skip = "untranslated" if not segment.translatable or not target.strip() else "fuzzy" if segment.fuzzy else ""
         source_lang, target_lang = (code or UNKNOWN for code in segment.languages)
         yield _oriented(
             Pair(source, target, source_lang, target_lang, str(path), segment.source.sourceline, skip), corpus
@@ -218,23 +196,11 @@ def _xliff(path: Path, corpus: Corpus) -> Iterator[Pair]:
 def _po(path: Path, corpus: Corpus) -> Iterator[Pair]:
     catalogue = po.read_catalogue(path, corpus.encoding)
     source_lang, target_lang = (code or UNKNOWN for code in catalogue.languages)
-    if (
-        source_lang == target_lang == UNKNOWN
-        and corpus.target_lang
-        and languages.compatible(corpus.target_lang, "en")
-    ):
+    if source_lang == target_lang == UNKNOWN and corpus.target_lang and languages.compatible(corpus.target_lang, "en"):
         source_lang = "en"  # by gettext's convention
     for entry in catalogue.entries:
         skip = (
-            "obsolete"
-            if entry.obsolete
-            else "fuzzy"
-            if entry.fuzzy
-            else ""
-            if entry.translated()
-            else "untranslated"
+            "obsolete" if entry.obsolete else "fuzzy" if entry.fuzzy else "" if entry.translated() else "untranslated"
         )
         for source, target in po.translations(entry)[: 1 if skip else None]:
-            yield _oriented(
-                Pair(source, target, source_lang, target_lang, str(path), entry.linenum, skip), corpus
-            )
+            yield _oriented(Pair(source, target, source_lang, target_lang, str(path), entry.linenum, skip), corpus)

@@ -50,9 +50,7 @@ class Survey:
         self.facts: Facts = np.load(folder / "facts.npy", mmap_mode="r")
         index = json.loads((folder / "index.json").read_bytes())
         self.files: list[str] = index["files"]
-        self.parts = [
-            Part(part["corpus"], Direction(*part["direction"]), part["synthetic"]) for part in index["parts"]
-        ]
+        self.parts = [Part(part["corpus"], Direction(*part["direction"]), part["synthetic"]) for part in index["parts"]]
         self.warnings: list[str] = index["warnings"]
         self.counts: dict[str, int] = index["counts"]
 
@@ -74,27 +72,18 @@ class Survey:
 
     def pairs(self, rows: NDArray[np.intp]) -> Iterator[Pair]:
         for fact, (source, target) in zip(self.facts[rows], self.texts(rows), strict=True):
-            yield Pair(
-                source,
-                target,
-                *self.parts[fact["part"]].direction,
-                self.files[fact["file"]],
-                int(fact["line"]),
-            )
+            source_lang, target_lang = self.parts[fact["part"]].direction
+            yield Pair(source, target, source_lang, target_lang, self.files[fact["file"]], int(fact["line"]))
 
     def sample(self, size: int) -> NDArray[np.intp]:
         """Up to `size` kept rows, the same every time."""
         rows = self.rows()
-        return (
-            rows if len(rows) <= size else np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
-        )
+        return rows if len(rows) <= size else np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
 
 
 def training_corpora(data: DataConfig) -> list[Corpus]:
     if not data.train:
-        raise UserError(
-            "no training data. Give --source and --target, or --corpus, or data.train in a config."
-        )
+        raise UserError("no training data. Give --source and --target, or --corpus, or data.train in a config.")
     return [locate(corpus, data) for corpus in data.train]
 
 
@@ -108,9 +97,7 @@ def read_references(corpora: Sequence[CorpusConfig], data: DataConfig) -> list[P
             if not pair.skip and tidy(pair.source) and tidy(pair.target)
         ]
         if not pairs:
-            raise UserError(
-                f"{corpus.path or corpus.source} has no pair with text on both sides. Check the file."
-            )
+            raise UserError(f"{corpus.path or corpus.source} has no pair with text on both sides. Check the file.")
         found += pairs
     return found
 
@@ -123,17 +110,11 @@ def write_survey(
     cleaning.clean(facts, data.cleaning, {normalize(pair.source, data.normalization) for pair in evaluated})
     directions = list(dict.fromkeys(part.direction for part in parts))
     for direction in directions if hold_out else ():
-        real = [
-            index for index, part in enumerate(parts) if part.direction == direction and not part.synthetic
-        ]
+        real = [index for index, part in enumerate(parts) if part.direction == direction and not part.synthetic]
         candidates = np.isin(facts["part"], real) & (facts["reason"] == KEPT)
         if candidates.any():
             cleaning.hold_out(facts, candidates, int(np.clip(candidates.sum() // 40, 1, _MOST_HELD_OUT)))
-    counts = {
-        reason: int(count)
-        for reason, count in zip(REASONS, np.bincount(facts["reason"]), strict=False)
-        if count
-    }
+    counts = {reason: int(count) for reason, count in zip(REASONS, np.bincount(facts["reason"]), strict=False) if count}
     index = {"files": files, "parts": [asdict(part) for part in parts], "counts": counts}
     np.save(folder / "facts.npy", facts)
     (folder / "index.json").write_text(json.dumps(index | {"warnings": _warnings(facts, files, counts)}))
@@ -149,21 +130,19 @@ def _spool(path: Path, corpora: Sequence[Corpus], data: DataConfig) -> tuple[Fac
             pairs = read_pairs(corpus)
             while block := list(islice(pairs, _BLOCK)):
                 rows, lines = [], []
-                for source, target, *origin in block:
-                    pair = Pair(
-                        normalize(source, data.normalization), normalize(target, data.normalization), *origin
-                    )  # type: ignore[arg-type]
+                for pair in block:
+                    source, target = (
+                        normalize(pair.source, data.normalization),
+                        normalize(pair.target, data.normalization),
+                    )
                     direction = pair.source_lang, pair.target_lang
                     if direction not in part_of:
                         part_of[direction] = len(parts)
                         known = [part.direction for part in parts]
-                        parts.append(
-                            Part(number, same_direction(Direction(*direction), known), corpus.synthetic)
-                        )
-                    rows.append(
-                        cleaning.describe(pair, part_of[direction], files.setdefault(pair.file, len(files)))
-                    )
-                    lines.append(f"{pair.source}\t{pair.target}\n")
+                        parts.append(Part(number, same_direction(Direction(*direction), known), corpus.synthetic))
+                    origin = part_of[direction], pair.line, files.setdefault(pair.file, len(files))
+                    rows.append((REASONS.index(pair.skip or "kept"), *origin, *cleaning.describe(source, target)))
+                    lines.append(f"{source}\t{target}\n")
                 out.write("".join(lines).encode())
                 blocks.append(np.array(rows, FACTS))
     return np.concatenate(blocks), parts, list(files)
@@ -173,8 +152,7 @@ def same_direction(direction: Direction, known: Sequence[Direction]) -> Directio
     """The known direction that this one is a spelling of, or else itself. An unknown language fits any."""
     for other in known:
         if all(
-            languages.UNKNOWN in codes or languages.compatible(*codes)
-            for codes in zip(direction, other, strict=True)
+            languages.UNKNOWN in codes or languages.compatible(*codes) for codes in zip(direction, other, strict=True)
         ):
             return other
     return direction

@@ -55,9 +55,7 @@ def marked_examples(store: Store, alphabet: Alphabet) -> Iterator[Example]:
         rows, _lists(sources), _lists(targets), _word_links(sources, targets, alphabet), strict=True
     ):
         if links and marks.isdisjoint(source):
-            yield Example(
-                *_mark(source, target, _pick(links, chance), alphabet, chance), int(store.parts[row])
-            )
+            yield Example(*_mark(source, target, _pick(links, chance), alphabet, chance), int(store.parts[row]))
 
 
 def _lists(sentences: Sentences) -> list[list[int]]:
@@ -83,9 +81,7 @@ class _Words:
         self.place = (np.arange(len(first)) - self.offsets[self.sentence] + 0.5) / self.counts[self.sentence]
         self.lexical = np.logical_or.reduceat(alphabet.lexical[ids], first)
         depth = np.arange(len(ids)) - first[begins.cumsum() - 1]
-        hashes = np.add.reduceat(
-            (ids.astype(np.uint64) + 1) * np.uint64(1_000_003) ** depth.astype(np.uint64), first
-        )
+        hashes = np.add.reduceat((ids.astype(np.uint64) + 1) * np.uint64(1_000_003) ** depth.astype(np.uint64), first)
         self.type = np.unique(hashes, return_inverse=True)[1]
 
 
@@ -95,9 +91,7 @@ def _word_links(sources: Sentences, targets: Sentences, alphabet: Alphabet) -> l
     # One cell for each source word against each target word of its pair.
     partners = target.counts[source.sentence]
     i = np.repeat(np.arange(len(partners)), partners)
-    j = np.arange(len(i)) - np.repeat(
-        partners.cumsum() - partners - target.offsets[source.sentence], partners
-    )
+    j = np.arange(len(i)) - np.repeat(partners.cumsum() - partners - target.offsets[source.sentence], partners)
     types, cell_type = np.unique(source.type[i] * len(target.type) + target.type[j], return_inverse=True)
     source_type, target_type = np.divmod(types, len(target.type))
     prior = np.exp(-2 * np.abs(source.place[i] - target.place[j]))
@@ -131,9 +125,7 @@ def _pick(links: list[Link], chance: random.Random) -> list[Link]:
                 link.source_start, following.source_end,
                 min(link.target_start, following.target_start), max(link.target_end, following.target_end),
             )  # fmt: skip
-        if all(
-            link.source_end <= other.source_start or other.source_end <= link.source_start for other in picked
-        ):
+        if all(link.source_end <= other.source_start or other.source_end <= link.source_start for other in picked):
             picked.append(link)
     return sorted(picked)
 

@@ -16,9 +16,7 @@ Rows = NDArray[np.intp]
 _POOL_UPDATES = 100
 
 
-def plan_epoch(
-    store: Store, weights: Sequence[float], batch_tokens: int, seed: int, epoch: int
-) -> list[Rows]:
+def plan_epoch(store: Store, weights: Sequence[float], batch_tokens: int, seed: int, epoch: int) -> list[Rows]:
     """Each pair comes as often as its part's weight says; a fraction is a random draw.
 
     An update has at most `batch_tokens` target tokens, unless a single pair has more.

@@ -44,7 +44,7 @@ class Store:
         return len(self.parts)
 
     def longer_sides(self, rows: NDArray[np.integer]) -> NDArray[np.int32]:
-        return np.maximum(self.source.lengths[rows], self.target.lengths[rows])
+        return np.asarray(np.maximum(self.source.lengths[rows], self.target.lengths[rows]))
 
     def padded_size(self, rows: NDArray[np.integer]) -> int:
         return len(rows) * int(self.longer_sides(rows).max())

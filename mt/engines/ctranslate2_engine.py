@@ -1,10 +1,7 @@
 """Running an exported model in CTranslate2, without torch."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Sequence
-from importlib import import_module
-from types import ModuleType
 
 from mt.config.sections import DecodingConfig
 from mt.engines.protocol import Hypothesis, Request
@@ -12,39 +9,22 @@ from mt.errors import UserError, require_extra
 from mt.machine import core_count, keep_freed_memory
 from mt.model_folder import ModelFolder
 
-_SLOW_OPTIONAL_IMPORTS = ("torch", "transformers")
-
-
-def _import_runtime() -> ModuleType:
-    """The package imports torch for its converters wherever it finds it, which costs seconds. Hide it."""
-    require_extra("ctranslate2", "An exported model", "ctranslate2")
-    hidden = [name for name in _SLOW_OPTIONAL_IMPORTS if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    try:
-        return import_module("ctranslate2")
-    finally:
-        for name in hidden:
-            del sys.modules[name]
-
 
 class CTranslate2Engine:
     can_sample = False  # its generator cannot be seeded for each sentence
 
     def __init__(self, folder: ModelFolder, device: str, threads: int | None) -> None:
-        runtime = _import_runtime()
+        require_extra("ctranslate2", "An exported model", "ctranslate2")
+        import ctranslate2
+
         keep_freed_memory()
         kind, _, index = device.partition(":")
         try:
-            self._translator = runtime.Translator(
-                str(folder.path),
-                device=kind,
-                device_index=int(index or 0),
-                intra_threads=threads or core_count(),
+            self._translator = ctranslate2.Translator(
+                str(folder.path), device=kind, device_index=int(index or 0), intra_threads=threads or core_count()
             )
         except (RuntimeError, ValueError) as error:
-            raise UserError(
-                f"CTranslate2 cannot load {folder.path} on the device {device}: {error}"
-            ) from None
+            raise UserError(f"CTranslate2 cannot load {folder.path} on the device {device}: {error}") from None
         self._tokenizer = folder.tokenizer
 
     def _pieces(self, ids: Sequence[int]) -> list[str]:

@@ -51,9 +51,7 @@ class TorchEngine:
             source = Tokens.of(sources, self._device)
             states = [IncrementalDecoder(model, source, self._banned) for model in self._models]
             state: DecodeState = states[0] if len(states) == 1 else Ensemble(states)
-            bounds = Bounds(
-                self._tokenizer.start, self._tokenizer.end, torch.tensor(caps, device=self._device)
-            )
+            bounds = Bounds(self._tokenizer.start, self._tokenizer.end, torch.tensor(caps, device=self._device))
             if config.sample:
                 found = sample(state, bounds, seeds, config)
             else:
@@ -68,9 +66,7 @@ class TorchEngine:
         def force(batch: list[int]) -> list[float]:
             source = Tokens.of([sources[index] for index in batch], self._device)
             labels = Tokens.of([targets[index] for index in batch], self._device)
-            shifted = Tokens.of(
-                [[self._tokenizer.start, *targets[index][:-1]] for index in batch], self._device
-            )
+            shifted = Tokens.of([[self._tokenizer.start, *targets[index][:-1]] for index in batch], self._device)
             each = [
                 model.logits(model(source, shifted)).log_softmax(dim=1).gather(1, labels.ids[:, None])[:, 0]
                 for model in self._models

@@ -49,9 +49,7 @@ def _delimiter(head: list[str]) -> str:
     """The one that cuts the most rows into the same number of cells. A comma is in much text, so it loses ties."""
 
     def regular_rows(delimiter: str) -> int:
-        rows = csv.reader(
-            (line.replace("\r", " ") for line in head), delimiter=delimiter, skipinitialspace=True
-        )
+        rows = csv.reader((line.replace("\r", " ") for line in head), delimiter=delimiter, skipinitialspace=True)
         return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
 
     return max(_DELIMITERS, key=regular_rows)

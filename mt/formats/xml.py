@@ -14,7 +14,7 @@ from mt.errors import UserError
 from mt.files import open_bytes
 
 Element = Any
-XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _SAFE = {"resolve_entities": "internal", "no_network": True, "load_dtd": False, "huge_tree": False}
 
 # Elements that enclose text of the sentence. Any other element is a code, and what it holds is not text.
@@ -54,9 +54,7 @@ def stream_elements(path: Path, root: str, *names: str) -> Iterator[Element]:
 
 def require_root(path: Path, element: Element, expected: str) -> None:
     if name(element) != expected:
-        raise UserError(
-            f"{path} is not {expected.upper()}: its top element is <{name(element)}>. Check the file."
-        )
+        raise UserError(f"{path} is not {expected.upper()}: its top element is <{name(element)}>. Check the file.")
 
 
 def name(element: Element) -> str:

@@ -20,14 +20,10 @@ def attention_weights(query: Tensor, key: Tensor, mask: Tensor | None) -> Tensor
     return (scores if mask is None else scores.add_(mask)).softmax(dim=-1)
 
 
-def attend(
-    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, seen: list[Tensor] | None = None
-) -> Tensor:
+def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, seen: list[Tensor] | None = None) -> Tensor:
     """The weighted mean of the values for each query. The weights are appended to `seen`, if given."""
     if seen is None and not (query.is_cpu and key.shape[-2] <= _LONGEST_FOR_PLAIN):
-        return F.scaled_dot_product_attention(
-            query, key, value, None if mask is None else mask.to(query.dtype)
-        )
+        return F.scaled_dot_product_attention(query, key, value, None if mask is None else mask.to(query.dtype))
     weights = attention_weights(query, key, mask)
     if seen is not None:
         seen.append(weights)
@@ -52,9 +48,7 @@ class Attention(nn.Module):
             nn.Linear(config.width, config.width, config.bias) for _ in range(4)
         )
 
-    def keys_and_values(
-        self, x: Tensor, layout: Layout, rotation: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
+    def keys_and_values(self, x: Tensor, layout: Layout, rotation: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """x: (tokens, width). Each result is (sentences, heads, longest, head size)."""
         return layout.pad(rotate(self.key(x), rotation)), layout.pad(self.value(x))
 

@@ -23,13 +23,10 @@ class IncrementalDecoder:
         encoded = model.encode(source)
         self._model = model
         self._layers = cast(list[DecoderLayer], list(model.decoder))
-        self._bias = (
-            model.output_bias if banned is None else model.output_bias.index_fill(0, banned, -torch.inf)
-        )
+        self._bias = model.output_bias if banned is None else model.output_bias.index_fill(0, banned, -torch.inf)
         self._mask = encoded.context.mask
         self._source = [
-            layer.cross_attention.keys_and_values(encoded.memory, encoded.context.layout)
-            for layer in self._layers
+            layer.cross_attention.keys_and_values(encoded.memory, encoded.context.layout) for layer in self._layers
         ]
         # For each layer, (rows, heads, tokens so far, head size).
         self._past = [(key[:, :, :0], value[:, :, :0]) for key, value in self._source]
@@ -62,17 +59,13 @@ class IncrementalDecoder:
         keys = torch.cat([keys, rotate(attention.key(x), rotation).view(shape)], dim=2)
         values = torch.cat([values, attention.value(x).view(shape)], dim=2)
         self._past[depth] = keys, values
-        output: Tensor = attention.output(
-            F.scaled_dot_product_attention(query, keys, values).reshape(x.shape)
-        )
+        output: Tensor = attention.output(F.scaled_dot_product_attention(query, keys, values).reshape(x.shape))
         return output
 
     def _attend_to_source(self, attention: Attention, depth: int, x: Tensor) -> Tensor:
         keys, values = self._source[depth]
         query = attention.query(x).view(len(keys), -1, attention.heads, keys.shape[-1]).transpose(1, 2)
-        output: Tensor = attention.output(
-            attend(query, keys, values, self._mask).transpose(1, 2).reshape(x.shape)
-        )
+        output: Tensor = attention.output(attend(query, keys, values, self._mask).transpose(1, 2).reshape(x.shape))
         return output
 
 

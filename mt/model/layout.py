@@ -51,9 +51,7 @@ class Layout:
         head = torch.arange(heads, device=tokens.ids.device)
         # Both index rows of head size: one for each (sentence, head, position), one for each (token, head).
         self._to_grid = (tokens.grid[:, None, :] * heads + head[:, None]).flatten()
-        self._to_list = (
-            (tokens.rows[:, None] * heads + head) * self.longest + tokens.positions[:, None]
-        ).flatten()
+        self._to_list = ((tokens.rows[:, None] * heads + head) * self.longest + tokens.positions[:, None]).flatten()
         self._real = tokens.real[:, None, :].expand(-1, heads, -1).reshape(-1, 1)
         self.padding_mask = torch.where(tokens.real, 0.0, -torch.inf)[:, None, None, :]
 

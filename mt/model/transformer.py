@@ -30,9 +30,7 @@ class FeedForward(nn.Module):
         self.activation = _ACTIVATIONS[config.activation]
         self.inner = nn.Linear(config.width, config.feed_forward, config.bias)
         self.gated = (
-            nn.Linear(config.width, config.feed_forward, config.bias)
-            if config.activation == "swiglu"
-            else None
+            nn.Linear(config.width, config.feed_forward, config.bias) if config.activation == "swiglu" else None
         )
         self.output = nn.Linear(config.feed_forward, config.width, config.bias)
 
@@ -64,8 +62,8 @@ class EncoderLayer(nn.Module):
 
     def forward(self, x: Tensor, source: Context) -> Tensor:
         x = self.around_self(x, lambda x: self.self_attention(x, source))
-        x = self.around_feed_forward(x, self.feed_forward)
-        return x
+        output: Tensor = self.around_feed_forward(x, self.feed_forward)
+        return output
 
 
 class DecoderLayer(nn.Module):
@@ -78,8 +76,8 @@ class DecoderLayer(nn.Module):
     def forward(self, x: Tensor, target: Context, memory: Tensor, source: Context) -> Tensor:
         x = self.around_self(x, lambda x: self.self_attention(x, target))
         x = self.around_cross(x, lambda x: self.cross_attention(x, target, memory, source))
-        x = self.around_feed_forward(x, self.feed_forward)
-        return x
+        output: Tensor = self.around_feed_forward(x, self.feed_forward)
+        return output
 
 
 @dataclass(frozen=True)
@@ -92,15 +90,11 @@ class Transformer(nn.Module):
     sinusoids: Tensor
     rotations: Tensor
 
-    def __init__(
-        self, config: ModelConfig, vocab_size: int, dropout: float = 0, word_dropout: float = 0
-    ) -> None:
+    def __init__(self, config: ModelConfig, vocab_size: int, dropout: float = 0, word_dropout: float = 0) -> None:
         super().__init__()
         self.config, self.dropout, self.word_dropout = config, dropout, word_dropout
         # Source, target and output tables, which are one and the same when tied.
-        self.embeddings = nn.Parameter(
-            torch.empty(1 if config.tied_embeddings else 3, vocab_size, config.width)
-        )
+        self.embeddings = nn.Parameter(torch.empty(1 if config.tied_embeddings else 3, vocab_size, config.width))
         self.output_bias = nn.Parameter(torch.zeros(vocab_size))
         self.encoder = nn.ModuleList(EncoderLayer(config, dropout) for _ in range(config.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(config, dropout) for _ in range(config.decoder_layers))
@@ -109,9 +103,7 @@ class Transformer(nn.Module):
         )
         head_size = config.width // config.heads
         self.register_buffer("sinusoids", sinusoids(config.max_length, config.width), persistent=False)
-        self.register_buffer(
-            "rotations", rotations(config.max_length, head_size, config.heads), persistent=False
-        )
+        self.register_buffer("rotations", rotations(config.max_length, head_size, config.heads), persistent=False)
         self._initialise()
 
     def _initialise(self) -> None:

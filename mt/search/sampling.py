@@ -10,9 +10,7 @@ from mt.config.sections import DecodingConfig
 from mt.search.state import Bounds, DecodeState, Found
 
 
-def sample(
-    state: DecodeState, bounds: Bounds, seeds: Sequence[int], config: DecodingConfig
-) -> list[list[Found]]:
+def sample(state: DecodeState, bounds: Bounds, seeds: Sequence[int], config: DecodingConfig) -> list[list[Found]]:
     """For each sentence, `config.beam` translations in the order drawn."""
     device, count, longest = bounds.caps.device, config.beam, int(bounds.caps.max())
     uniform = np.stack([np.random.default_rng(seed).random((longest, count), np.float32) for seed in seeds])

@@ -18,11 +18,7 @@ def assign_marks(spans: Sequence[Span]) -> dict[str, Span]:
     closing_at: dict[int, str] = {}
     by_mark = {}
     for span in spans:
-        mark = (
-            closing_at[span.start]
-            if span.role == "closing"
-            else next(alone if span.role == "alone" else opening)
-        )
+        mark = closing_at[span.start] if span.role == "closing" else next(alone if span.role == "alone" else opening)
         if span.role == "opening":
             closing_at[span.partner] = marks.CLOSING[marks.OPENING.index(mark)]
         by_mark[mark] = span
@@ -41,15 +37,11 @@ def mask_pair(source: str, target: str) -> tuple[str, str]:
         if twin:
             twins[span.start] = twin
             unused.remove(twin)
-    shared = [
-        span for span in spans if span.start in twins and (span.role == "alone" or span.partner in twins)
-    ]
+    shared = [span for span in spans if span.start in twins and (span.role == "alone" or span.partner in twins)]
     if not fits(shared):
         return source, target
     by_mark = assign_marks(shared)
-    return _replace(source, by_mark), _replace(
-        target, {mark: twins[span.start] for mark, span in by_mark.items()}
-    )
+    return _replace(source, by_mark), _replace(target, {mark: twins[span.start] for mark, span in by_mark.items()})
 
 
 def _replace(text: str, by_mark: dict[str, Span]) -> str:

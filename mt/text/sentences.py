@@ -6,11 +6,7 @@ import sentencex
 from mt import languages
 
 _MORE_AFTER_AN_END = regex.compile(r"\p{Sentence_Terminal}.*\p{L}")
-_PAUSES = (
-    regex.compile(r"[;:；：.!?]\s|[；：。！？]"),
-    regex.compile(r"[,–—]\s|[，、]"),
-    regex.compile(r"\s"),
-)
+_PAUSES = (regex.compile(r"[;:；：.!?]\s|[；：。！？]"), regex.compile(r"[,–—]\s|[，、]"), regex.compile(r"\s"))
 _WINDOW = 5000
 
 
@@ -22,9 +18,7 @@ def sentence_starts(text: str, language: str) -> list[int]:
     begin = 0
     while begin < len(text):  # in windows, which keeps the time linear for very long lines
         window, position, found = text[begin : begin + _WINDOW], 0, []
-        for sentence in filter(
-            None, map(str.strip, sentencex.segment(languages.parse(language).language, window))
-        ):
+        for sentence in filter(None, map(str.strip, sentencex.segment(languages.parse(language).language, window))):
             place = window.find(sentence, position)
             if place >= 0:
                 found += [begin + place] if position and not _inside_a_sentence(window, place) else []

@@ -8,10 +8,9 @@ import regex
 from mt.text import marks
 
 _PRINTF_BODY = r"[-+#0']*(?:\d+|\*(?:\d+\$)?)?(?:\.(?:\d+|\*(?:\d+\$)?)?)?(?:hh|ll|[hlLqjzt])?"
-_ADDRESS_TAIL = (
-    r"""(?:[^\s<>"()\[\]{}\p{Han}\u3000-\u303f\uff00-\uffef]|\([^\s<>"()]{0,200}\))*(?<![.,;:!?'’”»…])"""
-)
-_DOMAINS = "com|org|net|edu|gov|int|info|biz|io|dev|app|ai|co|eu|uk|de|fr|es|it|nl|ch|at|ru|cn|tw|jp|kr|br|py|ca|au|us|tv|me|ly|in"
+_ADDRESS_TAIL = r"""(?:[^\s<>"()\[\]{}\p{Han}\u3000-\u303f\uff00-\uffef]|\([^\s<>"()]{0,200}\))*(?<![.,;:!?'’”»…])"""
+# Without a scheme or a path, only a common top-level domain tells an address from a missing space.
+_DOMAINS = "com|org|net|edu|gov|int|info|biz|io|dev|app|ai|co|eu|uk|de|fr|es|it|nl|ch|ru|cn|tw|jp|kr|br|py|ca|au|tv|ly"
 _EMOJI = r"(?:[\p{Extended_Pictographic}\p{Regional_Indicator}]|[#*0-9]\ufe0f?\u20e3)"
 _WORD_BEGINS = r"(?<![A-Za-z0-9_.+-])"
 
@@ -21,7 +20,8 @@ _KINDS = {
     "email": _WORD_BEGINS + r"(?:mailto:)?[A-Za-z0-9_.+-]++@[A-Za-z0-9-]++(?:\.[A-Za-z0-9-]++)++",
     "url": _WORD_BEGINS
     + rf"(?:(?:[A-Za-z][A-Za-z0-9+.-]{{1,20}}://|www\.(?=\w)){_ADDRESS_TAIL}"
-    + rf"|(?:[A-Za-z0-9-]++\.){{1,8}}(?:(?:{_DOMAINS})(?![A-Za-z0-9])|[a-z]{{2,12}}(?=/\w))(?::\d+)?(?:[/?#]{_ADDRESS_TAIL})?)",
+    + rf"|(?:[A-Za-z0-9-]++\.){{1,8}}(?:(?:{_DOMAINS})(?![A-Za-z0-9])|[a-z]{{2,12}}(?=/\w))"
+    + rf"(?::\d+)?(?:[/?#]{_ADDRESS_TAIL})?)",
     "named": rf"%(?:\([^()\s]{{1,100}}\)|\d+\$){_PRINTF_BODY}[A-Za-z@]|%%|%\{{\w+\}}|%<PRI\w+>"
     + r"|\{\{\{?[^{}]{1,200}\}\}\}?|\{%[^{}]{1,200}%\}|\$\{[^{}]{1,200}\}|\$[A-Za-z_]\w*"
     + r"|\{[\w.\[\]]{0,100}(?:[!:,](?:[^{}]|\{\w*\}){1,100})?\}",
@@ -58,9 +58,7 @@ def find_spans(text: str) -> list[Span]:
     """In order, without overlap. Tags that nest properly know their partners."""
     if not _HINT.search(text):
         return []
-    spans = [
-        Span(match.start(), match.end(), match[0], str(match.lastgroup)) for match in _SPAN.finditer(text)
-    ]
+    spans = [Span(match.start(), match.end(), match[0], str(match.lastgroup)) for match in _SPAN.finditer(text)]
     for first, second in list(_tag_pairs(spans)):
         opening, closing = spans[first], spans[second]
         spans[first] = opening._replace(role="opening", partner=closing.start)

@@ -44,9 +44,7 @@ class Tokenizer:
         try:
             tokenizer = cls(file.read_bytes())
         except (RuntimeError, ValueError):
-            raise UserError(
-                f"{file} is damaged, or is not a SentencePiece model. Restore it from a copy."
-            ) from None
+            raise UserError(f"{file} is damaged, or is not a SentencePiece model. Restore it from a copy.") from None
         if SYNTHETIC_TAG not in tokenizer.ids:
             raise UserError(f"{file} lacks the symbols that mt reserves. Make one with `mt tokenizer`.")
         return tokenizer
@@ -75,9 +73,7 @@ class Tokenizer:
         ids: list[int] = []
         for number, part in enumerate(moved.split(WORD_START)):
             ids += [self.ids[f"<0x{byte:02X}>"] for byte in WORD_START.encode()] if number else []
-            ids += self._processor.encode(marks.ALONE[0] + part)[
-                2:
-            ]  # without the space that it prepends, and the mark
+            ids += self._processor.encode(marks.ALONE[0] + part)[2:]  # without the space that it prepends, and the mark
         return ids
 
     def decode(self, ids: Sequence[int]) -> str:

@@ -35,9 +35,7 @@ def save_checkpoint(folder: Path, state: State, tensors: Mapping[str, Tensor]) -
     """Older checkpoints are deleted only once this one is whole."""
     on_host, text = {name: tensor.cpu() for name, tensor in tensors.items()}, json.dumps(asdict(state))
     path = folder / f"update-{state.update:09d}.safetensors"
-    write_atomically(
-        path, safetensors.torch.save(on_host, {"state": text, "checksum": _checksum(text, on_host)})
-    )
+    write_atomically(path, safetensors.torch.save(on_host, {"state": text, "checksum": _checksum(text, on_host)}))
     earlier = [each for each in _newest_first(folder) if each < path]
     for old in earlier[_KEPT - 1 :]:
         old.unlink()

@@ -18,9 +18,7 @@ class Journal:
     def __init__(self, run: RunFolder, state: State, tensorboard: bool) -> None:
         self._path, self._state = run.metrics, state
         self._path.touch()
-        os.truncate(
-            self._path, min(state.metrics_size, self._path.stat().st_size)
-        )  # later updates are redone
+        os.truncate(self._path, min(state.metrics_size, self._path.stat().st_size))  # later updates are redone
         self._losses: list[Tensor] = []
         self._since = state.seconds, state.tokens
         self._board = None
@@ -52,9 +50,8 @@ class Journal:
     def validated(self, outcome: Outcome) -> None:
         state, scores = self._state, outcome.scores
         self.write("valid", scores)
-        log.info(
-            f"Validation at update {state.update:,}: {describe(scores)}{' (best)' * (state.best_update == state.update)}"
-        )
+        best = " (best)" * (state.best_update == state.update)
+        log.info(f"Validation at update {state.update:,}: {describe(scores)}{best}")
         if len(scores["directions"]) > 1:
             for direction, own in scores["directions"].items():
                 log.info(f"  {direction}: {describe(own)}")
@@ -64,12 +61,7 @@ class Journal:
 
     def write(self, event: str, values: dict[str, Any]) -> dict[str, Any]:
         state = self._state
-        where = {
-            "update": state.update,
-            "epoch": state.epochs,
-            "seconds": state.seconds,
-            "tokens": state.tokens,
-        }
+        where = {"update": state.update, "epoch": state.epochs, "seconds": state.seconds, "tokens": state.tokens}
         entry = {"event": event, **where, "progress": state.progress, **values}
         with self._path.open("ab") as file:
             file.write(json.dumps(entry, ensure_ascii=False).encode() + b"\n")

@@ -20,10 +20,10 @@ from mt.model.transformer import Transformer
 from mt.training.loss import PieceSampler, Shortlist, output_loss
 from mt.training.optimizer import Optimizer, flatten_weights
 from mt.training.ranks import Ranks
+from mt.training.recipe import SAMPLED_PIECES
 
 log = logging.getLogger(__name__)
 
-SAMPLED_PIECES = 500
 _MOST_SKIPS_IN_A_ROW = 20
 _LARGEST_LOSS_SCALE = 2.0**16
 
@@ -36,7 +36,8 @@ class Objective(nn.Module):
         self.model, self._store, self._start, self._smoothing = model, store, start, smoothing
 
     def forward(self, rows: Rows, shortlist: Shortlist | None) -> Tensor:
-        table, bias, weights = self.model.table("output"), self.model.output_bias, None
+        table, weights = self.model.table("output"), None
+        bias: Tensor = self.model.output_bias
         labels, lengths = self._store.target.take(rows)
         shifted = np.roll(labels, 1)
         shifted[lengths.cumsum() - lengths] = self._start
@@ -54,9 +55,7 @@ class Objective(nn.Module):
 
 
 class Learner:
-    def __init__(
-        self, model: Transformer, store: Store, start: int, config: TrainingConfig, ranks: Ranks
-    ) -> None:
+    def __init__(self, model: Transformer, store: Store, start: int, config: TrainingConfig, ranks: Ranks) -> None:
         self._store, self._config, self._ranks = store, config, ranks
         self.device = model.output_bias.device
         self.averaged = copy.deepcopy(model).eval().requires_grad_(False)
@@ -126,11 +125,7 @@ class Learner:
 
     def _local(self, wanted: bool) -> AbstractContextManager[object]:
         distributed = self._objective
-        return (
-            distributed.no_sync()
-            if wanted and isinstance(distributed, DistributedDataParallel)
-            else nullcontext()
-        )
+        return distributed.no_sync() if wanted and isinstance(distributed, DistributedDataParallel) else nullcontext()
 
     def _autocast(self) -> AbstractContextManager[object]:
         precision = self._config.precision

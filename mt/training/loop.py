@@ -46,9 +46,7 @@ class Loop:
                     self.budget.seconds(), self.budget.progress(), stop.signal
                 )
                 validates = state.progress >= 1 or state.update % config.validate_every == 0
-                due = (
-                    state.update % config.save_every == 0 or state.seconds - saved_at >= config.save_interval
-                )
+                due = state.update % config.save_every == 0 or state.seconds - saved_at >= config.save_interval
                 saves = validates or due or signal
                 if saves or state.update % _HEALTH_CHECK_EVERY == 0:
                     self.learner.check_health()
@@ -63,9 +61,7 @@ class Loop:
                 if validates and self.ranks.share(state.finished):
                     return
                 if signal:
-                    log.info(
-                        f"Stopped and saved at update {state.update:,}. The same command goes on from there."
-                    )
+                    log.info(f"Stopped and saved at update {state.update:,}. The same command goes on from there.")
                     raise Stopped(int(signal))
 
     def _validate(self, journal: Journal) -> None:

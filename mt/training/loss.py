@@ -34,12 +34,7 @@ class PieceSampler:
 
 
 def output_loss(
-    hidden: Tensor,
-    table: Tensor,
-    bias: Tensor,
-    labels: Tensor,
-    smoothing: float,
-    weights: Tensor | None = None,
+    hidden: Tensor, table: Tensor, bias: Tensor, labels: Tensor, smoothing: float, weights: Tensor | None = None
 ) -> Tensor:
     """The summed cross-entropy of softmax(hidden·tableᵀ + bias). hidden: (tokens, width), labels: (tokens,)
 
@@ -49,9 +44,7 @@ def output_loss(
     kind = hidden.device.type
     dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else table.dtype
     with torch.autocast(kind, enabled=False):
-        loss: Tensor = _OutputLoss.apply(
-            hidden.to(table.dtype), table, bias, labels, smoothing, weights, dtype
-        )
+        loss: Tensor = _OutputLoss.apply(hidden.to(table.dtype), table, bias, labels, smoothing, weights, dtype)
     return loss
 
 
@@ -80,17 +73,13 @@ class _OutputLoss(torch.autograd.Function):
         low_table, low_bias = table.to(dtype), (bias + weights.log()).to(dtype)
         rows = max(128, _CHUNK_LOGITS.get(hidden.device.type, _CHUNK_LOGITS_ON_A_GPU) // len(table))
         for chunk, label, gradient in zip(
-            hidden.to(dtype).split(rows),
-            labels[:, None].split(rows),
-            hidden_gradient.split(rows),
-            strict=True,
+            hidden.to(dtype).split(rows), labels[:, None].split(rows), hidden_gradient.split(rows), strict=True
         ):
             logits = torch.addmm(low_bias, chunk, low_table.T)
             probabilities = logits.softmax(dim=1)
             right = probabilities.gather(1, label)
             loss += (
-                smoothing * logits.gather(1, label).to(loss.dtype)
-                - right.to(loss.dtype).clamp_min(1e-30).log()
+                smoothing * logits.gather(1, label).to(loss.dtype) - right.to(loss.dtype).clamp_min(1e-30).log()
             ).sum()
             errors = probabilities.scatter_(1, label, right - (1 - smoothing))
             torch.sub(errors @ low_table, spread_row, out=gradient)

@@ -78,9 +78,7 @@ class Optimizer:
         mine = slice(self._ranks.index, None, self._ranks.count)  # processes share the work
         sizes = [stack.numel() for stack in self._stacks]
         direction.zero_()
-        for stack, source, result in zip(
-            self._stacks, ahead.split(sizes), direction.split(sizes), strict=True
-        ):
+        for stack, source, result in zip(self._stacks, ahead.split(sizes), direction.split(sizes), strict=True):
             scale = max(1, stack[1] / stack[2]) ** 0.5
             result.view(stack)[mine].add_(orthogonalise(source.view(stack)[mine].to(dtype)), alpha=scale)
         self._ranks.sum(direction)

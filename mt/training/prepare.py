@@ -24,9 +24,11 @@ from mt.text import marks
 from mt.text.masking import mask_pair
 from mt.text.tokenizer import LANGUAGE_TAGS, SYNTHETIC_TAG, WORD_START, Tokenizer
 from mt.text.tokenizer_training import SAMPLE_PAIRS, train_tokenizer
+from mt.training.recipe import CorpusSize
 
 log = logging.getLogger(__name__)
 
+MOST_VALID_PAIRS = 3000
 _BLOCK = 20_000
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 
@@ -42,6 +44,18 @@ def estimate_tokens(text: str) -> float:
     """Before there is a tokenizer: a piece is about 4 characters, or 1.4 of a script without spaces."""
     unspaced = len(_UNSPACED.findall(text))
     return (len(text) - unspaced) / 4.2 + unspaced / 1.4
+
+
+def measure_corpus(material: Material, config: Config) -> CorpusSize:
+    survey = material.survey
+    sample = list(survey.texts(survey.sample(50_000)))
+    sources, targets = ("\n".join(pair[side] for pair in sample) for side in (0, 1))
+    source_tokens, target_tokens = (estimate_tokens(text) + len(sample) for text in (sources, targets))
+    sizes = np.bincount(survey.facts["part"][survey.rows()], minlength=len(survey.parts)).tolist()
+    pairs = float(np.dot(sizes, part_weights(material, sizes, config.data.temperature)))
+    each = target_tokens / len(sample)
+    valid_pairs = min(len(material.valid), MOST_VALID_PAIRS)
+    return CorpusSize(pairs * each, source_tokens / target_tokens, len(set(sources + targets)), valid_pairs * each)
 
 
 def obtain_tokenizer(survey: Survey, config: TokenizerConfig) -> Tokenizer:
@@ -64,9 +78,7 @@ def build_dataset(material: Material, tokenizer: Tokenizer, config: Config) -> D
 
     def build(folder: Path) -> None:
         for block in _examples(survey, tokenizer, config.threads or core_count()):
-            stores.append(
-                folder, [each for each in block if max(len(each.source), len(each.target)) <= max_length]
-            )
+            stores.append(folder, [each for each in block if max(len(each.source), len(each.target)) <= max_length])
         if markup:
             marked = marked_examples(Store.open(folder), _alphabet(tokenizer))
             fitting = (each for each in marked if max(len(each.source), len(each.target)) <= max_length)
@@ -80,9 +92,7 @@ def build_dataset(material: Material, tokenizer: Tokenizer, config: Config) -> D
             f"every pair has more than model.max_length = {max_length} tokens. Raise it, or split the lines."
         )
     if too_long:
-        log.warning(
-            f"{too_long:,} pairs have more than model.max_length = {max_length} tokens, and are left out."
-        )
+        log.warning(f"{too_long:,} pairs have more than model.max_length = {max_length} tokens, and are left out.")
     return Dataset(store, _weights(material, store, config), _describe(survey, store, config))
 
 
@@ -112,18 +122,13 @@ def _alphabet(tokenizer: Tokenizer) -> Alphabet:
     special = {tokenizer.end, *tokenizer.never_written}
     spaced = np.array([piece.startswith(WORD_START) for piece in tokenizer.pieces])
     lexical = np.array(
-        [
-            any(map(str.isalnum, piece)) and index not in special
-            for index, piece in enumerate(tokenizer.pieces)
-        ]
+        [any(map(str.isalnum, piece)) and index not in special for index, piece in enumerate(tokenizer.pieces)]
     )
     unspaced = np.array([bool(_UNSPACED.match(piece)) for piece in tokenizer.pieces])
     alone, opening, closing = (
         [tokenizer.ids[mark] for mark in kind] for kind in (marks.ALONE, marks.OPENING, marks.CLOSING)
     )
-    return Alphabet(
-        spaced | unspaced | ~lexical, spaced, lexical, tokenizer.ids[WORD_START], alone, opening, closing
-    )
+    return Alphabet(spaced | unspaced | ~lexical, spaced, lexical, tokenizer.ids[WORD_START], alone, opening, closing)
 
 
 def part_weights(material: Material, sizes: list[int], temperature: float) -> list[float]:

@@ -12,7 +12,6 @@ from mt.config.loading import Settings, build_config, merge
 from mt.config.presets import PRESETS, shape
 from mt.config.sections import Config, ModelConfig, Precision
 from mt.text.tokenizer_training import RESERVED
-from mt.training.learner import SAMPLED_PIECES
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,8 @@ class Machine:
     memory: float = 0  # bytes of one GPU
     processes: int = 1
 
+
+SAMPLED_PIECES = 500  # scored by the sampled softmax, besides an update's own targets
 
 _SHAPES = [
     shape(2, 1, 64, 2, 128),
@@ -55,9 +56,7 @@ def layer_weights(model: ModelConfig) -> tuple[int, int]:
     """In the encoder's and the decoder's matrices."""
     attention = 4 * model.width**2
     feed_forward = (3 if model.activation == "swiglu" else 2) * model.width * model.feed_forward
-    return model.encoder_layers * (attention + feed_forward), model.decoder_layers * (
-        2 * attention + feed_forward
-    )
+    return model.encoder_layers * (attention + feed_forward), model.decoder_layers * (2 * attention + feed_forward)
 
 
 def tokens_per_second(config: Config, corpus: CorpusSize, machine: Machine) -> float:
@@ -65,16 +64,12 @@ def tokens_per_second(config: Config, corpus: CorpusSize, machine: Machine) -> f
     model, training = config.model, config.training
     encoder, decoder = layer_weights(model)
     shortlist = min(config.tokenizer.vocab_size, SAMPLED_PIECES + training.batch_tokens // 2)
-    scored = (
-        training.sampled_softmax * shortlist + (1 - training.sampled_softmax) * config.tokenizer.vocab_size
-    )
+    scored = training.sampled_softmax * shortlist + (1 - training.sampled_softmax) * config.tokenizer.vocab_size
     flops = 6 * (encoder * corpus.source_ratio + decoder + scored * model.width)
     # The faster the products, the more of the time goes to everything else.
     half_speed_width = 1000 if machine.kind == "cuda" else 300 if machine.precision == "bf16" else 110
     seconds = flops / machine.flops * (1 + half_speed_width / model.width)
-    launch_seconds = (
-        0 if machine.kind == "cpu" else 0.002 * (model.encoder_layers + 1.5 * model.decoder_layers)
-    )
+    launch_seconds = 0 if machine.kind == "cpu" else 0.002 * (model.encoder_layers + 1.5 * model.decoder_layers)
     return 1 / max(seconds, launch_seconds / training.batch_tokens)
 
 
@@ -87,8 +82,7 @@ def planned_tokens(config: Config, corpus: CorpusSize, machine: Machine) -> floa
         (training.epochs or 0) * corpus.tokens,
     ]
     return min(
-        filter(None, limits),
-        default=min(_DEFAULT_EPOCHS * corpus.tokens, _DEFAULT_SECONDS[machine.kind] * speed),
+        filter(None, limits), default=min(_DEFAULT_EPOCHS * corpus.tokens, _DEFAULT_SECONDS[machine.kind] * speed)
     )
 
 
@@ -105,44 +99,34 @@ def choose_recipe(settings: Settings, corpus: CorpusSize, machine: Machine) -> C
     if training.time or training.steps or training.epochs:
         return chosen
     steps = max(300, math.ceil(planned_tokens(chosen, corpus, machine) / training.batch_tokens))
-    return _settle(
-        merge(settings, {"training": {"steps": steps}}), chosen.model.model_dump(), corpus, machine
-    )
+    return _settle(merge(settings, {"training": {"steps": steps}}), chosen.model.model_dump(), corpus, machine)
 
 
 def _settle(settings: Settings, model: Settings, corpus: CorpusSize, machine: Machine) -> Config:
     """The rules depend on the tokens planned, and those on the rules. A few rounds bring them to agree."""
     config = build_config(settings, {"model": model})
     for _ in range(4):
-        config = build_config(
-            settings, _rules(config, planned_tokens(config, corpus, machine), corpus, machine)
-        )
+        config = build_config(settings, _rules(config, planned_tokens(config, corpus, machine), corpus, machine))
     return config
 
 
 def _rules(config: Config, tokens: float, corpus: CorpusSize, machine: Machine) -> Settings:
     width = config.model.width
-    # A piece must be seen often to be learned, in the corpus and within the budget. Characters come on top.
-    merges = np.clip(3500 * (min(corpus.tokens, tokens / 2) / 450_000) ** 0.45, 200, 32_000)
     # Longer training bears larger batches, and a GPU is idle on small ones.
     batch = np.clip(1500 * (tokens / 2e6) ** 0.35, 250 if machine.kind == "cpu" else 1000, 64_000)
     updates = tokens / config.training.batch_tokens
     # Overfitting grows with the repetitions of the corpus, and with the weights that there are to memorise it.
-    pressure = (
-        tokens / corpus.tokens * min(2.0, sum(layer_weights(config.model)) / corpus.tokens / 1.6) ** 0.5
-    )
+    pressure = tokens / corpus.tokens * min(2.0, sum(layer_weights(config.model)) / corpus.tokens / 1.6) ** 0.5
     dropout = float(np.clip(0.1 * math.log2(max(pressure, 1) / 5), 0, 0.3))
     return {
-        "tokenizer": {"vocab_size": _rounded(RESERVED + corpus.characters + merges, 64)},
+        "tokenizer": {"vocab_size": vocab_size(corpus, tokens)},
         "model": {**config.model.model_dump(), "heads": _heads(config.model)},
         "training": {
             "precision": machine.precision,
             "batch_tokens": _rounded(batch, 50),
             "micro_batch_tokens": micro_batch_tokens(config.model, machine),
             "muon_rate": round(0.01 * (128 / width) ** 0.5, 5),
-            "adam_rate": round(
-                (0.003 if config.training.optimizer == "muon" else 0.002) * (128 / width) ** 0.5, 5
-            ),
+            "adam_rate": round((0.003 if config.training.optimizer == "muon" else 0.002) * (128 / width) ** 0.5, 5),
             "weight_decay": round(0.05 + dropout / 4, 3),
             "warmup": int(np.clip(updates / 40, 10, 1000)),
             "dropout": round(dropout, 2),
@@ -154,6 +138,12 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, machine: Machine) 
     }
 
 
+def vocab_size(corpus: CorpusSize, budget_tokens: float = math.inf) -> int:
+    """A piece must be seen often to be learned, in the corpus and within the budget. Characters come on top."""
+    merges = np.clip(3500 * (min(corpus.tokens, budget_tokens / 2) / 450_000) ** 0.45, 200, 32_000)
+    return _rounded(RESERVED + corpus.characters + merges, 64)
+
+
 def _heads(model: ModelConfig) -> int:
     """The shape's own number, or the nearest that divides a width which the user chose."""
     fitting = [count for count in range(1, model.width) if model.width % (2 * count) == 0]
@@ -162,9 +152,7 @@ def _heads(model: ModelConfig) -> int:
 
 def micro_batch_tokens(model: ModelConfig, machine: Machine) -> int:
     """A token's activations take about this many bytes. On a CPU, smaller passes also stay in the cache."""
-    size = (
-        4 * (14 * model.width + 4 * model.feed_forward) * (model.encoder_layers + 1.5 * model.decoder_layers)
-    )
+    size = 4 * (14 * model.width + 4 * model.feed_forward) * (model.encoder_layers + 1.5 * model.decoder_layers)
     return _rounded(max(1000, (0.5 * machine.memory or 3e8) / size), 100)
 
 

@@ -56,15 +56,11 @@ class RunFolder:
         except (ValueError, KeyError, TypeError):
             raise UserError(f"{file} is damaged. Restore it from a copy, or choose another --out.") from None
         if version != FORMAT:
-            raise UserError(
-                f"{self.path} has run format {version}, which this version cannot read. Upgrade mt."
-            )
+            raise UserError(f"{self.path} has run format {version}, which this version cannot read. Upgrade mt.")
         return facts
 
     def write_facts(self, facts: Mapping[str, Any]) -> None:
-        write_atomically(
-            self.path / "run.json", json.dumps({"format": FORMAT, **facts}, indent=1, ensure_ascii=False)
-        )
+        write_atomically(self.path / "run.json", json.dumps({"format": FORMAT, **facts}, indent=1, ensure_ascii=False))
 
     def read_settings(self) -> Settings | None:
         """The resolved config, or None if the run has not come so far."""
@@ -96,25 +92,20 @@ class RunFolder:
             yield
         finally:
             lock.release()
-            if created and {each.name for each in self.path.iterdir()} <= {
-                _LOCK
-            }:  # bad input leaves nothing behind
+            if created and {each.name for each in self.path.iterdir()} <= {_LOCK}:  # bad input leaves nothing behind
                 (self.path / _LOCK).unlink(missing_ok=True)
                 self.path.rmdir()
 
     def refuse_changes(self, stored: Config, wanted: Config) -> None:
         old, new = (flatten(config.model_dump(mode="json")) for config in (stored, wanted))
-        changed = [
-            key for key in new | old if old.get(key) != new.get(key) and not key.startswith(_CHANGEABLE)
-        ]
+        changed = [key for key in new | old if old.get(key) != new.get(key) and not key.startswith(_CHANGEABLE)]
         if changed:
-            raise self.different_run(
-                "; ".join(f"{key} is {old.get(key)} there, not {new.get(key)}" for key in changed)
-            )
+            raise self.different_run("; ".join(f"{key} is {old.get(key)} there, not {new.get(key)}" for key in changed))
 
     def different_run(self, difference: str) -> UserError:
         return UserError(
-            f"{self.path} holds a different run: {difference}.\nRepeat its command to continue it, or choose another --out."
+            f"{self.path} holds a different run: {difference}.\n"
+            "Repeat its command to continue it, or choose another --out."
         )
 
 

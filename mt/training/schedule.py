@@ -56,7 +56,7 @@ def updates(state: State, store: Store, weights: Sequence[float], config: Traini
 
 class Budget:
     def __init__(self, config: TrainingConfig, state: State, started: float, closing_tokens: float) -> None:
-        """`started` is when the command began. The work after the last update costs about `closing_tokens` of training."""
+        """`started` is when the command began. What follows the last update costs as much as `closing_tokens`."""
         self._config, self._state, self._closing_tokens = config, state, closing_tokens
         self._origin = started - state.seconds
         self._resumed_at, self._resumed_tokens = time.monotonic(), state.tokens

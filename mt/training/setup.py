@@ -14,27 +14,17 @@ from mt.errors import UserError, require_extra
 from mt.hardware import device_name, fastest_precision, measure_flops
 from mt.metrics import pick_tokenizer
 from mt.text.tokenizer import Tokenizer
-from mt.training.prepare import estimate_tokens, obtain_tokenizer, part_weights
-from mt.training.recipe import (
-    CorpusSize,
-    Machine,
-    choose_recipe,
-    micro_batch_tokens,
-    planned_tokens,
-    tokens_per_second,
-)
+from mt.training.prepare import measure_corpus, obtain_tokenizer
+from mt.training.recipe import CorpusSize, Machine, choose_recipe, micro_batch_tokens, planned_tokens, tokens_per_second
 from mt.training.run_folder import BUDGET_KEYS, RunFolder, without
 
 log = logging.getLogger(__name__)
 
-MOST_VALID_PAIRS = 3000
 # Assumed for one core or card where the clock may not decide.
 _NOMINAL_FLOPS = {"cpu": 8e10, "mps": 2e12, "cuda": 6e13}
 
 
-def set_up(
-    run: RunFolder, settings: Settings, device: torch.device, processes: int
-) -> tuple[Config, Material]:
+def set_up(run: RunFolder, settings: Settings, device: torch.device, processes: int) -> tuple[Config, Material]:
     """Afterwards the run folder holds `run.json`, the tokenizer and the resolved config."""
     stored, facts = run.read_settings(), run.read_facts()
     if stored and facts:
@@ -46,9 +36,7 @@ def set_up(
     return config, material
 
 
-def _begin(
-    run: RunFolder, settings: Settings, device: torch.device, processes: int
-) -> tuple[Config, Material]:
+def _begin(run: RunFolder, settings: Settings, device: torch.device, processes: int) -> tuple[Config, Material]:
     asked = build_config(settings)
     material = gather_material(asked.data)
     _report_data(material)
@@ -57,50 +45,43 @@ def _begin(
     config = choose_recipe(merge(settings, _scoring(material, asked)), corpus, machine)
     if config.model.width % (2 * config.model.heads):
         raise UserError(
-            f"`model.width` is {config.model.width}, but should be a multiple of twice `model.heads` ({config.model.heads})."
+            f"`model.width` is {config.model.width}, "
+            f"but should be a multiple of twice `model.heads` ({config.model.heads})."
         )
     tokenizer = obtain_tokenizer(material.survey, config.tokenizer)
     _report_recipe(config, tokenizer, corpus, machine, device)
-    run.write_facts(
-        {"device": device.type, "device_name": device_name(device), "data": _data_facts(material)}
-    )
+    run.write_facts({"device": device.type, "device_name": device_name(device), "data": _data_facts(material)})
     tokenizer.save(run.path)
     return config, material
 
 
 def _continue(
-    run: RunFolder,
-    settings: Settings,
-    stored: Settings,
-    facts: dict[str, Any],
-    device: torch.device,
-    processes: int,
+    run: RunFolder, settings: Settings, stored: Settings, facts: dict[str, Any], device: torch.device, processes: int
 ) -> tuple[Config, Material]:
     before = check(Config, stored, run.path / "config.yaml")
     forgotten = ("device", "threads", *(BUDGET_KEYS if set(BUDGET_KEYS) & set(flatten(settings)) else ()))
     beneath = without(stored, forgotten)
     if device_name(device) != facts["device_name"]:
         machine = _machine(device, processes, before)
-        refitted = {
-            "precision": machine.precision,
-            "micro_batch_tokens": micro_batch_tokens(before.model, machine),
-        }
+        refitted = {"precision": machine.precision, "micro_batch_tokens": micro_batch_tokens(before.model, machine)}
         beneath = merge(beneath, {"training": refitted})
     config = build_config(settings, beneath)
     run.refuse_changes(before, config)
     material = gather_material(config.data)
     old, new = facts["data"], _data_facts(material)
-    for key, difference in (
-        ("training", f"the training pairs differ ({', '.join(name for name, digest in new['files'].items() if digest not in old['files'].values()) or 'in the files left out, or in the overlap with test data'})"),
-        ("validation", "the validation pairs differ"),
-        ("weights", f"the corpora's weights are {old['weights']} there"),
-        ("directions", f"its languages are {', '.join(old['directions'])}"),
-    ):  # fmt: skip
+    changed = [name for name, digest in new["files"].items() if digest not in old["files"].values()]
+    differences = {
+        "training": f"the training pairs differ ({', '.join(changed) or 'in the files, or their overlap with tests'})",
+        "validation": "the validation pairs differ",
+        "weights": f"the corpora's weights are {old['weights']} there",
+        "directions": f"its languages are {', '.join(old['directions'])}",
+    }
+    for key, difference in differences.items():
         if old[key] != new[key]:
             raise run.different_run(difference)
-    if config.tokenizer.path and config.tokenizer.path != before.tokenizer.path:
-        if obtain_tokenizer(material.survey, config.tokenizer).digest != Tokenizer.load(run.path).digest:  # noqa: SIM102
-            raise run.different_run(f"its tokenizer is not that of {config.tokenizer.path}")
+    other = config.tokenizer.path not in (None, before.tokenizer.path)
+    if other and obtain_tokenizer(material.survey, config.tokenizer).digest != Tokenizer.load(run.path).digest:
+        raise run.different_run(f"its tokenizer is not that of {config.tokenizer.path}")
     return config, material
 
 
@@ -111,9 +92,7 @@ def _data_facts(material: Material) -> dict[str, Any]:
     paths = [str(path) for corpus in material.corpora for path in corpus.files]
     return {
         "files": dict(zip(paths, material.digests, strict=True)),
-        "training": fingerprint(
-            [int((kept[side] * places).sum()) for side in ("source_hash", "target_hash")]
-        ),
+        "training": fingerprint([int((kept[side] * places).sum()) for side in ("source_hash", "target_hash")]),
         "validation": fingerprint([pair[:2] for pair in material.valid]),
         "weights": [corpus.weight for corpus in material.corpora],
         "directions": [str(direction) for direction in survey.directions],
@@ -122,31 +101,13 @@ def _data_facts(material: Material) -> dict[str, Any]:
     }
 
 
-def measure_corpus(material: Material, config: Config) -> CorpusSize:
-    survey = material.survey
-    sample = list(survey.texts(survey.sample(50_000)))
-    sources, targets = ("\n".join(pair[side] for pair in sample) for side in (0, 1))
-    source_tokens, target_tokens = (estimate_tokens(text) + len(sample) for text in (sources, targets))
-    sizes = np.bincount(survey.facts["part"][survey.rows()], minlength=len(survey.parts)).tolist()
-    pairs = float(np.dot(sizes, part_weights(material, sizes, config.data.temperature)))
-    each = target_tokens / len(sample)
-    valid_pairs = min(len(material.valid), MOST_VALID_PAIRS)
-    return CorpusSize(
-        pairs * each, source_tokens / target_tokens, len(set(sources + targets)), valid_pairs * each
-    )
-
-
 def _machine(device: torch.device, processes: int, config: Config) -> Machine:
     """The device is timed only under a time budget, so that a seed is otherwise repeatable."""
     precision = fastest_precision(device)
     flops = _NOMINAL_FLOPS[device.type] * (torch.get_num_threads() ** 0.7 if device.type == "cpu" else 1)
     if config.training.time:
         flops = measure_flops(device, precision)
-        if (
-            device.type == "cpu"
-            and precision == "bf16"
-            and (plain := measure_flops(device, "fp32")) > flops / 1.3
-        ):
+        if device.type == "cpu" and precision == "bf16" and (plain := measure_flops(device, "fp32")) > flops / 1.3:
             precision, flops = "fp32", plain
     memory = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 0
     return Machine(device.type, precision, flops * processes, memory, processes)
@@ -181,7 +142,7 @@ def _report_recipe(
 ) -> None:
     model, training = config.model, config.training
     log.info(
-        f"Recipe{f' ({config.preset})' if config.preset else ''}: {model.encoder_layers}+{model.decoder_layers} layers, "
+        f"Recipe ({config.preset or 'chosen'}): {model.encoder_layers}+{model.decoder_layers} layers, "
         f"width {model.width}, {len(tokenizer):,} pieces, {training.batch_tokens:,} tokens an update, "
         f"dropout {training.dropout}; {training.precision} on {device_name(device)}."
     )

@@ -24,11 +24,11 @@ from mt.training.checkpoints import load_checkpoint
 from mt.training.keeper import Keeper
 from mt.training.learner import Learner
 from mt.training.loop import Loop
-from mt.training.prepare import Dataset, build_dataset, estimate_tokens
+from mt.training.prepare import MOST_VALID_PAIRS, Dataset, build_dataset, estimate_tokens
 from mt.training.ranks import Ranks, join_ranks, local_rank
 from mt.training.run_folder import RunFolder
 from mt.training.schedule import Budget, State
-from mt.training.setup import MOST_VALID_PAIRS, set_up
+from mt.training.setup import set_up
 from mt.training.validation import Benchmark
 from mt.translator.translator import Translator
 
@@ -93,15 +93,11 @@ def _learn(
         log.info(f"Resuming at update {state.update:,}.")
         for name, tensor in learner.state().items():
             tensor.copy_(tensors.pop(name))
-    keeper = Keeper(
-        run.model, dataset.description, tokenizer, survey.facts["source_hash"][survey.rows()], benchmark
-    )
+    keeper = Keeper(run.model, dataset.description, tokenizer, survey.facts["source_hash"][survey.rows()], benchmark)
     valid_tokens, test_tokens = (
         estimate_tokens("\n".join(pair.target for pair in pairs)) for pairs in (valid, material.test)
     )
-    budget = Budget(
-        training, state, started, 1.5 * valid_tokens + (1.5 + 0.4 * config.decoding.beam) * test_tokens
-    )
+    budget = Budget(training, state, started, 1.5 * valid_tokens + (1.5 + 0.4 * config.decoding.beam) * test_tokens)
     Loop(training, run, state, budget, learner, keeper, ranks).train(dataset)
 
 
@@ -116,32 +112,19 @@ def _new_model(config: Config, tokenizer: Tokenizer, dataset: Dataset) -> Transf
     return model
 
 
-def _conclude(
-    run: RunFolder, config: Config, material: Material, state: State, test: Benchmark
-) -> dict[str, Any]:
+def _conclude(run: RunFolder, config: Config, material: Material, state: State, test: Benchmark) -> dict[str, Any]:
     """Score the best model on the test data, unless `result.json` already has exactly that."""
     file = run.path / "result.json"
     key = fingerprint(
-        [
-            state.update,
-            [pair[:2] for pair in material.test],
-            config.model_dump(include={"decoding", "evaluation"}),
-        ]
+        [state.update, [pair[:2] for pair in material.test], config.model_dump(include={"decoding", "evaluation"})]
     )
     stored: dict[str, Any] = json.loads(file.read_bytes()) if file.is_file() else {}
     if stored.get("key") == key:
         return stored | {"model": str(run.model)}
     validations = [
-        entry
-        for entry in run.read_metrics()
-        if entry["event"] == "valid" and entry["update"] == state.best_update
+        entry for entry in run.read_metrics() if entry["event"] == "valid" and entry["update"] == state.best_update
     ]
-    result: dict[str, Any] = {
-        "key": key,
-        "model": str(run.model),
-        "updates": state.update,
-        "tokens": state.tokens,
-    }
+    result: dict[str, Any] = {"key": key, "model": str(run.model), "updates": state.update, "tokens": state.tokens}
     for entry in validations[-1:]:
         result["valid"] = {name: entry[name] for name in ("loss", "bleu", "chrf", "directions")}
     if material.test:

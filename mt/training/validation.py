@@ -24,9 +24,7 @@ class Outcome:
 class Benchmark:
     """Reference pairs by direction, ready to be scored against many times."""
 
-    def __init__(
-        self, pairs: Sequence[Pair], directions: Sequence[Direction], config: EvaluationConfig
-    ) -> None:
+    def __init__(self, pairs: Sequence[Pair], directions: Sequence[Direction], config: EvaluationConfig) -> None:
         self._pairs: dict[Direction, list[Pair]] = {}
         known = {own: same_direction(Direction(*own), directions) for own in {pair[2:4] for pair in pairs}}
         for pair in pairs:
@@ -41,9 +39,7 @@ class Benchmark:
         for direction, own in self._pairs.items():
             references = [pair.target for pair in own]
             tokenizer = config.tokenize or pick_tokenizer(direction.target_lang, references)
-            self._metrics[direction] = {
-                name: build_metric(name, tokenizer, [references]) for name in ("bleu", "chrf")
-            }
+            self._metrics[direction] = {name: build_metric(name, tokenizer, [references]) for name in ("bleu", "chrf")}
 
     def run(self, translator: Translator) -> Outcome:
         each: dict[str, dict[str, Any]] = {}
@@ -65,8 +61,6 @@ class Benchmark:
 def _loss(translator: Translator, pairs: Sequence[Pair], direction: Direction) -> float:
     """Cross-entropy for each target token, without smoothing."""
     limit = translator.description.model.max_length
-    encoded = list(
-        translator.encode_pairs(((pair.source, pair.target) for pair in pairs), direction.target_lang)
-    )
+    encoded = list(translator.encode_pairs(((pair.source, pair.target) for pair in pairs), direction.target_lang))
     sources, targets = ([pair[side][:limit] for pair in encoded] for side in (0, 1))
     return -sum(translator.engine.score(sources, targets)) / sum(map(len, targets))

@@ -1,12 +1,10 @@
 """Terms whose translation is fixed."""
 
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 
 import regex
 
-from mt.corpus.pairs import Corpus
-from mt.corpus.readers import read_pairs
+from mt.corpus.pairs import Pair
 from mt.errors import UserError
 from mt.text.normalization import tidy
 
@@ -18,28 +16,18 @@ _UNIT = regex.compile(rf"(?V1){SPACED_LETTER}+|\S")
 class Glossary:
     """A term matches whole words in any letter case. The longest term wins, then the one spelled the same."""
 
-    def __init__(self, terms: Mapping[str, str]) -> None:
-        self._exact = {tuple(_UNIT.findall(source)): target for source, target in terms.items()}
+    def __init__(self, pairs: Iterable[Pair]) -> None:
+        self._exact: dict[tuple[str, ...], str] = {}
+        for pair in pairs:
+            source, target, place = tidy(pair.source), tidy(pair.target), f"{pair.file}, line {pair.line}"
+            if pair.skip not in ("", "malformed") or (source.startswith("#") and not target):
+                continue
+            if pair.skip or not source or not target:
+                raise UserError(f"{place}: expected a term and its translation, in two columns.")
+            if (earlier := self._exact.setdefault(tuple(_UNIT.findall(source)), target)) != target:
+                raise UserError(f"{place}: '{source}' is already translated as '{earlier}'. Keep one of them.")
         self._folded = {_fold(units): target for units, target in reversed(self._exact.items())}
         self._longest = max(map(len, self._exact), default=0)
-
-    @classmethod
-    def read(cls, path: Path, source_lang: str | None, target_lang: str | None) -> "Glossary":
-        """From any file that `--corpus` takes."""
-        terms: dict[str, str] = {}
-        for pair in read_pairs(Corpus((path,), source_lang, target_lang)):
-            source, target = tidy(pair.source), tidy(pair.target)
-            if source.startswith("#") and not target:
-                continue
-            if pair.skip == "malformed" or not (pair.skip or (source and target)):
-                raise UserError(
-                    f"{pair.file}, line {pair.line}: expected a term and its translation, in two columns."
-                )
-            if not pair.skip and terms.setdefault(source, target) != target:
-                raise UserError(
-                    f"{pair.file}, line {pair.line}: '{source}' is already translated as '{terms[source]}'. Keep one."
-                )
-        return cls(terms)
 
     def find(self, text: str) -> Iterator[tuple[int, int, str]]:
         """The start, end and translation of each term in the text."""

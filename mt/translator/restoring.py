@@ -55,9 +55,7 @@ def _without_inventions(sentence: Sentence, text: str, guard_syntax: bool) -> st
     copies = [span.text for span in sentence.spans.values() if span.kind not in _INEXACT_KINDS | {"reserved"}]
     banned = [each for each in (*copies, *(_SYNTAX if guard_syntax else "")) if each not in sentence.text]
     while True:
-        invented = (
-            [span.text for span in find_spans(text) if span.kind in _SYNTAX_KINDS] if guard_syntax else []
-        )
+        invented = [span.text for span in find_spans(text) if span.kind in _SYNTAX_KINDS] if guard_syntax else []
         found = next((each for each in (*invented, *banned) if each in text), None)
         if found is None:
             return tidy(text)
@@ -72,9 +70,7 @@ def _with_each_mark_once(sentence: Sentence, text: str) -> str:
             continue
         # A lost mark goes to the word boundary that lies as far into the translation as it lay into the source.
         wanted = sentence.text.index(mark) / len(sentence.text) * len(text)
-        place = min(
-            (match.start() for match in _WORD_BOUNDARY.finditer(text)), key=lambda place: abs(place - wanted)
-        )
+        place = min((match.start() for match in _WORD_BOUNDARY.finditer(text)), key=lambda place: abs(place - wanted))
         before, after = text[:place], text[place:]
         if mark in marks.CLOSING:
             text = before.rstrip() + mark + before[len(before.rstrip()) :] + after
@@ -87,9 +83,7 @@ def _with_each_mark_once(sentence: Sentence, text: str) -> str:
 
 def _in_valid_order(spans: dict[str, Span], text: str) -> str:
     unnumbered = [
-        mark
-        for mark, span in spans.items()
-        if span.kind == "printf" or span.text.startswith(("{}", "{:", "{!"))
+        mark for mark, span in spans.items() if span.kind == "printf" or span.text.startswith(("{}", "{:", "{!"))
     ]
     text = _reordered(text, unnumbered)
     tags = [mark for mark, span in spans.items() if span.kind == "tag"]
@@ -129,10 +123,7 @@ def _filled(spans: dict[str, Span], text: str) -> str:
         for before, after in (("", ""), (" ", ""), ("", " "), (" ", " ")):
             spaced = text.replace(mark, before + mark + after)
             start = len(_substituted(spans, spaced[: spaced.index(mark)]))
-            if any(
-                each.start == start and each.text == span.text
-                for each in find_spans(_substituted(spans, spaced))
-            ):
+            if any(each.start == start and each.text == span.text for each in find_spans(_substituted(spans, spaced))):
                 break
         text = spaced
     return _substituted(spans, tidy(text))

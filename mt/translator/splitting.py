@@ -68,9 +68,7 @@ class _Stretch:
 
 
 class Splitter:
-    def __init__(
-        self, description: Description, tokenizer: Tokenizer, glossary: Glossary, by_sentence: bool
-    ) -> None:
+    def __init__(self, description: Description, tokenizer: Tokenizer, glossary: Glossary, by_sentence: bool) -> None:
         self._description, self._tokenizer, self._glossary = description, tokenizer, glossary
         self._by_sentence = by_sentence
 
@@ -85,9 +83,7 @@ class Splitter:
         )[:-1]
         whole = _Stretch(text, tuple(spans))
         parts: list[str | Sentence] = []
-        for index, field in enumerate(
-            whole.cut(place for match in _LAYOUT.finditer(text) for place in match.span())
-        ):
+        for index, field in enumerate(whole.cut(place for match in _LAYOUT.finditer(text) for place in match.span())):
             if index % 2 or not _LETTER.search(field.text):
                 parts.append(field.restored())
             else:
@@ -169,17 +165,13 @@ class Splitter:
             else:
                 runs.append(list(word.span()))
         return [
-            Span(start, end, text[start:end].upper() if capitals else text[start:end], "unknown")
-            for start, end in runs
+            Span(start, end, text[start:end].upper() if capitals else text[start:end], "unknown") for start, end in runs
         ]
 
 
 def _without_absent_partners(spans: tuple[Span, ...]) -> list[Span]:
     tags = {span.start for span in spans if span.kind == "tag"}
-    return [
-        span if span.role == "alone" or span.partner in tags else span._replace(role="alone")
-        for span in spans
-    ]
+    return [span if span.role == "alone" or span.partner in tags else span._replace(role="alone") for span in spans]
 
 
 def _peel(stretch: _Stretch) -> tuple[_Stretch, _Stretch, _Stretch]:
@@ -196,9 +188,7 @@ def _peel(stretch: _Stretch) -> tuple[_Stretch, _Stretch, _Stretch]:
             start, first = start + 1, first + 1
         elif trails and spans[last].role == "alone" and spans[last].kind in ("tag", "emoji"):
             end, last = end - 1, last - 1
-        elif (
-            leads and trails and spans[first].role == "opening" and spans[first].partner == spans[last].start
-        ):
+        elif leads and trails and spans[first].role == "opening" and spans[first].partner == spans[last].start:
             start, end, first, last = start + 1, end - 1, first + 1, last - 1
         else:
             break

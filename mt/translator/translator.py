@@ -9,8 +9,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, overload
 
-from mt.config.loading import revise
-from mt.config.sections import DecodingConfig
+from mt.config.loading import Settings, check, revise
+from mt.config.sections import Config, DecodingConfig
+from mt.corpus.pairs import Corpus, Pair
+from mt.corpus.readers import read_pairs
 from mt.engines.loading import load_engine
 from mt.engines.protocol import Engine, Hypothesis, Request
 from mt.errors import UserError
@@ -20,6 +22,7 @@ from mt.text.masking import mask_pair
 from mt.text.normalization import normalize
 from mt.text.tokenizer import Tokenizer
 from mt.translator.glossary import Glossary
+from mt.translator.memory import Memory
 from mt.translator.restoring import has_syntax, restore
 from mt.translator.splitting import Sentence, Splitter
 
@@ -60,14 +63,14 @@ class Translator:
         tokenizer: Tokenizer,
         decoding: DecodingConfig,
         glossary: Glossary | None = None,
+        memory: Memory | None = None,
     ) -> None:
         if decoding.sample and not engine.can_sample:
-            raise UserError(
-                "an exported model cannot sample. Give the run or model folder that it was made from."
-            )
+            raise UserError("an exported model cannot sample. Give the run or model folder that it was made from.")
         self.engine, self.description, self.tokenizer = engine, description, tokenizer
         self.decoding = revise(decoding, {"beam": max(decoding.beam, decoding.n_best)})
-        self._splitter = Splitter(description, tokenizer, glossary or Glossary({}), decoding.split_sentences)
+        self._memory = memory or Memory([])
+        self._splitter = Splitter(description, tokenizer, glossary or Glossary([]), decoding.split_sentences)
 
     @classmethod
     def load(
@@ -76,25 +79,38 @@ class Translator:
         *,
         device: str = "auto",
         threads: int | None = None,
+        to: str | None = None,
         glossary: StrPath | None = None,
+        memory: StrPath | None = None,
         **decoding: Any,
     ) -> "Translator":
         """Open a run, model or exported folder, or several as an ensemble.
 
+        `glossary` and `memory` are files of pairs, read in the language `to` if the model has several.
         Further keywords are the keys of the `decoding` section, such as `beam=1`.
         """
         paths = [model] if isinstance(model, str | os.PathLike) else model
         folders = [ModelFolder.open(Path(path)) for path in paths]
         shortest = min((folder.description for folder in folders), key=lambda each: each.model.max_length)
         config = revise(folders[0].description.decoding, decoding)
-        terms = None
-        if glossary is not None:
-            only = (
-                codes[0] if len(codes) == 1 and codes != [UNKNOWN] else None
-                for codes in (shortest.source_langs, shortest.target_langs)
-            )
-            terms = Glossary.read(Path(glossary), *only)
-        return cls(load_engine(folders, device, threads), shortest, folders[0].tokenizer, config, terms)
+        terms, remembered = (_read_pairs(Path(path), shortest, to) if path else [] for path in (glossary, memory))
+        engine = load_engine(folders, device, threads)
+        return cls(engine, shortest, folders[0].tokenizer, config, Glossary(terms), Memory(remembered))
+
+    @classmethod
+    def from_settings(
+        cls,
+        models: Sequence[Path],
+        settings: Settings,
+        to: str | None = None,
+        glossary: Path | None = None,
+        memory: Path | None = None,
+    ) -> "Translator":
+        """`load`, with the device, threads and decoding that a config and flags ask for."""
+        asked, decoding = check(Config, settings), settings.get("decoding", {})
+        return cls.load(
+            models, device=asked.device, threads=asked.threads, to=to, glossary=glossary, memory=memory, **decoding
+        )
 
     @overload
     def translate(self, text: str, *, to: str | None = None) -> str: ...  # type: ignore[overload-overlap]
@@ -115,11 +131,9 @@ class Translator:
         while block := list(islice(numbered, _BLOCK_LINES)):
             yield from self._translate_block(block, target_lang)
 
-    def _translate_block(
-        self, block: Sequence[tuple[int, str]], target_lang: str
-    ) -> Iterator[list[Translation]]:
+    def _translate_block(self, block: Sequence[tuple[int, str]], target_lang: str) -> Iterator[list[Translation]]:
         tag = language_tag(self.tokenizer, self.description.target_langs, target_lang)
-        plans = [self._splitter.split(line, target_lang) for _, line in block]
+        plans = [self._memory.recall(line) or self._splitter.split(line, target_lang) for _, line in block]
         jobs = []
         for (number, line), parts in zip(block, plans, strict=True):
             guard_syntax = has_syntax(line)
@@ -143,13 +157,9 @@ class Translator:
         found = self._candidates(jobs, self.decoding)
         if not self.decoding.sample and self.decoding.beam < _RETRY_BEAM:
             failed = [
-                index
-                for index, job in enumerate(jobs)
-                if job.sentence.spans and "repaired" in found[index][0].warnings
+                index for index, job in enumerate(jobs) if job.sentence.spans and "repaired" in found[index][0].warnings
             ]
-            retried = self._candidates(
-                [jobs[index] for index in failed], revise(self.decoding, {"beam": _RETRY_BEAM})
-            )
+            retried = self._candidates([jobs[index] for index in failed], revise(self.decoding, {"beam": _RETRY_BEAM}))
             for index, candidates in zip(failed, retried, strict=True):
                 found[index] = min(found[index], candidates, key=lambda each: _faults(each[0]))
         return found
@@ -165,9 +175,7 @@ class Translator:
         for ids, log_probability in hypotheses or [Hypothesis([], 0.0)]:
             text, warnings = restore(job.sentence, self.tokenizer.decode(ids), job.guard_syntax)
             if config.sample or all(text != other.text for other in candidates):
-                candidates.append(
-                    _Candidate(text, warnings, log_probability, min(len(ids) + 1, job.request.cap))
-                )
+                candidates.append(_Candidate(text, warnings, log_probability, min(len(ids) + 1, job.request.cap)))
             if not config.mbr and sum(not each.warnings for each in candidates) == config.n_best:
                 break
         if config.mbr:
@@ -185,14 +193,9 @@ class Translator:
             piece = option if isinstance(option, str) else chosen[-1].text
             # Even where sentences are joined without a space, two Latin words, or a URL and a word, need one.
             text += " " + piece if _would_fuse(text[-1:], piece[:1]) else piece
-        total, length = (
-            sum(each.log_probability for each in chosen),
-            max(1, sum(each.length for each in chosen)),
-        )
+        total, length = (sum(each.log_probability for each in chosen), max(1, sum(each.length for each in chosen)))
         warnings = tuple(dict.fromkeys(warning for each in chosen for warning in each.warnings))
-        return Translation(
-            text, total / length**self.decoding.length_penalty, math.exp(total / length), warnings
-        )
+        return Translation(text, total / length**self.decoding.length_penalty, math.exp(total / length), warnings)
 
     def encode_pairs(
         self, pairs: Iterable[tuple[str, str]], to: str | None = None
@@ -204,6 +207,12 @@ class Translator:
                 mask_pair(*(normalize(side, self.description.normalization) for side in pair))
             )
             yield [*tag, *source, self.tokenizer.end], [*target, self.tokenizer.end]
+
+
+def _read_pairs(path: Path, description: Description, to: str | None) -> list[Pair]:
+    source_lang = description.source_langs[0] if len(description.source_langs) == 1 else UNKNOWN
+    source, target = (None if code == UNKNOWN else code for code in (source_lang, description.target_lang(to)))
+    return list(read_pairs(Corpus((path,), source, target)))
 
 
 def _faults(candidate: _Candidate) -> tuple[bool, ...]:

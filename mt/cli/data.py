@@ -1,0 +1,60 @@
+"""`mt data`"""
+
+import json
+import logging
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from mt.cli import options as o
+from mt.cli.options import option
+
+
+def data(
+    config: o.ConfigArgument = None,
+    out: Annotated[Path | None, option("Write the kept pairs here as TSV; - is stdout.", allow_dash=True)] = None,
+    as_json: o.Json = False,
+    source: o.Source = None,
+    target: o.Target = None,
+    corpus: o.Corpus = None,
+    source_lang: o.SourceLang = None,
+    target_lang: o.TargetLang = None,
+    source_column: o.SourceColumn = None,
+    target_column: o.TargetColumn = None,
+    encoding: o.Encoding = None,
+    assignments: o.Assignments = None,
+    device: o.UnusedDevice = None,
+    threads: o.UnusedThreads = None,
+) -> None:
+    """Show what training would see of a corpus, and what it would drop."""
+    settings = o.corpus_settings(locals(), "out", "as_json")
+    from mt.config.loading import build_config
+    from mt.corpus.cache import survey_data
+    from mt.corpus.summary import summarise
+    from mt.files import STANDARD_STREAM, output_stream, refuse_to_overwrite
+
+    material = survey_data(build_config(settings).data, hold_out=False)
+    if out:
+        refuse_to_overwrite(out, (path for each in material.corpora for path in each.files))
+        with output_stream(out) as stream:
+            stream.writelines(
+                "\t".join(pair).encode() + b"\n" for pair in material.survey.texts(material.survey.rows())
+            )
+    summary = summarise(material.survey)
+    text = json.dumps(summary, ensure_ascii=False) if as_json else "\n".join(_lines(summary))
+    print(text, file=sys.stderr if out == STANDARD_STREAM else sys.stdout)
+    for warning in summary["warnings"]:
+        logging.getLogger(__name__).warning(warning)
+
+
+def _lines(summary: dict[str, Any]) -> Iterator[str]:
+    directions = ", ".join("→".join(direction) for direction in summary["directions"])
+    yield f"{directions}: read {summary['read']:,}, kept {summary['kept']:,}"
+    for reason, count in summary["dropped"].items():
+        yield f"dropped as {reason}: {count:,}"
+        for example in summary["examples"][reason]:
+            source, target = example["source"][:60], example["target"][:60]
+            yield f"  {example['file']}, line {example['line']}: {source!r} → {target!r}"
+    for side, lengths in summary["characters"].items():
+        yield f"{side} characters: " + ", ".join(f"{name} {value:,}" for name, value in lengths.items())

@@ -1,0 +1,77 @@
+"""`mt evaluate`"""
+
+import json
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mt.cli import options as o
+from mt.cli.options import option
+
+_SCORES, _GATES = "Scores", "Gates (exit code 3)"
+
+
+def evaluate(
+    references: o.References = None,
+    hypotheses: o.Hypotheses = None,
+    models: o.ScoredModels = None,
+    source: o.ScoredSource = None,
+    target_lang: o.TargetLang = None,
+    encoding: o.Encoding = None,
+    metrics: Annotated[list[str] | None, option("Add chrf++ or ter. Repeatable.", "--metric", panel=_SCORES)] = None,
+    tokenize: Annotated[str | None, option("sacreBLEU's tokenizer. Default: by the language.", panel=_SCORES)] = None,
+    as_json: Annotated[bool, option("Print JSON.", "--json", panel=_SCORES)] = False,
+    markdown: Annotated[bool, option("Print Markdown, for a pull request.", "--markdown", panel=_SCORES)] = False,
+    min_bleu: Annotated[float | None, option("Fail below this BLEU.", panel=_GATES)] = None,
+    min_chrf: Annotated[float | None, option("Fail below this chrF.", panel=_GATES)] = None,
+    not_worse_than: Annotated[
+        Path | None, option("Fail on a significant drop from this output file or model.", panel=_GATES)
+    ] = None,
+    beam: o.Beam = None,
+    config: o.ConfigOption = None,
+    assignments: o.Assignments = None,
+    device: o.Device = None,
+    threads: o.Threads = None,
+) -> None:
+    """Score translations or models with sacreBLEU, and compare them with the first."""
+    from mt.config.loading import gather
+    from mt.errors import UserError
+    from mt.evaluation.evaluate import assess
+    from mt.evaluation.inputs import gather_inputs
+    from mt.evaluation.tables import as_markdown, as_text
+
+    if as_json and markdown:
+        raise UserError("give either --json or --markdown.")
+    own = {"metrics": metrics or None, "tokenize": tokenize, "min_bleu": min_bleu, "min_chrf": min_chrf}
+    flags = {
+        "device": device,
+        "threads": threads,
+        "decoding.beam": beam,
+        **{f"evaluation.{key}": own[key] for key in own},
+    }
+    settings = gather(config, flags, assignments or [])
+    result = assess(
+        gather_inputs(
+            hypotheses,
+            references or [],
+            source,
+            models or [],
+            not_worse_than,
+            target_lang,
+            encoding or "utf-8",
+            settings,
+        )
+    )
+    print(
+        json.dumps(result, ensure_ascii=False) if as_json else as_markdown(result) if markdown else as_text(result),
+        flush=True,
+    )
+    for warning in result["warnings"]:
+        logging.getLogger(__name__).warning(warning)
+    for gate in result["gates"]:
+        print(f"gate {'passed' if gate['passed'] else 'failed'}: {gate['message']}", file=sys.stderr)
+    if not result["passed"]:
+        raise typer.Exit(3)

@@ -1,0 +1,36 @@
+"""`mt serve`"""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mt.cli import options as o
+from mt.cli.options import option
+
+
+def serve(
+    models: Annotated[list[Path], typer.Argument(help="One model for each direction.", show_default=False)],
+    host: Annotated[str, option("The address to listen on. Default: 127.0.0.1, this machine only.")] = "127.0.0.1",
+    port: Annotated[int, option("Default: 8000.", min=0, max=65535)] = 8000,
+    max_characters: Annotated[int, option("A longer request gets 413. Default: 20000.", min=1)] = 20_000,
+    max_queue: Annotated[int, option("With this many requests waiting, the next gets 503. Default: 256.", min=1)] = 256,
+    beam: o.Beam = None,
+    config: o.ConfigOption = None,
+    assignments: o.Assignments = None,
+    device: o.Device = None,
+    threads: o.Threads = None,
+) -> None:
+    """Serve LibreTranslate's HTTP interface. If MT_API_KEY is set, requests must carry that key."""
+    from mt.errors import require_extra
+
+    require_extra("serve", "mt serve", "fastapi", "uvicorn", "python_multipart")
+    from mt.config.loading import gather
+    from mt.server import serve as server
+    from mt.server.app import Limits
+    from mt.translator.translator import Translator
+
+    settings = gather(config, {"device": device, "threads": threads, "decoding.beam": beam}, assignments or [])
+    translators = [Translator.from_settings([model], settings) for model in models]
+    server.serve(translators, host, port, Limits(max_characters, max_queue, os.environ.get("MT_API_KEY")))

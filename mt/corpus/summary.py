@@ -1,0 +1,66 @@
+"""What `mt data` tells about a corpus."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from mt.corpus.cleaning import REASONS
+from mt.corpus.survey import Survey
+
+_EXAMPLES = 3
+_SAMPLE = 50_000
+_LOOK_ALIKES = ("'’‘´`ʼꞌ′", "şș", "ţț", "يی", "كک")
+
+
+def summarise(survey: Survey) -> dict[str, Any]:
+    dropped = {reason: count for reason, count in survey.counts.items() if reason != "kept"}
+    shown = np.sort(np.concatenate([np.zeros(0, np.intp), *(survey.rows(reason)[:_EXAMPLES] for reason in dropped)]))
+    examples: dict[str, list[dict[str, Any]]] = {reason: [] for reason in dropped}
+    for code, pair in zip(survey.facts["reason"][shown], survey.pairs(shown), strict=True):
+        examples[REASONS[code]].append(
+            {"file": pair.file, "line": pair.line, "source": pair.source[:200], "target": pair.target[:200]}
+        )
+    kept, sample = survey.rows(), list(survey.texts(survey.sample(_SAMPLE)))
+    lengths, hints = {}, []
+    for side, name in enumerate(("source", "target") if len(kept) else ()):
+        quantiles = np.quantile(survey.facts[f"{name}_length"][kept], [0, 0.5, 0.95, 1], method="nearest")
+        lengths[name] = dict(zip(("min", "median", "p95", "max"), quantiles.tolist(), strict=True))
+        hints += [f"The {name} side {hint}" for hint in _spelling_hints([pair[side] for pair in sample])]
+    return {
+        "read": len(survey.facts),
+        "kept": len(kept),
+        "dropped": dropped,
+        "directions": [list(direction) for direction in survey.directions],
+        "examples": examples,
+        "characters": lengths,
+        "warnings": survey.warnings + hints,
+    }
+
+
+def _spelling_hints(texts: Sequence[str]) -> Iterator[str]:
+    """Characters that look alike and all occur inside words are probably one letter."""
+    text = "\n".join(texts)
+    for group in _LOOK_ALIKES:
+        counts = Counter({character: _count_inside_words(text, character) for character in group})
+        used = [(character, count) for character, count in counts.most_common() if count]
+        if len(used) > 1 and used[1][1] > counts.total() / 200:
+            spellings = ", ".join(f"{character} ({count:,} times)" for character, count in used)
+            mapping = ", ".join(f'"{character}": "{used[0][0]}"' for character, _ in used[1:])
+            yield (
+                f"may spell one letter in several ways: {spellings}. "
+                f"To unify them, set data.normalization.characters: {{{mapping}}}"
+            )
+    if decomposed := sum(not unicodedata.is_normalized("NFC", each) for each in texts):
+        yield (
+            f"has accents apart from their letters in {decomposed:,} of {len(texts):,} lines. "
+            "To compose them, set data.normalization.nfc: true"
+        )
+
+
+def _count_inside_words(text: str, character: str) -> int:
+    parts = text.split(character)
+    return sum(left[-1:].isalpha() and right[:1].isalpha() for left, right in pairwise(parts))

@@ -1,0 +1,58 @@
+"""What every kind of document asks of the translator."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mt import languages
+from mt.documents.lines import note_warnings
+from mt.errors import UserError
+from mt.formats import icu
+from mt.translator.translator import Translator
+
+
+@dataclass
+class Job:
+    translator: Translator
+    path: Path
+    earlier: Path | None  # the output of an earlier run, whose translations are kept
+    encoding: str
+    to: str | None
+    ignore_languages: bool
+    warnings: Counter[str] = field(default_factory=Counter)
+    translated: int = 0
+
+    def check_languages(self, source_lang: str | None, target_lang: str | None, path: Path | None = None) -> None:
+        """Refuse a file that declares languages other than the model's. Its target picks among several."""
+        description = self.translator.description
+        self.to = self.to or next(iter(languages.best_matches(target_lang or "", description.target_langs)), None)
+        for declared, own in ((source_lang, description.source_langs), (target_lang, [self.target_lang])):
+            fits = not declared or languages.UNKNOWN in own or languages.best_matches(declared, own)
+            if not fits and not self.ignore_languages:
+                raise UserError(
+                    f"{path or self.path} declares {declared}, but the model translates "
+                    f"{', '.join(description.source_langs)} into {self.target_lang}.\n"
+                    "Use another model, or add --ignore-languages."
+                )
+
+    @property
+    def target_lang(self) -> str:
+        return self.translator.description.target_lang(self.to)
+
+    def translate(self, texts: Iterable[str]) -> dict[str, str]:
+        """The translation of each text. Of an ICU message, only the branches are translated."""
+        messages = {text: icu.parse(text) for text in texts}
+        plain = list(
+            dict.fromkeys(
+                each for text, message in messages.items() for each in (message.texts() if message else [text])
+            )
+        )
+        done = {}
+        for text, (best, *_) in zip(plain, self.translator.alternatives(plain, self.to), strict=True):
+            note_warnings(self.warnings, best, f"{self.path}: {text[:50]!r}")
+            done[text] = best.text
+        self.translated += len(messages)
+        return {
+            text: message.rendered(done.__getitem__) if message else done[text] for text, message in messages.items()
+        }

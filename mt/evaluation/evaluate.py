@@ -1,0 +1,46 @@
+"""A whole evaluation, as the data that `mt evaluate --json` prints."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from mt.errors import UserError
+from mt.evaluation.gates import judge
+from mt.evaluation.inputs import Inputs, Text, gather_inputs
+from mt.evaluation.scores import looks_tokenised, score_systems
+
+
+def evaluate(
+    hyp: Text | Sequence[Text] | None = None,
+    ref: Text | Sequence[Text] = (),
+    *,
+    source: Text | None = None,
+    model: str | os.PathLike[str] | None = None,
+    not_worse_than: Text | None = None,
+    target_lang: str | None = None,
+    **evaluation: Any,
+) -> dict[str, Any]:
+    """Score translations, or a model, and return what `mt evaluate --json` prints.
+
+    Each text is a path or a list of lines; several are a list of lists or of `Path`s.
+    Further keywords are the keys of the `evaluation` section, such as `min_bleu=30`.
+    """
+    models = [Path(model)] if model else []
+    return assess(
+        gather_inputs(hyp, ref, source, models, not_worse_than, target_lang, "utf-8", {"evaluation": evaluation})
+    )
+
+
+def assess(inputs: Inputs) -> dict[str, Any]:
+    if inputs.has_baseline and not inputs.config.resamples:
+        raise UserError("--not-worse-than needs a significance test. Leave evaluation.resamples above 0.")
+    systems = score_systems(inputs)
+    gates = list(judge(systems, inputs.has_baseline, inputs.config))
+    tokenised = [
+        f"{name} looks tokenised, so its scores cannot be compared with others. Score plain text."
+        for name, lines in inputs.systems
+        if looks_tokenised(lines, inputs.references[0])
+    ]
+    passed = all(gate["passed"] for gate in gates)
+    return {"systems": systems, "gates": gates, "passed": passed, "warnings": inputs.warnings + tokenised}

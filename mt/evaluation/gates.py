@@ -1,0 +1,44 @@
+"""Conditions on scores, for a CI job to fail on."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from mt.config.sections import EvaluationConfig
+from mt.evaluation.scores import METRIC_NAMES
+
+
+def judge(systems: Sequence[dict[str, Any]], has_baseline: bool, config: EvaluationConfig) -> Iterator[dict[str, Any]]:
+    """One verdict for each gate, system and metric. The baseline, which comes first, is not judged itself."""
+    for system in systems[has_baseline:]:
+        for metric, least in (("bleu", config.min_bleu), ("chrf", config.min_chrf)):
+            score = system[metric]["score"]
+            start = f"{system['name']}: {METRIC_NAMES[metric]} {score:.2f} is"
+            if least is not None:
+                message = f"{start} {_gap(score - least)} --min-{metric} {least:g}"
+                yield _verdict(f"min_{metric}", system, metric, score - least, score >= least, message)
+            if has_baseline:
+                margin, p_value = score - systems[0][metric]["score"], system[metric]["p_value"]
+                message = f"{start} {_gap(margin)} the baseline {systems[0]['name']}" + f" (p = {p_value:.3f})" * (
+                    margin != 0
+                )
+                yield _verdict(
+                    "not_worse_than", system, metric, margin, margin >= 0 or p_value >= config.significance, message
+                )
+
+
+def _gap(margin: float) -> str:
+    size = f"{abs(margin):.2f}" if abs(margin) >= 0.005 else f"{abs(margin):.1g}"
+    return "equal to" if margin == 0 else f"{size} {'above' if margin > 0 else 'below'}"
+
+
+def _verdict(
+    gate: str, system: dict[str, Any], metric: str, margin: float, passed: bool, message: str
+) -> dict[str, Any]:
+    return {
+        "gate": gate,
+        "system": system["name"],
+        "metric": metric,
+        "margin": margin,
+        "passed": passed,
+        "message": message,
+    }

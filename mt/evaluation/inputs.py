@@ -1,0 +1,133 @@
+"""The lines that an evaluation compares, checked before anything is scored."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mt import languages
+from mt.config.loading import revise
+from mt.config.sections import EvaluationConfig
+from mt.errors import UserError
+from mt.files import read_lines
+from mt.metrics import pick_tokenizer, require_tokenizer
+from mt.model_folder import ModelFolder
+
+Text = str | os.PathLike[str] | Sequence[str]
+"""A file, or its lines."""
+
+
+class Named(NamedTuple):
+    name: str
+    lines: list[str]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    systems: list[Named]  # the baseline first, if there is one
+    references: list[list[str]]
+    sources: list[str] | None
+    has_baseline: bool
+    config: EvaluationConfig
+    tokenizer: str
+    warnings: list[str]
+
+
+def _several(texts: Text | Sequence[Text] | None) -> Sequence[Text]:
+    if texts is None:
+        return []
+    if isinstance(texts, str | os.PathLike) or (texts and all(isinstance(line, str) for line in texts)):
+        return [texts]  # type: ignore[list-item]
+    return texts
+
+
+def _read(text: Text, fallback_name: str, encoding: str) -> Named:
+    if isinstance(text, str | os.PathLike):
+        return Named(os.fspath(text), list(read_lines(Path(text), encoding)))
+    return Named(fallback_name, list(text))
+
+
+def gather_inputs(
+    hyp: Text | Sequence[Text] | None,
+    ref: Text | Sequence[Text],
+    source: Text | None,
+    models: Sequence[Path],
+    baseline: Text | None,
+    target_lang: str | None,
+    encoding: str,
+    settings: Mapping[str, Any],
+) -> Inputs:
+    """`settings` may hold `evaluation`, `decoding`, `device` and `threads`, as a config does."""
+    references = [_read(each, f"reference {number}", encoding) for number, each in enumerate(_several(ref), 1)]
+    sources = None if source is None else _read(source, "the source", encoding)
+    if not references or not (_several(hyp) or models):
+        raise UserError("nothing to score. Give --ref, and either --hyp or both --model and --source.")
+    entries: list[Named | tuple[Path, ModelFolder]] = []
+    for number, each in enumerate([*([] if baseline is None else [baseline]), *_several(hyp)], 1):
+        is_model = isinstance(each, str | os.PathLike) and Path(each).is_dir() and each is baseline
+        entries.append(
+            (Path(str(each)), ModelFolder.open(Path(str(each))))
+            if is_model
+            else _read(each, f"system {number}", encoding)
+        )
+    entries += [(path, ModelFolder.open(path)) for path in models]
+    folders = [entry[1] for entry in entries if not isinstance(entry, Named)]
+    if folders and sources is None:
+        raise UserError("a model needs text to translate. Add --source FILE.")
+    warnings = _check_lines(
+        references, [*([sources] if sources else []), *(each for each in entries if isinstance(each, Named))]
+    )
+
+    config = revise(
+        folders[-1].description.evaluation if folders else EvaluationConfig(), settings.get("evaluation", {})
+    )
+    suffix = languages.from_suffix(Path(references[0].name))
+    if folders and not target_lang:
+        offered = folders[-1].description.target_langs
+        target_lang = offered[0] if len(offered) == 1 else suffix
+    tokenizer = config.tokenize or pick_tokenizer(target_lang or suffix, references[0].lines)
+    require_tokenizer(tokenizer)
+
+    systems = []
+    for entry in entries:
+        if not isinstance(entry, Named) and sources:
+            path, folder = entry
+            if seen := folder.count_seen([line for line in sources.lines if line.strip()]):
+                warnings.append(
+                    f"{seen:,} of {len(sources.lines):,} test sources were in the training data of {path}, "
+                    "which inflates its scores."
+                )
+            entry = Named(str(path), _translate(path, sources.lines, target_lang, settings))
+        systems.append(Named(*entry))
+    return Inputs(
+        systems,
+        [each.lines for each in references],
+        sources and sources.lines,
+        baseline is not None,
+        config,
+        tokenizer,
+        warnings,
+    )
+
+
+def _translate(model: Path, lines: list[str], target_lang: str | None, settings: Mapping[str, Any]) -> list[str]:
+    from mt.translator.translator import Translator
+
+    return Translator.from_settings([model], dict(settings)).translate(lines, to=target_lang)
+
+
+def _check_lines(references: Sequence[Named], others: Sequence[Named]) -> list[str]:
+    for reference in references:
+        if not any(map(str.strip, reference.lines)):
+            raise UserError(f"{reference.name} is empty, so there is nothing to score against. Check the file.")
+    first, *rest = *references, *others
+    for other in rest:
+        if len(other.lines) != len(first.lines):
+            raise UserError(
+                f"{other.name} has {len(other.lines):,} lines but {first.name} has {len(first.lines):,}.\n"
+                "Line N of each file must belong to the same sentence."
+            )
+    rows = zip(*(reference.lines for reference in references), strict=True)
+    blank = [number for number, row in enumerate(rows, 1) if not any(map(str.strip, row))]
+    return [f"{first.name} has no text on {len(blank):,} of its lines, first on line {blank[0]:,}."] if blank else []

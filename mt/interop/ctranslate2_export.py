@@ -1,0 +1,123 @@
+"""Writing a model as a folder that CTranslate2 loads by itself, and that `mt translate` runs without torch."""
+
+import random
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mt.config.loading import revise
+from mt.config.sections import DecodingConfig, ModelConfig
+from mt.engines.loading import load_engine
+from mt.engines.protocol import Request
+from mt.errors import Failure, require_extra
+from mt.files import atomic_folder
+from mt.model.positions import sinusoids
+from mt.model_folder import SOURCE_HASHES, ModelFolder, Weights, write_description
+
+# The type's name in CTranslate2, and the mean change in a token's log-probability that rounding to it explains.
+_QUANTIZATIONS = {"int8": ("int8", 0.15), "fp16": ("float16", 0.02), "fp32": ("float32", 0.001)}
+
+
+def export_ctranslate2(folder: ModelFolder, out: Path, quantization: str, threads: int | None) -> float:
+    """Gives the mean difference from the original in a token's log-probability. A wrong export is not kept."""
+    require_extra("ctranslate2", "Exporting to CTranslate2", "ctranslate2")
+    name, tolerance = _QUANTIZATIONS[quantization]
+    spec = _spec(folder)
+    spec.validate()
+    spec.optimize(quantization=name)
+    with atomic_folder(out) as partial:
+        spec.save(str(partial))
+        folder.tokenizer.save(partial)
+        write_description(partial, revise(folder.description, {"engine": "ctranslate2"}))
+        if (folder.path / SOURCE_HASHES).is_file():
+            shutil.copy(folder.path / SOURCE_HASHES, partial)
+        difference = _difference(folder, ModelFolder.open(partial), threads)
+        if not difference <= tolerance:
+            raise Failure(
+                f"the export differs from the original by {difference:.3f} in a token's log-probability, so it "
+                "was not kept. Try --quantization fp32."
+            )
+    return difference
+
+
+def _difference(original: ModelFolder, exported: ModelFolder, threads: int | None) -> float:
+    """Both engines score the original's translations of made-up sentences."""
+    tokenizer, chance = original.tokenizer, random.Random(0)
+    words = [index for index, piece in enumerate(tokenizer.pieces) if piece.lstrip("▁").isalpha()][:1000] or [
+        tokenizer.unknown
+    ]
+    sources = [[*chance.choices(words, k=chance.randint(3, 14)), tokenizer.end] for _ in range(64)]
+    ours, theirs = (load_engine([folder], "cpu", threads) for folder in (original, exported))
+    found = ours.generate([Request(source, 15) for source in sources], DecodingConfig(beam=1))
+    targets = [[*best.ids, tokenizer.end] for best, *_ in found]
+    gaps = np.subtract(ours.score(sources, targets), theirs.score(sources, targets))
+    return float(np.abs(gaps).sum() / sum(map(len, targets)))
+
+
+def _spec(folder: ModelFolder) -> Any:
+    from ctranslate2 import specs
+
+    config, weights, tokenizer = folder.description.model, folder.weights(), folder.tokenizer
+    activations = {"relu": specs.Activation.RELU, "gelu": specs.Activation.GELU}
+    options = {
+        "num_heads": config.heads,
+        "pre_norm": config.norm == "pre",
+        "activation": activations.get(config.activation, specs.Activation.SWISH),
+        "ffn_glu": config.activation == "swiglu",
+    }
+    encoder = specs.TransformerEncoderSpec(config.encoder_layers, **options)
+    decoder = specs.TransformerDecoderSpec(config.decoder_layers, **options)
+    tables = weights["embeddings"]
+    encoder.embeddings[0].weight, decoder.embeddings.weight, decoder.projection.weight = (
+        tables[role % len(tables)] for role in range(3)
+    )
+    decoder.projection.bias = weights["output_bias"]
+    for name, stack in (("encoder", encoder), ("decoder", decoder)):
+        stack.position_encodings.encodings = sinusoids(config.max_length, config.width).numpy()
+        if config.norm == "pre":
+            _norm(stack.layer_norm, weights, f"{name}_norm")
+        for depth, layer in enumerate(stack.layer):
+            _layer(layer, weights, f"{name}.{depth}", config, depth)
+
+    spec = specs.TransformerSpec(encoder, decoder)
+    spec.register_source_vocabulary(tokenizer.pieces)
+    spec.register_target_vocabulary(tokenizer.pieces)
+    spec.config.add_source_eos = True
+    spec.config.layer_norm_epsilon = 1e-5
+    spec.config.bos_token = spec.config.decoder_start_token = tokenizer.pieces[tokenizer.start]
+    spec.config.eos_token, spec.config.unk_token = (
+        tokenizer.pieces[tokenizer.end],
+        tokenizer.pieces[tokenizer.unknown],
+    )
+    return spec
+
+
+def _layer(layer: Any, weights: Weights, prefix: str, config: ModelConfig, depth: int) -> None:
+    attention = layer.self_attention
+    _norm(attention.layer_norm, weights, f"{prefix}.around_self.norm")
+    for linear, names in zip(attention.linear, (("query", "key", "value"), ("output",)), strict=True):
+        _linear(linear, weights, *(f"{prefix}.self_attention.{name}" for name in names))
+    if config.rotary and depth:
+        # A stack's spec offers rotation for all layers or none, and refuses new attributes set in the usual way.
+        vars(attention).update(rotary_dim=np.int32(0), rotary_interleave=True, rotary_base=np.float32(10000))
+    if prefix.startswith("decoder"):
+        _norm(layer.attention.layer_norm, weights, f"{prefix}.around_cross.norm")
+        for linear, names in zip(layer.attention.linear, (("query",), ("key", "value"), ("output",)), strict=True):
+            _linear(linear, weights, *(f"{prefix}.cross_attention.{name}" for name in names))
+    _norm(layer.ffn.layer_norm, weights, f"{prefix}.around_feed_forward.norm")
+    _linear(layer.ffn.linear_0, weights, f"{prefix}.feed_forward.inner")
+    _linear(layer.ffn.linear_1, weights, f"{prefix}.feed_forward.output")
+    if config.activation == "swiglu":
+        _linear(layer.ffn.linear_0_noact, weights, f"{prefix}.feed_forward.gated")
+
+
+def _linear(spec: Any, weights: Weights, *names: str) -> None:
+    spec.weight = np.concatenate([weights[f"{name}.weight"] for name in names])
+    if f"{names[0]}.bias" in weights:
+        spec.bias = np.concatenate([weights[f"{name}.bias"] for name in names])
+
+
+def _norm(spec: Any, weights: Weights, name: str) -> None:
+    spec.gamma, spec.beta = weights[f"{name}.weight"], weights[f"{name}.bias"]

@@ -1,0 +1,97 @@
+"""What `mt inspect` prints and draws."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from mt.engines.inspection import attention_maps, parameter_counts
+from mt.engines.torch_engine import TorchEngine, load_model
+from mt.errors import UserError
+from mt.files import write_atomically
+from mt.model_folder import ModelFolder
+from mt.report.drawing import drawing, printable, render
+from mt.text import marks
+from mt.translator.translator import Translator
+
+_MOST_TOKENS_DRAWN = 64
+_MARK_LABELS = {
+    mark: form.format(number)
+    for kind, form in ((marks.ALONE, "[span {}]"), (marks.OPENING, "[tag {}]"), (marks.CLOSING, "[/tag {}]"))
+    for number, mark in enumerate(kind, start=1)
+}
+
+
+def inspect(path: Path, sentence: str | None, to: str | None, out: Path | None, format: str) -> Iterator[str]:
+    """Lines to print. With `out`, pictures are written into that folder."""
+    folder = ModelFolder.open(path)
+    description, tokenizer, config = folder.description, folder.tokenizer, folder.description.model
+    yield "languages: " + ", ".join("→".join(direction) for direction in description.directions)
+    yield "shape: " + ", ".join(f"{name} {value}" for name, value in config.model_dump().items())
+    yield f"vocabulary: {len(tokenizer):,} pieces"
+    model = load_model(folder) if description.engine == "torch" or out else None
+    if model:
+        yield "parameters: " + ", ".join(f"{part} {count:,}" for part, count in parameter_counts(model).items())
+    pictures = {}
+    if model and out:
+        with drawing(""):
+            pictures["positions"] = render(_positions(model.sinusoids.numpy()[:_MOST_TOKENS_DRAWN]), format)
+    if sentence:
+        translator = (
+            Translator(TorchEngine([model], tokenizer), description, tokenizer, description.decoding)
+            if model
+            else Translator.load(path)
+        )
+        translation = translator.translate(sentence, to=to)
+        ((source, target),) = translator.encode_pairs([(sentence, translation)], to)
+        shifted = [tokenizer.start, *target[:-1]]
+        read, fed, written = (
+            [printable(_MARK_LABELS.get(piece := tokenizer.pieces[index], piece)) for index in ids]
+            for ids in (source, shifted, target)
+        )
+        yield from (f"source pieces: {' '.join(read)}", f"source ids: {' '.join(map(str, source))}")
+        yield from (f"translation: {translation}", f"target pieces: {' '.join(written)}")
+        if model and out:
+            if max(len(source), len(target)) > (most := min(_MOST_TOKENS_DRAWN, config.max_length)):
+                raise UserError(f"attention is drawn for up to {most} tokens a side. Give a shorter --sentence.")
+            maps = attention_maps(model, source, shifted)
+            with drawing("".join(read + written)):
+                pictures["encoder-attention"] = render(
+                    _heads("Encoder self-attention", maps.encoder, read, read), format
+                )
+                pictures["decoder-attention"] = render(
+                    _heads("Masked decoder self-attention", maps.decoder, fed, fed), format
+                )
+                pictures["cross-attention"] = render(
+                    _heads("Cross-attention, by the token being written", maps.cross, written, read), format
+                )
+    for name, content in pictures.items() if out else ():
+        write_atomically(file := Path(str(out), f"{name}.{format}"), content)
+        yield f"wrote {file}"
+
+
+def _positions(table: NDArray[np.float32]) -> Figure:
+    figure = Figure(figsize=(8, 3.6))
+    axes = figure.subplots()
+    figure.colorbar(axes.imshow(table, aspect="auto", cmap="RdBu_r", vmin=-1, vmax=1, interpolation="none"))
+    axes.set(title="Positional encoding", xlabel="feature (sines, then cosines)", ylabel="position")
+    return figure
+
+
+def _heads(title: str, maps: NDArray[np.float32], queries: Sequence[str], keys: Sequence[str]) -> Figure:
+    """A row of pictures for each layer. In each, a row is one query's weights over the keys."""
+    layers, heads = maps.shape[:2]
+    figure = Figure(
+        figsize=(1.6 + heads * max(1.6, 0.2 * len(keys)), 1.3 + layers * (0.4 + max(1.4, 0.2 * len(queries))))
+    )
+    grid = figure.subplots(layers, heads, squeeze=False)
+    for (layer, head), axes in np.ndenumerate(grid):
+        image = axes.imshow(maps[layer, head], cmap="Blues", vmin=0, vmax=1, interpolation="none", aspect="auto")
+        axes.set_title(f"layer {layer + 1}, head {head + 1}", fontsize=9)
+        axes.set_xticks(*((range(len(keys)), keys) if layer == layers - 1 else ([], [])), rotation=90, fontsize=9)
+        axes.set_yticks(*((range(len(queries)), queries) if head == 0 else ([], [])), fontsize=9)
+    figure.colorbar(image, ax=grid, shrink=0.8, label="weight")
+    figure.suptitle(title)
+    return figure
