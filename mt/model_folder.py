@@ -18,7 +18,7 @@ from mt.corpus.cleaning import text_hash
 from mt.errors import UserError
 from mt.files import write_atomically
 from mt.text.normalization import normalize
-from mt.text.tokenizer import LANGUAGE_TAGS, Tokenizer
+from mt.text.tokenizer import Tokenizer
 
 FORMAT = 1
 CONFIG = "config.yaml"
@@ -57,11 +57,6 @@ class Description(Section):
         if len(matches) != 1:
             raise UserError(f"this model translates into {', '.join(offered)}. Choose one of them with --to.")
         return matches[0]
-
-
-def language_tag(tokenizer: Tokenizer, target_langs: Sequence[str], target_lang: str) -> list[int]:
-    """What a source begins with, to ask for a language. A model with only one needs nothing."""
-    return [tokenizer.ids[LANGUAGE_TAGS[target_langs.index(target_lang)]]] if len(target_langs) > 1 else []
 
 
 @dataclass(frozen=True)

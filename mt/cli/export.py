@@ -10,6 +10,7 @@ from mt.cli.options import option
 
 class Format(StrEnum):
     ctranslate2 = "ctranslate2"
+    huggingface = "huggingface"
 
 
 class Quantization(StrEnum):
@@ -30,7 +31,12 @@ def export(
 ) -> None:
     """Write a model for another runtime, and check it against the original."""
     from mt.interop.ctranslate2_export import export_ctranslate2
-    from mt.model_folder import ModelFolder
+    from mt.interop.huggingface import export_huggingface
+    from mt.interop.opening import open_model
 
-    difference = export_ctranslate2(ModelFolder.open(model), out, quantization, threads)
-    print(f"{out}: log-probabilities differ from the original's by {difference:.5f} a token")
+    if format is Format.huggingface:
+        export_huggingface(open_model(model), out)
+        print(f"{out}: written for transformers")
+    else:
+        difference = export_ctranslate2(open_model(model), out, quantization, threads)
+        print(f"{out}: log-probabilities differ from the original's by {difference:.5f} a token")

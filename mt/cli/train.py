@@ -10,7 +10,7 @@ from mt.cli import options as o
 from mt.cli.options import option
 
 _STARTED = clock.monotonic()
-_HELD_OUT, _BUDGET = "Validation and test data", "Budget"
+_HELD_OUT, _BUDGET, _LITTLE = "Validation and test data", "Budget", "With little data"
 
 
 def train(
@@ -31,6 +31,11 @@ def train(
     time: Annotated[str | None, option("Wall time of the whole command: 200s, 10m, 2h.", panel=_BUDGET)] = None,
     steps: Annotated[int | None, option("Number of updates.", panel=_BUDGET)] = None,
     epochs: Annotated[float | None, option("Passes over the data.", panel=_BUDGET)] = None,
+    init: Annotated[
+        str | None, option("Fine-tune this model, ours or OPUS-MT.", panel=_LITTLE, metavar="MODEL")
+    ] = None,
+    monolingual: Annotated[list[Path] | None, option("Target-language text to back-translate.", panel=_LITTLE)] = None,
+    teacher: Annotated[list[Path] | None, option("Distil this model. Several form an ensemble.", panel=_LITTLE)] = None,
     preset: Annotated[
         str | None, option("tiny, small, base, big or classic. Default: chosen.", panel=o.SETTINGS)
     ] = None,
@@ -48,7 +53,7 @@ def train(
     from mt.training.train import run_training
 
     result = run_training(settings, _STARTED)
-    for name, label in (("valid", "validation (greedy)"), ("test", "test")):
+    for name, label in (("before", "before fine-tuning (greedy)"), ("valid", "validation (greedy)"), ("test", "test")):
         for direction, scores in result.get(name, {}).get("directions", {}).items():
             print(f"{label} {direction}: {describe(scores)}  {scores['signature']}")
     if result:

@@ -32,6 +32,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "weight_decay": 0.0,
             "clip_norm": None,
             "sampled_softmax": 0.0,
+            "counted_embeddings": False,
         },
         "decoding": {"beam": 4},
     },

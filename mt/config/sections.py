@@ -102,6 +102,7 @@ class DataConfig(Section):
     train: Corpora = setting([], "Training corpora.")
     valid: Corpora = setting([], "Validation corpora. Without any, training pairs are held out.")
     test: Corpora = setting([], "Corpora to score when training ends.")
+    monolingual: Names = setting([], "Text in the target language, to be back-translated.")
     source_lang: Language | None = setting(None, "The language to translate from. Read from the files if unset.")
     target_lang: Language | None = setting(None, "The language to translate into. Read from the files if unset.")
     source_column: str | None = setting(None, "A table's source column: its heading, or its number from 1.")
@@ -137,12 +138,19 @@ class ModelConfig(Section):
     feed_forward: Count = chosen(256, "Inner size of the feed-forward blocks.")
     norm: Literal["pre", "post"] = setting("pre", "Normalise before each block, or after its residual sum.")
     activation: Literal["relu", "gelu", "swish", "swiglu"] = setting("swiglu", "The feed-forward non-linearity.")
-    rotary: bool = setting(True, "Rotate queries and keys by position in self-attention, besides the sinusoids.")
+    rotary: bool = setting(
+        True, "Also rotate queries and keys by position. With post-norm, this replaces the added sinusoids."
+    )
     bias: bool = setting(False, "Give the linear layers biases.")
     tied_embeddings: bool = setting(True, "One matrix for source, target and output, instead of three.")
     max_length: Annotated[int, Field(ge=16, le=4096)] = setting(
         256, "Most tokens on a side. Longer pairs are not trained on; longer input is split."
     )
+
+    @property
+    def adds_sinusoids(self) -> bool:
+        """CTranslate2 can combine them with rotary positions only in a pre-norm model."""
+        return self.norm == "pre" or not self.rotary
 
 
 class TrainingConfig(Section):
@@ -172,6 +180,7 @@ class TrainingConfig(Section):
     sampled_softmax: Annotated[float, Field(ge=0, le=1)] = chosen(
         0.0, "Share of the budget, from its start, in which the loss scores only a sample of the vocabulary."
     )
+    counted_embeddings: bool = setting(True, "Start the embeddings from which pieces occur in the same pairs.")
     averaging: Share = setting(0.05, "The model is a moving average over about this share of the latest updates.")
     markup: Share = setting(0.06, "Share of extra pairs with tags and placeholders, which teach where those go.")
     validate_every: Count = chosen(1000, "Updates between validations. The run also ends with one.")
@@ -224,6 +233,8 @@ class Config(Section):
     preset: Literal["tiny", "small", "base", "big", "classic"] | None = setting(
         None, "A fixed shape. `classic` is the base model of Vaswani et al. (2017), with its training."
     )
+    init: str | None = setting(None, "Start from this model: a folder, or an OPUS-MT model's name on the hub.")
+    teacher: Names = setting([], "Also learn from this model's translations. Several form an ensemble.")
     device: str = setting("auto", "`auto`, `cpu`, `mps`, `cuda` or `cuda:N`.")
     threads: Annotated[int, Field(ge=1, le=1024)] | None = setting(None, "CPU threads. Unset: one for each core.")
     data: DataConfig = DataConfig()

@@ -6,7 +6,7 @@ from typing import Any
 from mt.errors import UserError
 
 _KEYS = {
-    **{name: name for name in ("out", "preset", "device", "threads", "init")},
+    **{name: name for name in ("out", "preset", "device", "threads")},
     **{name: f"data.{name}" for name in ("source_lang", "target_lang", "source_column", "target_column", "encoding")},
     **{name: f"training.{name}" for name in ("time", "steps", "epochs", "seed")},
 }
@@ -26,6 +26,11 @@ def expand_shorthand(**flags: Any) -> dict[str, Any]:
         aligned = [{"source": source, "target": target} for source, target in zip(sources, targets, strict=True)]
         if aligned or files:
             settings[f"data.{key}"] = [*aligned, *files]
+    for name, key in (("teacher", "teacher"), ("monolingual", "data.monolingual")):
+        if paths := _paths(flags.pop(name, [])):
+            settings[key] = paths
+    if "init" in flags:
+        settings["init"] = os.fspath(flags.pop("init"))
     for name, value in flags.items():
         if name not in _KEYS:
             raise UserError(

@@ -60,7 +60,7 @@ def survey_data(data: DataConfig, hold_out: bool) -> Material:
         hold_out,
         data.model_dump(include={"cleaning", "normalization"}),
     ]
-    home = cache_folder(data) / "corpora"
+    home = cache_folder(data.cache) / "corpora"
     survey = Survey(cached(home, key, lambda folder: write_survey(folder, corpora, valid + test, data, hold_out)))
     return Material(corpora, survey, valid or list(survey.pairs(survey.rows("held_out"))), test, digests)
 

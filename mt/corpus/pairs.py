@@ -35,8 +35,8 @@ class Corpus:
     synthetic: bool = False
 
 
-def cache_folder(data: DataConfig) -> Path:
-    return (data.cache or Path(pooch.os_cache("mt"))).expanduser()
+def cache_folder(chosen: Path | None) -> Path:
+    return (chosen or Path(pooch.os_cache("mt"))).expanduser()
 
 
 def locate(corpus: CorpusConfig, data: DataConfig) -> Corpus:
@@ -59,7 +59,7 @@ def fetch(name: str, data: DataConfig) -> Path:
     if not Path(name).is_absolute():
         url = name if "://" in name else f"{(data.root or '.').rstrip('/')}/{name}"
         if url.startswith(("http://", "https://")):
-            return _download(url, name, checksum, cache_folder(data) / "downloads")
+            return _download(url, name, checksum, cache_folder(data.cache) / "downloads")
     path = Path(data.root or "").expanduser() / Path(name).expanduser()
     if checksum and digest(path) != checksum:
         raise UserError(f"{path} does not have the SHA-256 given in data.checksums. Check that it is the right file.")

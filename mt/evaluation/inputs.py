@@ -11,6 +11,7 @@ from mt.config.loading import revise
 from mt.config.sections import EvaluationConfig
 from mt.errors import UserError
 from mt.files import read_lines
+from mt.interop.opening import open_model
 from mt.metrics import pick_tokenizer, require_tokenizer
 from mt.model_folder import ModelFolder
 
@@ -67,11 +68,9 @@ def gather_inputs(
     for number, each in enumerate([*([] if baseline is None else [baseline]), *_several(hyp)], 1):
         is_model = isinstance(each, str | os.PathLike) and Path(each).is_dir() and each is baseline
         entries.append(
-            (Path(str(each)), ModelFolder.open(Path(str(each))))
-            if is_model
-            else _read(each, f"system {number}", encoding)
+            (Path(str(each)), open_model(Path(str(each)))) if is_model else _read(each, f"system {number}", encoding)
         )
-    entries += [(path, ModelFolder.open(path)) for path in models]
+    entries += [(path, open_model(path)) for path in models]
     folders = [entry[1] for entry in entries if not isinstance(entry, Named)]
     if folders and sources is None:
         raise UserError("a model needs text to translate. Add --source FILE.")

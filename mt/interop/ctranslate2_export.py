@@ -18,6 +18,7 @@ from mt.model_folder import SOURCE_HASHES, ModelFolder, Weights, write_descripti
 
 # The type's name in CTranslate2, and the mean change in a token's log-probability that rounding to it explains.
 _QUANTIZATIONS = {"int8": ("int8", 0.15), "fp16": ("float16", 0.02), "fp32": ("float32", 0.001)}
+_IDLE_HEAD_SIZE = 4
 
 
 def export_ctranslate2(folder: ModelFolder, out: Path, quantization: str, threads: int | None) -> float:
@@ -67,8 +68,10 @@ def _spec(folder: ModelFolder) -> Any:
         "activation": activations.get(config.activation, specs.Activation.SWISH),
         "ffn_glu": config.activation == "swiglu",
     }
-    encoder = specs.TransformerEncoderSpec(config.encoder_layers, **options)
-    decoder = specs.TransformerDecoderSpec(config.decoder_layers, **options)
+    # CTranslate2 adds sinusoids only if a stack's first layer does not rotate. So an idle one goes in front.
+    idle = int(config.rotary and config.adds_sinusoids)
+    encoder = specs.TransformerEncoderSpec(idle + config.encoder_layers, **options)
+    decoder = specs.TransformerDecoderSpec(idle + config.decoder_layers, **options)
     tables = weights["embeddings"]
     encoder.embeddings[0].weight, decoder.embeddings.weight, decoder.projection.weight = (
         tables[role % len(tables)] for role in range(3)
@@ -78,8 +81,12 @@ def _spec(folder: ModelFolder) -> Any:
         stack.position_encodings.encodings = sinusoids(config.max_length, config.width).numpy()
         if config.norm == "pre":
             _norm(stack.layer_norm, weights, f"{name}_norm")
-        for depth, layer in enumerate(stack.layer):
-            _layer(layer, weights, f"{name}.{depth}", config, depth)
+        if idle:
+            _idle_layer(stack.layer[0], weights, f"{name}.0", config)
+        for depth, layer in enumerate(stack.layer[idle:]):
+            _layer(layer, weights, f"{name}.{depth}", config)
+            if config.rotary:  # a spec refuses attributes that are set in the usual way
+                vars(layer.self_attention).update(rotary_dim=np.int32(0), rotary_interleave=True)
 
     spec = specs.TransformerSpec(encoder, decoder)
     spec.register_source_vocabulary(tokenizer.pieces)
@@ -94,14 +101,24 @@ def _spec(folder: ModelFolder) -> Any:
     return spec
 
 
-def _layer(layer: Any, weights: Weights, prefix: str, config: ModelConfig, depth: int) -> None:
+def _idle_layer(layer: Any, weights: Weights, like: str, config: ModelConfig) -> None:
+    """A layer that adds zero to its input, and is so narrow inside that it takes next to no time."""
+    inside, zeros = config.heads * _IDLE_HEAD_SIZE, {}
+    for name in (name for name in weights if name.startswith(f"{like}.")):
+        if ".norm." in name:
+            zeros[name] = weights[name]
+        elif name.endswith(".weight"):
+            zeros[name] = np.zeros((config.width, inside) if ".output." in name else (inside, config.width), np.float32)
+    _layer(layer, zeros, like, config)
+    for attention in (layer.self_attention, getattr(layer, "attention", layer.self_attention)):
+        vars(attention).update(head_dim=np.int32(_IDLE_HEAD_SIZE))
+
+
+def _layer(layer: Any, weights: Weights, prefix: str, config: ModelConfig) -> None:
     attention = layer.self_attention
     _norm(attention.layer_norm, weights, f"{prefix}.around_self.norm")
     for linear, names in zip(attention.linear, (("query", "key", "value"), ("output",)), strict=True):
         _linear(linear, weights, *(f"{prefix}.self_attention.{name}" for name in names))
-    if config.rotary and depth:
-        # A stack's spec offers rotation for all layers or none, and refuses new attributes set in the usual way.
-        vars(attention).update(rotary_dim=np.int32(0), rotary_interleave=True, rotary_base=np.float32(10000))
     if prefix.startswith("decoder"):
         _norm(layer.attention.layer_norm, weights, f"{prefix}.around_cross.norm")
         for linear, names in zip(layer.attention.linear, (("query",), ("key", "value"), ("output",)), strict=True):

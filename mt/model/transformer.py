@@ -126,7 +126,9 @@ class Transformer(nn.Module):
         x = F.embedding(ids, self.table(role)) * self.config.width**0.5
         if self.training and self.word_dropout:
             x = x * (torch.rand(len(x), 1, device=x.device) >= self.word_dropout)
-        return dropout(x + self.sinusoids.index_select(0, positions), self.dropout * self.training)
+        if self.config.adds_sinusoids:
+            x = x + self.sinusoids.index_select(0, positions)
+        return dropout(x, self.dropout * self.training)
 
     def rotation(self, positions: Tensor) -> Tensor | None:
         return self.rotations.index_select(0, positions) if self.config.rotary else None

@@ -11,7 +11,7 @@ from mt.engines.inspection import attention_maps, parameter_counts
 from mt.engines.torch_engine import TorchEngine, load_model
 from mt.errors import UserError
 from mt.files import write_atomically
-from mt.model_folder import ModelFolder
+from mt.interop.opening import open_model
 from mt.report.drawing import drawing, printable, render
 from mt.text import marks
 from mt.translator.translator import Translator
@@ -26,7 +26,7 @@ _MARK_LABELS = {
 
 def inspect(path: Path, sentence: str | None, to: str | None, out: Path | None, format: str) -> Iterator[str]:
     """Lines to print. With `out`, pictures are written into that folder."""
-    folder = ModelFolder.open(path)
+    folder = open_model(path)
     description, tokenizer, config = folder.description, folder.tokenizer, folder.description.model
     yield "languages: " + ", ".join("→".join(direction) for direction in description.directions)
     yield "shape: " + ", ".join(f"{name} {value}" for name, value in config.model_dump().items())

@@ -53,8 +53,10 @@ def runs_page(paths: Sequence[Path]) -> str:
 def _read_run(path: Path) -> dict[str, Any]:
     run = RunFolder(path)
     facts = run.read_facts() if (path / "run.json").is_file() else None
-    if facts is None:
-        raise UserError(f"{path} is not a run folder. Give the folder that `mt train --out` wrote.")
+    if facts is None or "data" not in facts:
+        raise UserError(
+            f"{path} is not a run folder, or its training has not begun. Give the folder that `mt train --out` wrote."
+        )
     entries, config = run.read_metrics(), path / "config.yaml"
     return {
         "name": str(path),

@@ -15,6 +15,7 @@ from mt.text.tokenizer import LANGUAGE_TAGS, SYNTHETIC_TAG, Tokenizer
 log = logging.getLogger(__name__)
 
 SAMPLE_PAIRS = 200_000
+_FEWEST_TO_ADD = 3
 _CONTROL_SYMBOLS = [SYNTHETIC_TAG, *LANGUAGE_TAGS]
 RESERVED = 3 + 256 + len(_CONTROL_SYMBOLS) + len(marks.ALL)  # with unknown, start and end, and the bytes
 
@@ -54,3 +55,15 @@ def train_tokenizer(texts: Sequence[str], config: TokenizerConfig) -> Tokenizer:
             f"The text supports only {len(tokenizer):,} of {config.vocab_size:,} pieces, so the vocabulary shrinks."
         )
     return tokenizer
+
+
+def extend_tokenizer(parent: Tokenizer, texts: Sequence[str], config: TokenizerConfig) -> Tokenizer:
+    """Add the characters that the parent could only spell in bytes, and the pieces that are made with them."""
+    counts = Counter("".join(texts))
+    unknown = {character for character in parent.unknown_characters(counts) if counts[character] >= _FEWEST_TO_ADD}
+    if not unknown:
+        return parent
+    fresh = train_tokenizer(texts, config).pieces[RESERVED:]
+    added = [piece for piece in fresh if not unknown.isdisjoint(piece) and piece not in parent.ids]
+    log.info(f"The tokenizer gains {len(added):,} pieces, for {len(unknown):,} characters that it lacked.")
+    return parent.extended(added)

@@ -30,12 +30,14 @@ class Loop:
     keeper: Keeper
     ranks: Ranks
 
-    def train(self, dataset: Dataset) -> None:
+    def train(self, dataset: Dataset, validate_first: bool) -> None:
         """Go on until the budget or the patience ends. A signal saves a checkpoint and raises `Stopped`."""
         config, state = self.config, self.state
         saved_at = state.seconds = self.budget.seconds()
         journal = Journal(self.run, state, config.tensorboard) if self.ranks.leads else None
         peak_rate = config.muon_rate if config.optimizer == "muon" else config.adam_rate
+        if journal and validate_first:
+            self._validate(journal)
         with deferred_signals() as stop:
             for rows in updates(state, dataset.store, dataset.weights, config):
                 share = rate(state, config)

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -13,16 +13,16 @@ import regex
 
 from mt.config.sections import Config, TokenizerConfig
 from mt.corpus.cache import Material, cached
-from mt.corpus.survey import Survey
+from mt.corpus.survey import Direction, Survey, same_direction
 from mt.dataset import store as stores
 from mt.dataset.markup import Alphabet, marked_examples
 from mt.dataset.store import Example, Store
 from mt.errors import UserError
 from mt.machine import core_count
-from mt.model_folder import Description, ModelFolder, language_tag
+from mt.model_folder import Description
 from mt.text import marks
 from mt.text.masking import mask_pair
-from mt.text.tokenizer import LANGUAGE_TAGS, SYNTHETIC_TAG, WORD_START, Tokenizer
+from mt.text.tokenizer import LANGUAGE_TAGS, WORD_START, Tokenizer
 from mt.text.tokenizer_training import SAMPLE_PAIRS, train_tokenizer
 from mt.training.recipe import CorpusSize
 
@@ -60,11 +60,7 @@ def measure_corpus(material: Material, config: Config) -> CorpusSize:
 
 def obtain_tokenizer(survey: Survey, config: TokenizerConfig) -> Tokenizer:
     if config.path:
-        return (
-            ModelFolder.open(config.path).tokenizer
-            if (config.path / "run.json").is_file()
-            else Tokenizer.load(config.path)
-        )
+        return Tokenizer.load(config.path)
 
     def build(folder: Path) -> None:
         texts = [text for pair in survey.texts(survey.sample(SAMPLE_PAIRS)) for text in mask_pair(*pair)]
@@ -73,48 +69,50 @@ def obtain_tokenizer(survey: Survey, config: TokenizerConfig) -> Tokenizer:
     return Tokenizer.load(cached(survey.folder.parent / "tokenizers", config.model_dump(), build))
 
 
-def build_dataset(material: Material, tokenizer: Tokenizer, config: Config) -> Dataset:
-    survey, max_length, markup = material.survey, config.model.max_length, config.training.markup > 0
+def build_dataset(material: Material, tokenizer: Tokenizer, config: Config, parent: Description | None) -> Dataset:
+    survey, max_length = material.survey, config.model.max_length
+    markup = config.training.markup > 0 and marks.ALONE[0] in tokenizer.ids
+    # A parent with several target languages has learned a tag for each, and they keep their order.
+    inherited = [Direction(*each) for each in parent.directions] if parent and len(parent.target_langs) > 1 else []
+    directions = [same_direction(part.direction, inherited) for part in survey.parts]
+    target_langs = list(dict.fromkeys(direction.target_lang for direction in inherited + directions))
+    if len(target_langs) > max(len(LANGUAGE_TAGS), len(inherited)):
+        raise UserError(f"there are {len(target_langs)} target languages, and the limit is {len(LANGUAGE_TAGS)}.")
+    prefixes = [
+        tokenizer.prefix(target_langs, direction.target_lang, part.synthetic)
+        for direction, part in zip(directions, survey.parts, strict=True)
+    ]
+
+    def append(folder: Path, examples: Iterable[Example]) -> None:
+        stores.append(folder, [each for each in examples if max(len(each.source), len(each.target)) <= max_length])
 
     def build(folder: Path) -> None:
-        for block in _examples(survey, tokenizer, config.threads or core_count()):
-            stores.append(folder, [each for each in block if max(len(each.source), len(each.target)) <= max_length])
+        for block in _examples(survey, tokenizer, prefixes, config.threads or core_count()):
+            append(folder, block)
         if markup:
             marked = marked_examples(Store.open(folder), _alphabet(tokenizer))
-            fitting = (each for each in marked if max(len(each.source), len(each.target)) <= max_length)
-            stores.append(folder, [each._replace(part=each.part + len(survey.parts)) for each in fitting])
+            append(folder, (each._replace(part=each.part + len(survey.parts)) for each in marked))
 
-    store = Store.open(cached(survey.folder.parent / "ids", [tokenizer.digest, max_length, markup], build))
-    real = store.parts < len(survey.parts)
-    too_long = survey.counts["kept"] - int(real.sum())
-    if not real.any():
-        raise UserError(
-            f"every pair has more than model.max_length = {max_length} tokens. Raise it, or split the lines."
-        )
+    store = Store.open(cached(survey.folder.parent / "ids", [tokenizer.digest, max_length, markup, prefixes], build))
+    too_long = survey.counts["kept"] - int((store.parts < len(survey.parts)).sum())
+    if too_long == survey.counts["kept"]:
+        raise UserError(f"every pair has more than model.max_length = {max_length} tokens. Raise it.")
     if too_long:
         log.warning(f"{too_long:,} pairs have more than model.max_length = {max_length} tokens, and are left out.")
-    return Dataset(store, _weights(material, store, config), _describe(survey, store, config))
+    description = _describe(list(dict.fromkeys(inherited + directions)), store, config, parent)
+    return Dataset(store, _weights(material, store, config), description)
 
 
-def _examples(survey: Survey, tokenizer: Tokenizer, threads: int) -> Iterator[list[Example]]:
-    target_langs = list(dict.fromkeys(direction.target_lang for direction in survey.directions))
-    if len(target_langs) > len(LANGUAGE_TAGS):
-        raise UserError(
-            f"the corpora have {len(target_langs)} target languages, and the limit is {len(LANGUAGE_TAGS)}."
-        )
-    prefixes = [
-        language_tag(tokenizer, target_langs, part.direction.target_lang)
-        + [tokenizer.ids[SYNTHETIC_TAG]] * part.synthetic
-        for part in survey.parts
-    ]
+def _examples(survey: Survey, tokenizer: Tokenizer, prefixes: list[list[int]], threads: int) -> Iterator[list[Example]]:
     rows, end = survey.rows(), [tokenizer.end]
     texts = survey.texts(rows)
     for start in range(0, len(rows), _BLOCK):
-        ids = tokenizer.encode([text for pair in islice(texts, _BLOCK) for text in mask_pair(*pair)], threads)
+        pairs = [mask_pair(*pair) for pair in islice(texts, _BLOCK)]
+        sources, targets = (tokenizer.encode([pair[side] for pair in pairs], bool(side), threads) for side in (0, 1))
         parts = survey.facts["part"][rows[start : start + _BLOCK]].tolist()
         yield [
             Example(prefixes[part] + source + end, target + end, part)
-            for source, target, part in zip(ids[::2], ids[1::2], parts, strict=True)
+            for source, target, part in zip(sources, targets, parts, strict=True)
         ]
 
 
@@ -156,13 +154,13 @@ def _weights(material: Material, store: Store, config: Config) -> list[float]:
     return real + marked
 
 
-def _describe(survey: Survey, store: Store, config: Config) -> Description:
+def _describe(directions: list[Direction], store: Store, config: Config, parent: Description | None) -> Description:
     source, target = (np.bincount(store.parts, side.lengths) for side in (store.source, store.target))
-    ratio = float((target / np.maximum(source, 1))[: len(survey.parts)].max())
+    ratio = float((target / np.maximum(source, 1)).max())
     room = (config.model.max_length - 2) / max(1.0, 1.3 * ratio)  # its translation must fit too
-    usual = max(24.0, 1.25 * float(np.quantile(store.source.lengths, 0.999)))
+    usual = max(parent.longest_source if parent else 24, 1.25 * float(np.quantile(store.source.lengths, 0.999)))
     return Description(
-        directions=[(direction.source_lang, direction.target_lang) for direction in survey.directions],
+        directions=[(direction.source_lang, direction.target_lang) for direction in directions],
         length_ratio=round(ratio, 3),
         longest_source=int(max(8, min(usual, room))),
         model=config.model,

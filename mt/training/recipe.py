@@ -4,6 +4,7 @@ The rules are few and smooth on purpose. `docs/benchmarks.md` has the measuremen
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,6 +49,7 @@ _SHAPES = [
 ]
 _TOKENS_PER_WEIGHT = 2.0  # a larger shape pays only if the budget feeds it this much
 _WEIGHTS_PER_CORPUS_TOKEN = 15  # and only if the corpus can constrain it
+_TEACHER_TO_STUDENT = 4
 _DEFAULT_EPOCHS = 25
 _DEFAULT_SECONDS = {"cpu": 3600, "mps": 3600, "cuda": 6 * 3600}
 
@@ -86,14 +88,18 @@ def planned_tokens(config: Config, corpus: CorpusSize, machine: Machine) -> floa
     )
 
 
-def choose_recipe(settings: Settings, corpus: CorpusSize, machine: Machine) -> Config:
+def choose_recipe(
+    settings: Settings, corpus: CorpusSize, machine: Machine, teachers: Sequence[ModelConfig] = ()
+) -> Config:
     """The largest shape that the budget and the corpus can feed, with all else to match."""
+    taught = sum(sum(layer_weights(teacher)) for teacher in teachers) / _TEACHER_TO_STUDENT
+    most_weights = min(_WEIGHTS_PER_CORPUS_TOKEN * corpus.tokens, taught or math.inf)
     chosen = _settle(settings, _SHAPES[0], corpus, machine)
     for candidate in _SHAPES[1:]:
         config = _settle(settings, candidate, corpus, machine)
         weights = sum(layer_weights(config.model))
         fed = planned_tokens(config, corpus, machine) >= _TOKENS_PER_WEIGHT * weights
-        if fed and weights <= _WEIGHTS_PER_CORPUS_TOKEN * corpus.tokens:
+        if fed and weights <= most_weights:
             chosen = config
     training = chosen.training
     if training.time or training.steps or training.epochs:
@@ -113,7 +119,7 @@ def _settle(settings: Settings, model: Settings, corpus: CorpusSize, machine: Ma
 def _rules(config: Config, tokens: float, corpus: CorpusSize, machine: Machine) -> Settings:
     width = config.model.width
     # Longer training bears larger batches, and a GPU is idle on small ones.
-    batch = np.clip(1500 * (tokens / 2e6) ** 0.35, 250 if machine.kind == "cpu" else 1000, 64_000)
+    batch = np.clip(1300 * (tokens / 2e6) ** 0.35, 250 if machine.kind == "cpu" else 1000, 64_000)
     updates = tokens / config.training.batch_tokens
     # Overfitting grows with the repetitions of the corpus, and with the weights that there are to memorise it.
     pressure = tokens / corpus.tokens * min(2.0, sum(layer_weights(config.model)) / corpus.tokens / 1.6) ** 0.5
@@ -125,13 +131,13 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, machine: Machine) 
             "precision": machine.precision,
             "batch_tokens": _rounded(batch, 50),
             "micro_batch_tokens": micro_batch_tokens(config.model, machine),
-            "muon_rate": round(0.01 * (128 / width) ** 0.5, 5),
-            "adam_rate": round((0.003 if config.training.optimizer == "muon" else 0.002) * (128 / width) ** 0.5, 5),
+            "muon_rate": round(0.017 * (128 / width) ** 0.5, 5),
+            "adam_rate": round((0.01 if config.training.optimizer == "muon" else 0.002) * (128 / width) ** 0.5, 5),
             "weight_decay": round(0.05 + dropout / 4, 3),
             "warmup": int(np.clip(updates / 40, 10, 1000)),
             "dropout": round(dropout, 2),
             "word_dropout": round(max(0.0, dropout - 0.1) / 2, 2),
-            "sampled_softmax": 0.8 if machine.kind == "cpu" and config.tokenizer.vocab_size > 2000 else 0.0,
+            "sampled_softmax": 1.0 if machine.kind == "cpu" and config.tokenizer.vocab_size > 2000 else 0.0,
             # A validation costs about as much as training on its tokens, and may take a fiftieth of the run.
             "validate_every": math.ceil(updates / np.clip(tokens / corpus.valid_tokens / 50, 1.6, 40)),
         },
@@ -140,7 +146,7 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, machine: Machine) 
 
 def vocab_size(corpus: CorpusSize, budget_tokens: float = math.inf) -> int:
     """A piece must be seen often to be learned, in the corpus and within the budget. Characters come on top."""
-    merges = np.clip(3500 * (min(corpus.tokens, budget_tokens / 2) / 450_000) ** 0.45, 200, 32_000)
+    merges = np.clip(6500 * (min(corpus.tokens, budget_tokens / 2) / 450_000) ** 0.45, 200, 32_000)
     return _rounded(RESERVED + corpus.characters + merges, 64)
 
 

@@ -12,8 +12,10 @@ from mt.config.sections import Config
 from mt.corpus.cache import Material, fingerprint, gather_material
 from mt.errors import UserError, require_extra
 from mt.hardware import device_name, fastest_precision, measure_flops
+from mt.interop.opening import open_model
 from mt.metrics import pick_tokenizer
 from mt.text.tokenizer import Tokenizer
+from mt.training.parent import inherit, inherit_tokenizer
 from mt.training.prepare import measure_corpus, obtain_tokenizer
 from mt.training.recipe import CorpusSize, Machine, choose_recipe, micro_batch_tokens, planned_tokens, tokens_per_second
 from mt.training.run_folder import BUDGET_KEYS, RunFolder, without
@@ -38,19 +40,29 @@ def set_up(run: RunFolder, settings: Settings, device: torch.device, processes: 
 
 def _begin(run: RunFolder, settings: Settings, device: torch.device, processes: int) -> tuple[Config, Material]:
     asked = build_config(settings)
-    material = gather_material(asked.data)
+    parent = open_model(asked.init) if asked.init else None
+    settings = inherit(settings, asked, parent) if parent else settings
+    material = gather_material(build_config(settings).data)
     _report_data(material)
-    corpus = measure_corpus(material, asked)
-    machine = _machine(device, processes, asked)
-    config = choose_recipe(merge(settings, _scoring(material, asked)), corpus, machine)
+    corpus, machine = measure_corpus(material, asked), _machine(device, processes, asked)
+    teachers = [open_model(name).description.model for name in asked.teacher]
+    config = choose_recipe(merge(settings, _scoring(material, asked)), corpus, machine, teachers)
     if config.model.width % (2 * config.model.heads):
         raise UserError(
             f"`model.width` is {config.model.width}, "
             f"but should be a multiple of twice `model.heads` ({config.model.heads})."
         )
-    tokenizer = obtain_tokenizer(material.survey, config.tokenizer)
+    survey = material.survey
+    tokenizer = inherit_tokenizer(parent, survey, config) if parent else obtain_tokenizer(survey, config.tokenizer)
     _report_recipe(config, tokenizer, corpus, machine, device)
-    run.write_facts({"device": device.type, "device_name": device_name(device), "data": _data_facts(material)})
+    run.write_facts(
+        {
+            "device": device.type,
+            "device_name": device_name(device),
+            "data": _data_facts(material),
+            "parent": parent and parent.description.model_dump(mode="json"),
+        }
+    )
     tokenizer.save(run.path)
     return config, material
 

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Mapping
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,17 +19,22 @@ from mt.corpus.cache import Material, fingerprint, gather_material
 from mt.errors import UserError
 from mt.files import write_atomically
 from mt.hardware import open_device
+from mt.interop.opening import open_model
 from mt.model.transformer import Transformer
+from mt.model_folder import Description
 from mt.text.tokenizer import Tokenizer
 from mt.training.checkpoints import load_checkpoint
+from mt.training.initialisation import start_from_statistics
 from mt.training.keeper import Keeper
 from mt.training.learner import Learner
 from mt.training.loop import Loop
-from mt.training.prepare import MOST_VALID_PAIRS, Dataset, build_dataset, estimate_tokens
+from mt.training.parent import inherit_weights
+from mt.training.prepare import MOST_VALID_PAIRS, build_dataset, estimate_tokens
 from mt.training.ranks import Ranks, join_ranks, local_rank
 from mt.training.run_folder import RunFolder
 from mt.training.schedule import Budget, State
 from mt.training.setup import set_up
+from mt.training.stages import add_synthetic_pairs
 from mt.training.validation import Benchmark
 from mt.translator.translator import Translator
 
@@ -50,11 +56,20 @@ def train(config: str | os.PathLike[str] | Mapping[str, Any] | None = None, **op
 def run_training(settings: Settings, started: float) -> dict[str, Any]:
     """`started` is the monotonic time from which a time budget counts. Only the leading process gets a result."""
     asked = build_config(settings)
+    device = open_device(asked.device, asked.threads, local_rank())
+    with join_ranks(device) as ranks:
+        return _run(settings, started, device, ranks)
+
+
+def _run(settings: Settings, started: float, device: torch.device, ranks: Ranks) -> dict[str, Any]:
+    asked = build_config(settings)
     if asked.out is None:
         raise UserError("no run folder is given. Add --out FOLDER.")
     run = RunFolder(asked.out.expanduser())
-    device = open_device(asked.device, asked.threads, local_rank())
-    with join_ranks(device) as ranks, run.locked() if ranks.leads else nullcontext():
+    with run.locked() if ranks.leads else nullcontext():
+        if asked.teacher or asked.data.monolingual:
+            settings = add_synthetic_pairs(run, settings, started, ranks, partial(_run, device=device, ranks=ranks))
+            started = time.monotonic()
         config, material = set_up(run, settings, device, ranks.count) if ranks.leads else (asked, None)
         config = ranks.share(config)
         material = material or gather_material(config.data)
@@ -82,13 +97,18 @@ def _learn(
     valid = material.valid[:: -(-len(material.valid) // MOST_VALID_PAIRS)]
     benchmark = Benchmark(valid, survey.directions, config.evaluation)
     tokenizer = Tokenizer.load(run.path)
-    dataset = build_dataset(material, tokenizer, config)
+    parent = (run.read_facts() or {}).get("parent")
+    dataset = build_dataset(material, tokenizer, config, parent and Description(**parent))
     if ranks.leads:
         run.write_config(config)
 
-    learner = Learner(
-        _new_model(config, tokenizer, dataset).to(device), dataset.store, tokenizer.start, training, ranks
-    )
+    torch.manual_seed(training.seed)
+    model = Transformer(config.model, len(tokenizer), training.dropout, training.word_dropout)
+    if not tensors and config.init:
+        inherit_weights(model, open_model(config.init))
+    elif not tensors:
+        start_from_statistics(model, dataset.store, training)
+    learner = Learner(model.to(device), dataset.store, tokenizer.start, training, ranks)
     if tensors:
         log.info(f"Resuming at update {state.update:,}.")
         for name, tensor in learner.state().items():
@@ -98,18 +118,9 @@ def _learn(
         estimate_tokens("\n".join(pair.target for pair in pairs)) for pairs in (valid, material.test)
     )
     budget = Budget(training, state, started, 1.5 * valid_tokens + (1.5 + 0.4 * config.decoding.beam) * test_tokens)
-    Loop(training, run, state, budget, learner, keeper, ranks).train(dataset)
-
-
-def _new_model(config: Config, tokenizer: Tokenizer, dataset: Dataset) -> Transformer:
-    training = config.training
-    torch.manual_seed(training.seed)
-    model = Transformer(config.model, len(tokenizer), training.dropout, training.word_dropout)
-    # It starts out knowing how frequent each piece is, which would otherwise take its first hundred updates.
-    counts = torch.from_numpy(dataset.store.target_counts(len(tokenizer))) + 1.0
-    frequencies = (counts / counts.sum()).lerp(torch.tensor(1 / len(counts)), training.label_smoothing)
-    model.output_bias.data = frequencies.log() - frequencies.log().mean()
-    return model
+    Loop(training, run, state, budget, learner, keeper, ranks).train(
+        dataset, validate_first=bool(config.init) and not state.update
+    )
 
 
 def _conclude(run: RunFolder, config: Config, material: Material, state: State, test: Benchmark) -> dict[str, Any]:
@@ -121,12 +132,12 @@ def _conclude(run: RunFolder, config: Config, material: Material, state: State, 
     stored: dict[str, Any] = json.loads(file.read_bytes()) if file.is_file() else {}
     if stored.get("key") == key:
         return stored | {"model": str(run.model)}
-    validations = [
-        entry for entry in run.read_metrics() if entry["event"] == "valid" and entry["update"] == state.best_update
-    ]
-    result: dict[str, Any] = {"key": key, "model": str(run.model), "updates": state.update, "tokens": state.tokens}
-    for entry in validations[-1:]:
-        result["valid"] = {name: entry[name] for name in ("loss", "bleu", "chrf", "directions")}
+    validations = {entry["update"]: entry for entry in run.read_metrics() if entry["event"] == "valid"}
+    result: dict[str, Any] = {"key": key, "model": str(run.model)}
+    result |= {"updates": state.update, "tokens": state.tokens, "seconds": state.seconds}
+    for name, update in (("before", 0), ("valid", state.best_update)):
+        if update in validations:
+            result[name] = {key: validations[update][key] for key in ("loss", "bleu", "chrf", "directions")}
     if material.test:
         translator = Translator.load(run.model, device=config.device, **config.decoding.model_dump())
         result["test"] = test.run(translator).scores

@@ -24,12 +24,19 @@ class Restored(NamedTuple):
     warnings: tuple[str, ...]
 
 
-def has_syntax(line: str) -> bool:
-    """Whether a program will parse the line, so that a stray % or < in its translation would do harm."""
-    return any(span.kind in _SYNTAX_KINDS for span in find_spans(line))
+class Guard(NamedTuple):
+    """What the model may not write of its own accord anywhere in a line."""
+
+    spans: tuple[str, ...]  # since each must come back exactly once
+    syntax: bool  # a program will parse the line, so a stray % or < would do harm
+
+    @classmethod
+    def of(cls, line: str) -> "Guard":
+        spans = [span for span in find_spans(line) if span.kind != "reserved"]
+        return cls(tuple({span.text: 0 for span in spans}), any(span.kind in _SYNTAX_KINDS for span in spans))
 
 
-def restore(sentence: Sentence, written: str, guard_syntax: bool) -> Restored:
+def restore(sentence: Sentence, written: str, guard: Guard) -> Restored:
     """Whatever `written` is, the result holds each span once, in an order that is valid."""
     warnings = []
     text = tidy(_UNPRINTABLE.sub(lambda match: match[0] if match[0] in sentence.text else "", tidy(written)))
@@ -37,7 +44,7 @@ def restore(sentence: Sentence, written: str, guard_syntax: bool) -> Restored:
         text = faults.break_loops(text)
         warnings.append("loop")
     text = text.upper() if sentence.capitals else text
-    placed = _without_inventions(sentence, text, guard_syntax)
+    placed = _without_inventions(sentence, text, guard)
     if not _VISIBLE.search(placed):
         placed = sentence.text.upper() if sentence.capitals else sentence.text
         warnings.append("untranslated")
@@ -49,13 +56,12 @@ def restore(sentence: Sentence, written: str, guard_syntax: bool) -> Restored:
     return Restored(_filled(sentence.spans, placed), tuple(warnings))
 
 
-def _without_inventions(sentence: Sentence, text: str, guard_syntax: bool) -> str:
+def _without_inventions(sentence: Sentence, text: str, guard: Guard) -> str:
     """Remove marks that the source lacks, and anything that would pass for one more protected span."""
     text = _MARK.sub(lambda mark: mark[0] if mark[0] in sentence.spans else "", text)
-    copies = [span.text for span in sentence.spans.values() if span.kind not in _INEXACT_KINDS | {"reserved"}]
-    banned = [each for each in (*copies, *(_SYNTAX if guard_syntax else "")) if each not in sentence.text]
+    banned = [each for each in (*guard.spans, *(_SYNTAX if guard.syntax else "")) if each not in sentence.text]
     while True:
-        invented = [span.text for span in find_spans(text) if span.kind in _SYNTAX_KINDS] if guard_syntax else []
+        invented = [span.text for span in find_spans(text) if span.kind in _SYNTAX_KINDS] if guard.syntax else []
         found = next((each for each in (*invented, *banned) if each in text), None)
         if found is None:
             return tidy(text)

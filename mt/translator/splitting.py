@@ -1,5 +1,6 @@
 """A line becomes sentences that the model can manage, and text to be copied between them."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from mt.text.tokenizer import Tokenizer
 from mt.translator.glossary import SPACED_LETTER, Glossary
 
 _SLOT = marks.ALONE[0]
-_LAYOUT = regex.compile(r"^\s+|(?<!\s)\s*?[\t\n]\s*|(?<!\s)\s+$")
+_LAYOUT = re.compile(r"^\s+|(?<!\s)\s*?[\t\n]\s*|(?<!\s)\s+$")
 _WORD_OR_SIGN = regex.compile(rf"(?V1){SPACED_LETTER}+|\S")
 _LETTER = regex.compile(r"\p{L}")
 _HYPHENATION_HINTS = dict.fromkeys(map(ord, "\u00ad\u200b\ufeff"))

@@ -16,14 +16,15 @@ from mt.corpus.readers import read_pairs
 from mt.engines.loading import load_engine
 from mt.engines.protocol import Engine, Hypothesis, Request
 from mt.errors import UserError
+from mt.interop.opening import open_model
 from mt.languages import UNKNOWN
-from mt.model_folder import Description, ModelFolder, language_tag
+from mt.model_folder import Description
 from mt.text.masking import mask_pair
 from mt.text.normalization import normalize
 from mt.text.tokenizer import Tokenizer
 from mt.translator.glossary import Glossary
 from mt.translator.memory import Memory
-from mt.translator.restoring import has_syntax, restore
+from mt.translator.restoring import Guard, restore
 from mt.translator.splitting import Sentence, Splitter
 
 StrPath = str | os.PathLike[str]
@@ -49,7 +50,7 @@ class _Candidate(NamedTuple):
 
 class _Job(NamedTuple):
     sentence: Sentence
-    guard_syntax: bool
+    guard: Guard
     request: Request
 
 
@@ -90,7 +91,7 @@ class Translator:
         Further keywords are the keys of the `decoding` section, such as `beam=1`.
         """
         paths = [model] if isinstance(model, str | os.PathLike) else model
-        folders = [ModelFolder.open(Path(path)) for path in paths]
+        folders = [open_model(path) for path in paths]
         shortest = min((folder.description for folder in folders), key=lambda each: each.model.max_length)
         config = revise(folders[0].description.decoding, decoding)
         terms, remembered = (_read_pairs(Path(path), shortest, to) if path else [] for path in (glossary, memory))
@@ -132,16 +133,16 @@ class Translator:
             yield from self._translate_block(block, target_lang)
 
     def _translate_block(self, block: Sequence[tuple[int, str]], target_lang: str) -> Iterator[list[Translation]]:
-        tag = language_tag(self.tokenizer, self.description.target_langs, target_lang)
+        tag = self.tokenizer.prefix(self.description.target_langs, target_lang)
         plans = [self._memory.recall(line) or self._splitter.split(line, target_lang) for _, line in block]
         jobs = []
         for (number, line), parts in zip(block, plans, strict=True):
-            guard_syntax = has_syntax(line)
+            guard = Guard.of(line)
             for place, part in enumerate(parts):
                 if isinstance(part, Sentence):
                     seed = zlib.crc32(f"{self.decoding.seed} {number} {place}".encode())
                     request = Request([*tag, *part.ids, self.tokenizer.end], self._cap(len(part.ids)), seed)
-                    jobs.append(_Job(part, guard_syntax, request))
+                    jobs.append(_Job(part, guard, request))
         found = iter(self._search(jobs))
         for parts in plans:
             options = [part if isinstance(part, str) else next(found) for part in parts]
@@ -173,7 +174,7 @@ class Translator:
         config = self.decoding
         candidates: list[_Candidate] = []
         for ids, log_probability in hypotheses or [Hypothesis([], 0.0)]:
-            text, warnings = restore(job.sentence, self.tokenizer.decode(ids), job.guard_syntax)
+            text, warnings = restore(job.sentence, self.tokenizer.decode(ids), job.guard)
             if config.sample or all(text != other.text for other in candidates):
                 candidates.append(_Candidate(text, warnings, log_probability, min(len(ids) + 1, job.request.cap)))
             if not config.mbr and sum(not each.warnings for each in candidates) == config.n_best:
@@ -201,11 +202,10 @@ class Translator:
         self, pairs: Iterable[tuple[str, str]], to: str | None = None
     ) -> Iterator[tuple[list[int], list[int]]]:
         """Both sides as training would see them, for `engine.score`."""
-        tag = language_tag(self.tokenizer, self.description.target_langs, self.description.target_lang(to))
-        for pair in pairs:
-            source, target = self.tokenizer.encode(
-                mask_pair(*(normalize(side, self.description.normalization) for side in pair))
-            )
+        tag = self.tokenizer.prefix(self.description.target_langs, self.description.target_lang(to))
+        masked = [mask_pair(*(normalize(side, self.description.normalization) for side in pair)) for pair in pairs]
+        sources, targets = (self.tokenizer.encode([pair[side] for pair in masked], bool(side)) for side in (0, 1))
+        for source, target in zip(sources, targets, strict=True):
             yield [*tag, *source, self.tokenizer.end], [*target, self.tokenizer.end]
 
 

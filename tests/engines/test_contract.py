@@ -1,0 +1,83 @@
+"""What every engine must do."""
+
+import pytest
+import torch
+
+from mt.config.sections import DecodingConfig
+from mt.engines.loading import load_engine
+from mt.engines.protocol import Request
+from mt.engines.torch_engine import TorchEngine, load_model
+from mt.errors import Failure
+from mt.model_folder import ModelFolder
+from tests.toys import toy_lines
+
+SOURCES, REFERENCES = toy_lines("test.en")[:40], toy_lines("test.de")[:40]
+
+
+@pytest.fixture(scope="module", params=["torch", "ctranslate2", pytest.param("cuda", marks=pytest.mark.gpu)])
+def engine(request, trained, exported):
+    folder = ModelFolder.open(exported if request.param == "ctranslate2" else trained)
+    return load_engine([folder], "cuda" if request.param == "cuda" else "cpu", 1)
+
+
+@pytest.fixture(scope="module")
+def tokenizer(trained):
+    return ModelFolder.open(trained).tokenizer
+
+
+@pytest.fixture(scope="module")
+def requests(tokenizer):
+    return [Request([*ids, tokenizer.end], 48) for ids in tokenizer.encode(SOURCES)]
+
+
+def test_translations_come_in_the_order_of_their_requests(engine, tokenizer, requests):
+    found = [tokenizer.decode(best.ids) for best, *_ in engine.generate(requests, DecodingConfig())]
+    assert sum(map(str.__eq__, found, REFERENCES)) >= 30
+
+
+def test_hypotheses_are_distinct_ranked_and_carry_their_log_probability(engine, tokenizer, requests):
+    for request, hypotheses in zip(requests, engine.generate(requests[:8], DecodingConfig(beam=4)), strict=False):
+        scores = [total / (len(ids) + 1) for ids, total in hypotheses]
+        assert len({tuple(ids) for ids, _ in hypotheses}) == 4 and scores == sorted(scores, reverse=True)
+        forced = engine.score([request.source] * 4, [[*ids, tokenizer.end] for ids, _ in hypotheses])
+        # Search shares out the probability of the tokens that it may not write.
+        assert all(
+            -0.001 < total - each < 0.03 * (len(ids) + 1) for (ids, total), each in zip(hypotheses, forced, strict=True)
+        )
+
+
+def test_the_batch_changes_nothing(engine, requests):
+    together, apart = (engine.generate(requests, DecodingConfig(batch_tokens=size)) for size in (10_000, 1))
+    assert [each[0].ids for each in together] == [each[0].ids for each in apart]
+
+
+def test_each_request_has_its_own_cap(engine, requests):
+    found = engine.generate([requests[0]._replace(cap=cap) for cap in (2, 48, 3)], DecodingConfig())
+    assert [len(best.ids) for best, *_ in found][::2] == [2, 3] and len(found[1][0].ids) > 5
+
+
+def test_output_is_never_empty_and_holds_no_special_token(engine, tokenizer):
+    (hypotheses,) = engine.generate([Request([tokenizer.unknown, tokenizer.end], 16)], DecodingConfig(beam=32))
+    assert all(ids and {*tokenizer.never_written, tokenizer.end}.isdisjoint(ids) for ids, _ in hypotheses)
+
+
+def test_no_requests_give_no_results(engine):
+    assert engine.generate([], DecodingConfig()) == engine.score([], []) == []
+
+
+@pytest.mark.parametrize("most_tokens", [40, 0])
+def test_decoding_halves_the_batch_when_memory_runs_out(trained, tokenizer, requests, most_tokens):
+    model = load_model(ModelFolder.open(trained))
+    engine = TorchEngine([model], tokenizer)
+    expected = [best.ids for best, *_ in engine.generate(requests, DecodingConfig())]
+
+    def short_of_memory(_, __, output):
+        if len(output) > most_tokens:
+            raise torch.OutOfMemoryError("injected")
+
+    model.encoder_norm.register_forward_hook(short_of_memory)
+    if most_tokens:
+        assert [best.ids for best, *_ in engine.generate(requests, DecodingConfig())] == expected
+    else:
+        with pytest.raises(Failure, match="single sentence"):
+            engine.generate(requests, DecodingConfig())

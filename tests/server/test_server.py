@@ -1,0 +1,127 @@
+import asyncio
+import json
+import os
+import re
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from http.client import HTTPConnection
+
+import pytest
+from libretranslatepy import LibreTranslateAPI
+
+from mt.server.batcher import Batcher, QueueFull
+from mt.translator.translator import Translator
+from tests.toys import spawn, toy_lines, untrained_folder
+
+DOG, HUND, KEY = "The dog sees a cat.", "Der Hund sieht eine Katze.", "sésame"
+GOOD = {"q": DOG, "source": "en", "target": "de", "api_key": KEY}
+
+
+@contextmanager
+def serving(*arguments):
+    process = spawn("serve", *arguments, "--port", 0, env=os.environ | {"MT_API_KEY": KEY})
+    try:
+        yield process, int(re.search(rb"http://127.0.0.1:(\d+)", process.stderr.readline())[1])
+    finally:
+        process.kill()
+        process.communicate()
+
+
+@pytest.fixture(scope="module")
+def port(trained, tmp_path_factory):
+    with serving(trained, untrained_folder(tmp_path_factory.mktemp("zh"), "zh-TW"), "--max-characters", 500) as (
+        _,
+        port,
+    ):
+        yield port
+
+
+def send(port, body=None, path="/translate"):
+    connection = HTTPConnection("127.0.0.1", port, timeout=120)
+    content = body if isinstance(body, bytes | None) else json.dumps(body)
+    connection.request("GET" if body is None else "POST", path, content, {"Content-Type": "application/json"})
+    return connection
+
+
+def ask(port, body=None, path="/translate"):
+    reply = send(port, body, path).getresponse()
+    return reply.status, json.load(reply)
+
+
+def test_a_published_client_lists_languages_and_translates(port):
+    client = LibreTranslateAPI(f"http://127.0.0.1:{port}", KEY)
+    assert client.translate(DOG, "en", "de") == HUND
+    assert client.languages()[0] == {"code": "en", "name": "English", "targets": ["de", "zh-TW"]}
+
+
+def test_lists_line_breaks_and_the_other_routes(port):
+    assert ask(port, GOOD | {"q": [f"{DOG}\n\n{DOG}", ""]}) == (200, {"translatedText": [f"{HUND}\n\n{HUND}", ""]})
+    assert ask(port, GOOD | {"source": "auto"})[1]["detectedLanguage"]["language"] == "en"
+    assert ask(port, GOOD | {"target": "zt"})[1]["translatedText"] != HUND
+    assert ask(port, path="/health") == (200, {"status": "ok"})
+    assert b"<textarea" in send(port, path="/").getresponse().read()
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "words"),
+    [
+        (GOOD | {"api_key": "wrong"}, 403, "API key"),
+        (GOOD | {"target": "zh-CN"}, 400, "en to de, en to zh-TW"),
+        (GOOD | {"target": 3}, 400, "language codes"),
+        (GOOD | {"q": None}, 400, "field q"),
+        (GOOD | {"q": "\ud800"}, 400, "not valid Unicode"),
+        (GOOD | {"q": "x" * 501}, 413, "500 characters"),
+        (GOOD | {"padding": "x" * 110_000}, 413, "bytes"),
+        (b"[1, 2]", 400, "JSON object"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_request_gets_a_clear_reply(port, body, status, words):
+    code, answer = ask(port, body)
+    assert code == status and words in answer["error"]
+
+
+def test_concurrent_clients_each_get_their_own_answer(port, trained):
+    lines = toy_lines("test.en")
+    with ThreadPoolExecutor(16) as clients:
+        answers = list(clients.map(lambda line: ask(port, GOOD | {"q": line})[1]["translatedText"], lines))
+    assert answers == Translator.load(trained).translate(lines)
+
+
+def test_a_busy_port_is_a_message(mt, trained, port):
+    assert "cannot listen" in mt("serve", trained, "--port", port, expect=2).err
+
+
+def test_sigterm_finishes_the_request_in_flight(trained):
+    with serving(trained) as (process, port):
+        connection = send(port, GOOD | {"q": [DOG] * 1000})
+        assert ask(port, path="/health")[0] == 200  # so the first request has been taken up
+        process.send_signal(signal.SIGTERM)
+        assert json.load(connection.getresponse())["translatedText"] == [HUND] * 1000
+        assert process.wait(60) == 143 and b"Traceback" not in process.stderr.read()
+
+
+def test_waiting_requests_share_a_batch_and_a_full_queue_refuses():
+    gate, batches = threading.Event(), []
+
+    class Slow:
+        def translate(self, texts, to):
+            batches.append(texts)
+            gate.wait()
+            return [str(1 / len(text)) for text in texts]
+
+    async def scenario():
+        batcher, slow, tasks = Batcher(3), Slow(), []
+        for text in ("a", "bb", "", "dddd", "eeeee"):
+            tasks.append(asyncio.create_task(batcher.translate(slow, "de", [text])))
+            while not batches:
+                await asyncio.sleep(0.001)
+        await asyncio.sleep(0)
+        gate.set()
+        return await asyncio.gather(*tasks, return_exceptions=True)
+
+    first, second, failed, fourth, refused = asyncio.run(scenario())
+    assert batches[:2] == [["a"], ["bb", "", "dddd"]] and (first, second, fourth) == (["1.0"], ["0.5"], ["0.25"])
+    assert isinstance(failed, ZeroDivisionError) and isinstance(refused, QueueFull)

@@ -1,0 +1,30 @@
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from mt.config.sections import TokenizerConfig
+from mt.text import marks
+from mt.text.tokenizer_training import train_tokenizer
+from tests.toys import toy_lines, toy_tokenizer
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters=marks.OPENING) | st.sampled_from(" ▁aH狗，")))
+@example("他說：「好，？²…」\u200c  two  spaces ▁literal ▁ <s> <synthetic>\ufffd")
+def test_decoding_returns_what_was_encoded(text):
+    assert toy_tokenizer().decode(toy_tokenizer().encode([text])[0]) == text
+
+
+@pytest.mark.parametrize("text", ["The {0}dog{1} sees a cat.", "{0}The dog{1} sees a cat."])
+def test_a_pair_of_marks_leaves_the_words_tokens_as_they_are(text):
+    tokenizer, pair = toy_tokenizer(), (marks.OPENING[0], marks.CLOSING[0])
+    marked, plain = tokenizer.encode([text.format(*pair), text.format("", "")])
+    assert [index for index in marked if tokenizer.pieces[index] not in pair] == plain
+    assert tokenizer.decode(marked) == text.format(*pair)
+
+
+@pytest.mark.parametrize("kind", ["bpe", "unigram", "char"])
+def test_a_vocabulary_too_small_for_the_characters_is_lossless_and_repeatable(kind):
+    texts = toy_lines("valid.zh-TW")
+    first, second = (train_tokenizer(texts, TokenizerConfig(type=kind, vocab_size=400)) for _ in range(2))
+    assert first.files == second.files and len(first) <= 400
+    assert [first.decode(ids) for ids in first.encode(texts)] == texts

@@ -1,0 +1,92 @@
+"""Small real parts that many tests build on."""
+
+import json
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import pytest
+import torch
+
+from mt.config.sections import ModelConfig, TokenizerConfig
+from mt.model.transformer import Transformer
+from mt.model_folder import Description, write_description, write_weights
+from mt.text.tokenizer_training import train_tokenizer
+
+ROOT = Path(__file__).parent.parent
+TOY = ROOT / "data"
+CPU = torch.device("cpu")
+COMMAND = [sys.executable, "-m", "mt"]
+
+
+def sets(**settings):
+    """`model__width=8` becomes `--set model.width=8`."""
+    return [word for key, value in settings.items() for word in ("--set", f"{key.replace('__', '.')}={value}")]
+
+
+def shape(width, encoder_layers):
+    return sets(
+        model__width=width, model__feed_forward=2 * width, model__heads=2, model__encoder_layers=encoder_layers,
+        model__decoder_layers=1, training__batch_tokens=400, training__precision="fp32", threads=1, device="cpu",
+    )  # fmt: skip
+
+
+SMALL, MINUTE = shape(64, 2), shape(16, 1)
+
+
+def toy_flags(target="de"):
+    return ["--source", TOY / "train.en", "--target", TOY / f"train.{target}"]
+
+
+def toy_lines(name):
+    return (TOY / name).read_text("utf-8").splitlines()
+
+
+def shared(name):
+    path = ROOT.parent / "shared" / name
+    if not path.exists():
+        pytest.skip(f"../shared/{name} is absent")
+    return path
+
+
+def write(path, *lines):
+    path.write_bytes("".join(line + "\n" for line in lines).encode())
+    return path
+
+
+def spawn(*arguments, command=COMMAND, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": ROOT} | options
+    return subprocess.Popen([*command, *map(str, arguments)], **options)
+
+
+def metrics(run, event):
+    entries = map(json.loads, (run / "metrics.jsonl").read_text("utf-8").splitlines())
+    return [entry for entry in entries if entry["event"] == event]
+
+
+@cache
+def toy_tokenizer():
+    texts = [line for language in ("en", "de", "zh-TW") for line in toy_lines(f"valid.{language}")]
+    return train_tokenizer([*texts, "0123456789 %{}<>/&$ sd"], TokenizerConfig(vocab_size=640))
+
+
+def random_model(vocab_size=23, seed=0, **choices):
+    """No weight is left at zero or one, so that every part affects the output."""
+    torch.manual_seed(seed)
+    config = {"width": 16, "heads": 2, "feed_forward": 24, "encoder_layers": 2, "decoder_layers": 2} | choices
+    model = Transformer(ModelConfig(**config), vocab_size)
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter.add_(0.15 * torch.randn_like(parameter))
+    return model.eval()
+
+
+def untrained_folder(path, target_lang="de", **choices):
+    tokenizer = toy_tokenizer()
+    model = random_model(len(tokenizer), **choices)
+    description = Description(directions=[("en", target_lang)], length_ratio=0.3, longest_source=30, model=model.config)
+    write_description(path, description)
+    write_weights(path, {name: tensor.numpy() for name, tensor in model.state_dict().items()})
+    tokenizer.save(path)
+    return path

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+
+from mt.training.loss import PieceSampler, output_loss
+
+
+def inputs(tokens, vocabulary):
+    torch.manual_seed(0)
+    tensors = [
+        (0.5 * torch.randn(size, dtype=torch.float64)).requires_grad_()
+        for size in ((tokens, 8), (vocabulary, 8), (vocabulary,))
+    ]
+    return tensors, torch.randint(min(vocabulary, 40), (tokens,))
+
+
+@pytest.mark.parametrize(("tokens", "vocabulary", "smoothing"), [(7, 11, 0.0), (7, 11, 0.1), (300, 5000, 0.2)])
+def test_fused_loss_matches_torch_cross_entropy(tokens, vocabulary, smoothing):
+    tensors, labels = inputs(tokens, vocabulary)
+    plain = F.cross_entropy(F.linear(*tensors), labels, reduction="sum", label_smoothing=smoothing)
+    losses = output_loss(*tensors, labels, smoothing), plain
+    torch.testing.assert_close(*losses)
+    torch.testing.assert_close(*(torch.autograd.grad(loss / 3, tensors) for loss in losses))
+
+
+def test_a_weighted_piece_counts_as_that_many_copies():
+    (hidden, table, bias), labels = inputs(9, 5)
+    copies, labels = torch.tensor([0, 1, 2, 3, 3, 3, 4, 4]), labels % 3
+    plain = F.cross_entropy(F.linear(hidden, table[copies], bias[copies]), labels, reduction="sum", label_smoothing=0.1)
+    losses = output_loss(hidden, table, bias, labels, 0.1, copies.bincount().double()), plain
+    torch.testing.assert_close(*losses)
+    torch.testing.assert_close(*(torch.autograd.grad(loss, (hidden, table, bias)) for loss in losses))
+
+
+def test_a_shortlist_holds_the_targets_and_is_unbiased():
+    random, masses = np.random.default_rng(0), np.linspace(1, 2, 1000)
+    sampler, targets = PieceSampler(np.arange(1000) ** 2, 100), np.array([3, 3, 500])
+    draws = [sampler.draw(targets, random) for _ in range(400)]
+    assert all(weights[np.isin(pieces, targets)].tolist() == [1, 1] for pieces, weights in draws)
+    assert np.mean([masses[pieces] @ weights for pieces, weights in draws]) == pytest.approx(masses.sum(), rel=0.02)
+    assert np.mean([len(pieces) for pieces, _ in draws]) == pytest.approx(102, abs=2)
+
+
+def test_half_precision_products_give_nearly_the_same_gradients():
+    tensors, labels = inputs(50, 100)
+    tensors = [tensor.detach().float().requires_grad_() for tensor in tensors]
+    with torch.autocast("cpu", torch.bfloat16):
+        low = output_loss(*tensors, labels, 0.1)
+    gradients = (torch.autograd.grad(loss, tensors) for loss in (low, output_loss(*tensors, labels, 0.1)))
+    torch.testing.assert_close(*gradients, atol=0.03, rtol=0.03)

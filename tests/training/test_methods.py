@@ -1,0 +1,101 @@
+import json
+import shutil
+
+import pytest
+
+from mt.model_folder import ModelFolder
+from mt.translator.translator import Translator
+from tests.toys import MINUTE, SMALL, TOY, metrics, sets, toy_flags, toy_lines, write
+
+FEW = "--source", TOY / "valid.en", "--target", TOY / "valid.de"
+
+
+def result(run):
+    return json.loads((run / "result.json").read_bytes())
+
+
+def test_fine_tuning_starts_from_the_parents_score_and_keeps_its_tokenizer(mt, trained, tmp_path):
+    outcome = mt("train", *toy_flags(), "--init", trained, "--steps", 5, "--out", tmp_path / "run")
+    scores = result(tmp_path / "run")
+    assert "before fine-tuning" in outcome.out and scores["valid"]["chrf"] >= scores["before"]["chrf"] > 90
+    assert ModelFolder.open(tmp_path / "run").tokenizer.files == ModelFolder.open(trained).tokenizer.files
+
+
+def test_fine_tuning_on_a_new_script_extends_the_tokenizer(mt, trained, tmp_path):
+    mt("train", *toy_flags("zh-TW"), "--init", trained, "--steps", 150, "--out", tmp_path / "run")
+    parent, child = (ModelFolder.open(run).tokenizer for run in (trained, tmp_path / "run"))
+    english, chinese = toy_lines("test.en"), toy_lines("test.zh-TW")
+    assert child.pieces[: len(parent)] == parent.pieces and child.encode(english) == parent.encode(english)
+    assert sum(map(len, child.encode(chinese))) < len("".join(chinese))
+    assert [child.decode(ids) for ids in child.encode(chinese)] == chinese
+    assert result(tmp_path / "run")["valid"]["bleu"] > 50
+
+
+def test_a_shape_that_conflicts_with_the_parent_is_refused(mt, trained, tmp_path):
+    arguments = *toy_flags(), "--init", trained, *sets(model__width=32), "--out", tmp_path / "run"
+    assert "Leave out model.width" in mt("train", *arguments, expect=2).err
+
+
+def test_one_model_answers_in_the_language_asked_for(mt, tmp_path):
+    run = tmp_path / "run"
+    mt("train", *toy_flags("de"), *toy_flags("zh-TW"), *SMALL, "--steps", 250, "--out", run)
+    assert list(metrics(run, "valid")[-1]["directions"]) == ["en→de", "en→zh-TW"]
+    assert "Choose one of them with --to" in mt("translate", run, stdin="A dog.\n", expect=2).err
+    mt("train", *toy_flags("zh-TW"), "--init", run, "--steps", 1, "--out", tmp_path / "child")
+    for model in (run, tmp_path / "child"):
+        for code, chinese in (("de", False), ("zh-Hant", True)):
+            lines = mt("translate", model, "--to", code, "-i", TOY / "test.en").out.splitlines()
+            assert {line.endswith(("。", "？")) for line in lines} == {chinese}
+
+
+def test_back_translation_shares_the_budget_and_every_stage_resumes(mt, tmp_path, monkeypatch):
+    monkeypatch.setattr("mt.training.stages._CHUNK_LINES", 50)
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    command = "train", *FEW, "--monolingual", TOY / "test.de", *MINUTE, "--steps", 40, "--out"
+    mt(*command, whole)
+    assert (result(whole / "reverse")["updates"], result(whole)["updates"]) == (12, 28)
+    assert list(result(whole / "reverse")["valid"]["directions"]) == ["de→en"]
+    assert (whole / "synthetic/target.txt").read_bytes() == (TOY / "test.de").read_bytes()
+
+    real, chunks = Translator.translate, []
+
+    def failing(self, lines, **options):
+        chunks.extend([lines] * (len(lines) == 50))
+        if len(chunks) == 3 and len(lines) == 50:
+            raise KeyboardInterrupt
+        return real(self, lines, **options)
+
+    monkeypatch.setattr(Translator, "translate", failing)
+    mt(*command, broken, expect=130)
+    mt(*command, broken)
+    assert len(chunks) == 5
+    assert (broken / "model/model.safetensors").read_bytes() == (whole / "model/model.safetensors").read_bytes()
+    assert "already finished" in mt(*command, whole).err
+
+
+def test_a_student_learns_from_the_teachers_translations(mt, trained, tmp_path):
+    shuffled = write(tmp_path / "wrong.de", *reversed(toy_lines("valid.de")))
+    command = (
+        "train",
+        "--source",
+        TOY / "valid.en",
+        "--target",
+        shuffled,
+        *MINUTE,
+        "--steps",
+        2,
+        "--out",
+        tmp_path / "run",
+    )
+    mt(*command, "--teacher", trained, "--teacher", trained)
+    sources, targets = ((tmp_path / f"run/synthetic/{side}.txt").read_text("utf-8") for side in ("source", "target"))
+    assert mt("translate", trained, "--beam", 4, stdin=sources).out == targets
+    assert json.loads((tmp_path / "run/run.json").read_bytes())["data"]["counts"]["kept"] > 180
+    assert "different run" in mt(*command, "--teacher", shutil.copytree(trained, tmp_path / "copy"), expect=2).err
+
+
+@pytest.mark.parametrize("lines", [[], ["", " "]])
+def test_empty_monolingual_text_is_refused_before_any_training(mt, tmp_path, lines):
+    arguments = *FEW, "--monolingual", write(tmp_path / "mono.de", *lines), "--out", tmp_path / "run"
+    assert "no lines to back-translate" in mt("train", *arguments, expect=2).err
+    assert not (tmp_path / "run").exists()

@@ -1,0 +1,50 @@
+import copy
+
+import pytest
+import torch
+
+from mt.config.sections import TrainingConfig
+from mt.training.optimizer import Optimizer, orthogonalise
+from mt.training.ranks import Ranks
+from tests.toys import random_model
+
+
+@pytest.mark.parametrize("size", [(16, 48), (48, 16)])
+def test_orthogonalising_keeps_the_singular_vectors_and_evens_the_values(size):
+    matrices = (
+        torch.randn(3, *size, generator=torch.Generator().manual_seed(0)) * torch.tensor([1e-4, 1, 100])[:, None, None]
+    )
+    left, _, right = torch.linalg.svd(matrices, full_matrices=False)
+    in_their_basis = left.mT @ orthogonalise(matrices) @ right.mT
+    values = in_their_basis.diagonal(dim1=1, dim2=2)
+    torch.testing.assert_close(in_their_basis, values.diag_embed(), atol=1e-3, rtol=0)
+    assert values.min() > 0.5 and values.max() < 1.5
+    assert not orthogonalise(torch.zeros(1, *size)).any()
+
+
+@pytest.mark.parametrize("kind", ["adam", "muon"])
+def test_flat_optimizer_equals_one_that_takes_each_parameter_alone(kind):
+    model = random_model(bias=True)
+    twin, config = (
+        copy.deepcopy(model),
+        TrainingConfig(optimizer=kind, adam_rate=0.01, muon_rate=0.02, weight_decay=0.1),
+    )
+    optimizer = Optimizer(model, config, Ranks())
+    momenta = {each: torch.zeros_like(each) for each in twin.parameters() if each.ndim == 2 and kind == "muon"}
+    groups = [
+        {"params": [each], "weight_decay": 0.1 * (each.ndim > 1)} for each in twin.parameters() if each not in momenta
+    ]
+    adam = torch.optim.AdamW(groups, lr=0.005, betas=(0.9, 0.98), eps=1e-9)
+    for update in range(1, 5):
+        for ours, theirs in zip(model.parameters(), twin.parameters(), strict=True):
+            ours.grad = torch.randn_like(ours)
+            theirs.grad = ours.grad.clone()
+        optimizer.step(optimizer.take_gradient(), update, torch.tensor(0.5))
+        adam.step()
+        for matrix, momentum in momenta.items():
+            momentum.mul_(0.95).add_(matrix.grad)
+            direction = (
+                orthogonalise((matrix.grad + 0.95 * momentum)[None])[0] * max(1, len(matrix) / matrix.shape[1]) ** 0.5
+            )
+            matrix.data -= 0.01 * (direction + 0.1 * matrix.data)
+    torch.testing.assert_close(model.state_dict(), twin.state_dict(), atol=2e-5, rtol=1e-4)

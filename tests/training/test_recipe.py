@@ -1,0 +1,53 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mt.config.sections import TrainingConfig
+from mt.training.recipe import CorpusSize, Machine, choose_recipe, layer_weights
+from mt.training.schedule import State, rate
+
+LAPTOP, CARD = Machine("cpu", "fp32", 1e11), Machine("cuda", "bf16", 5e14, 8e10)
+
+
+def recipe(tokens=5e5, machine=LAPTOP, characters=100, model=None, **training):
+    return choose_recipe(
+        {"training": training, "model": model or {}}, CorpusSize(tokens, 1.0, characters, 1e4), machine
+    )
+
+
+@given(st.floats(1.5, 9.5), st.floats(0, 6), st.sampled_from([LAPTOP, CARD]))
+def test_more_time_never_gives_a_smaller_model(log_tokens, log_seconds, machine):
+    short, long = (recipe(10**log_tokens, machine, time=factor * 10**log_seconds) for factor in (1, 4))
+    assert sum(layer_weights(short.model)) <= sum(layer_weights(long.model))
+    assert short.model.width % (2 * short.model.heads) == 0
+
+
+def test_a_corpus_that_is_repeated_more_gets_more_dropout():
+    assert recipe(1e8, time=600).training.dropout == 0 < recipe(1e5, time=600).training.dropout
+
+
+def test_a_script_with_many_characters_gets_room_for_them():
+    assert recipe(characters=4000, time=600).tokenizer.vocab_size > recipe(time=600).tokenizer.vocab_size + 3800
+
+
+def test_what_the_user_sets_stays_and_the_rest_fits_it():
+    config = recipe(model={"width": 100}, dropout=0.42, time=100)
+    assert (config.model.width, config.training.dropout, 100 % (2 * config.model.heads)) == (100, 0.42, 0)
+
+
+def test_without_a_budget_it_picks_a_number_of_updates():
+    training = recipe().training
+    assert training.time is None and 5 * 5e5 < training.steps * training.batch_tokens < 60 * 5e5
+
+
+def test_the_rate_warms_up_and_falls_to_zero():
+    rates = [rate(State(update=n, progress=n / 100), TrainingConfig(warmup=10)) for n in range(1, 101)]
+    assert rates[:10] == sorted(rates[:10]) and rates[10:] == sorted(rates[10:], reverse=True)
+    assert (rates[0], rates[-1]) == (pytest.approx(0.1, abs=0.01), 0)
+
+
+@pytest.mark.parametrize("update", [1, 2000, 4000, 100_000])
+def test_the_classic_preset_has_the_papers_learning_rate(update):
+    training = choose_recipe({"preset": "classic"}, CorpusSize(1e8, 1, 100, 1e4), CARD).training
+    expected = 512**-0.5 * min(update**-0.5, update * 4000**-1.5)
+    assert training.adam_rate * rate(State(update=update), training) == pytest.approx(expected)

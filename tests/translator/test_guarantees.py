@@ -1,0 +1,147 @@
+"""These hold whatever the model writes, so the models here write nonsense."""
+
+import re
+from collections import Counter
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mt.config.sections import DecodingConfig
+from mt.engines.protocol import Hypothesis
+from mt.model_folder import ModelFolder
+from mt.text import marks
+from mt.text.spans import find_spans
+from mt.translator.translator import Translator
+from tests.toys import shared, toy_tokenizer
+
+SPANS = [
+    "%s",
+    "%d",
+    "%5.2f",
+    "%(name)s",
+    "{count}",
+    "{{x}}",
+    "${y}",
+    "&amp;",
+    "https://example.org/a?b=1",
+    "me@example.org",
+    "9081726",
+    "user_id_2",
+    "🐶",
+]
+words = st.lists(
+    st.sampled_from(["The", "dog", "sees", "a", "cat.", "CAT", "和平", "é,", *SPANS]), min_size=1, max_size=9
+).map(" ".join)
+markup = st.recursive(
+    words,
+    lambda inner: st.lists(
+        inner | st.just("<br/>") | st.builds("<{0}>{1}</{0}>".format, st.sampled_from("biu"), inner),
+        min_size=1,
+        max_size=4,
+    ).map(" ".join),
+    max_leaves=14,
+)
+anything = st.lists(
+    st.text(st.characters(codec="utf-8", exclude_characters="\n"), max_size=12) | markup, max_size=5
+).map("".join)
+nonsense = st.lists(
+    st.sampled_from(
+        [*marks.ALONE[:4], *marks.OPENING[:3], *marks.CLOSING[:3], *SPANS, " ", "Hund", "%", "<b>", "7", "\n", "\ufffd"]
+    ),
+    max_size=12,
+).map("".join)
+
+
+class Babbler:
+    """An engine that answers everything with the same text."""
+
+    can_sample = False
+
+    def __init__(self, text):
+        self.ids = toy_tokenizer().encode([text])[0]
+
+    def generate(self, requests, config):
+        return [[Hypothesis(self.ids, -1.0)] for _ in requests]
+
+
+@pytest.fixture(scope="module")
+def translator(untrained):
+    return Translator.load(untrained, beam=2)
+
+
+def babbling(untrained, text):
+    return Translator(Babbler(text), ModelFolder.open(untrained).description, toy_tokenizer(), DecodingConfig())
+
+
+def check_any_text(source, output):
+    assert "\n" not in output and bool(output.strip()) == bool(source.strip())
+    assert source[: len(source) - len(source.lstrip())] == output[: len(source) - len(source.lstrip())]
+    assert output.endswith(source[len(source.rstrip()) :])
+    assert all(output.count(text) >= count for text, count in Counter(span.text for span in find_spans(source)).items())
+
+
+def check_markup(source, output):
+    def tree(element):
+        return element.tag, sorted(map(tree, element))
+
+    if any(span in source for span in SPANS[:8]):
+        assert re.findall(r"%[\d.]*[sdf]", output) == re.findall(r"%[\d.]*[sdf]", source)
+    assert [output.count(span) for span in SPANS if span in source] == [
+        source.count(span) for span in SPANS if span in source
+    ]
+    if "<" in source:
+        assert tree(ElementTree.fromstring(f"<p>{output}</p>")) == tree(ElementTree.fromstring(f"<p>{source}</p>"))
+
+
+@given(anything)
+def test_any_text_keeps_its_spans_and_white_space_with_an_untrained_model(translator, source):
+    check_any_text(source, translator.translate(source))
+
+
+@settings(max_examples=300)
+@given(anything, nonsense)
+def test_any_text_keeps_its_spans_whatever_is_written(untrained, source, written):
+    check_any_text(source, babbling(untrained, written).translate(source))
+
+
+@settings(max_examples=400)
+@given(markup, nonsense)
+def test_spans_come_back_exactly_once_nested_and_in_order_whatever_is_written(untrained, source, written):
+    check_markup(source, babbling(untrained, written).translate(source))
+
+
+@pytest.mark.parametrize(
+    ("source", "written", "expected", "warnings"),
+    [
+        ("The dog sees %s.", "Er sieht {a}.", "Er sieht %s.", ()),
+        ("The dog sees %s.", "Er sieht.", "Er sieht %s.", ("repaired",)),
+        ("a %s sees %d", "{b} von {a}", "%s von %d", ("repaired",)),
+        ("a {x} sees {y}", "{b} von {a}", "{y} von {x}", ()),
+        ("<p>The dog</p>", "Der Hund", "<p>Der Hund</p>", ()),
+        ("see example.org", "{a}sehen", "example.org sehen", ()),
+        ("The 3 dogs", "Die 4 Hunde", "Die 4 Hunde", ("digits",)),
+        ("dog", "Hund Hund Hund Hund Hund", "Hund", ("loop",)),
+        ("The dog", " ", "The dog", ("untranslated",)),
+    ],
+)
+def test_repairs_are_small_and_flagged(untrained, source, written, expected, warnings):
+    ((best,),) = babbling(untrained, written.format(a=marks.ALONE[0], b=marks.ALONE[1])).alternatives([source])
+    assert (best.text, best.warnings) == (expected, warnings)
+
+
+@pytest.mark.parametrize(
+    "line", ["", " \t ", "?", "12345", "3.14 + 2", "<br/>", "https://example.org", "🐶 ⚽", "Ωμέγα"]
+)
+def test_a_line_with_nothing_to_translate_passes_through(untrained, line):
+    assert babbling(untrained, "Unsinn").translate(line) == line
+
+
+@pytest.mark.parametrize("name", ["inputs/awkward.en", "corpora/ntrex128/newstest2019-src.eng.txt"])
+@pytest.mark.parametrize("model", ["trained", "exported"])
+def test_real_files_keep_every_line_and_span(mt, request, name, model):
+    sources = shared(name).read_bytes().decode().replace("\r\n", "\n").removesuffix("\n").split("\n")
+    outputs = mt("translate", request.getfixturevalue(model), "--beam", 1, "-i", shared(name)).out.split("\n")[:-1]
+    for source, output in zip(sources, outputs, strict=True):
+        check_any_text(source, output)
