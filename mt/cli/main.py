@@ -13,6 +13,8 @@ from mt.cli import data, evaluate, export, inspect, report, score, serve, tokeni
 from mt.cli.terminal import show_log
 from mt.errors import Failure, Stopped, UserError
 
+_SIGPIPE = 13
+
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
@@ -55,10 +57,14 @@ def _stop(number: int, _: object) -> NoReturn:
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, _stop)
-    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
     handler, message, code = show_log(), "", 0
     try:
         app(prog_name="mt")
+    except SystemExit as ended:
+        if not isinstance(ended.__context__, BrokenPipeError):  # typer has silenced that one, but exits with 1
+            raise
+        code = 128 + _SIGPIPE
     except Stopped as stopped:
         code = 128 + stopped.signal
     except UserError as error:

@@ -31,7 +31,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "word_dropout": 0.0,
             "weight_decay": 0.0,
             "clip_norm": None,
-            "sampled_softmax": 0.0,
+            "sampled_softmax": False,
             "counted_embeddings": False,
         },
         "decoding": {"beam": 4},

@@ -177,9 +177,7 @@ class TrainingConfig(Section):
     label_smoothing: Share = setting(0.1, "Share of each target's probability spread over the vocabulary.")
     dropout: Share = chosen(0.1, "On the embeddings and on each block's output.")
     word_dropout: Share = chosen(0.0, "Share of input tokens whose embedding is blanked.")
-    sampled_softmax: Annotated[float, Field(ge=0, le=1)] = chosen(
-        0.0, "Share of the budget, from its start, in which the loss scores only a sample of the vocabulary."
-    )
+    sampled_softmax: bool = chosen(False, "The loss scores an update's own targets and a sample of the other pieces.")
     counted_embeddings: bool = setting(True, "Start the embeddings from which pieces occur in the same pairs.")
     averaging: Share = setting(0.05, "The model is a moving average over about this share of the latest updates.")
     markup: Share = setting(0.06, "Share of extra pairs with tags and placeholders, which teach where those go.")

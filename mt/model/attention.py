@@ -22,6 +22,10 @@ def attention_weights(query: Tensor, key: Tensor, mask: Tensor | None) -> Tensor
 
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, seen: list[Tensor] | None = None) -> Tensor:
     """The weighted mean of the values for each query. The weights are appended to `seen`, if given."""
+    if query.is_cpu and torch.is_autocast_enabled("cpu"):
+        # These products are small, and of new sizes each time, for which half precision would first compile kernels.
+        with torch.autocast("cpu", enabled=False):
+            return attend(query.float(), key.float(), value.float(), mask, seen).to(value.dtype)
     if seen is None and not (query.is_cpu and key.shape[-2] <= _LONGEST_FOR_PLAIN):
         return F.scaled_dot_product_attention(query, key, value, None if mask is None else mask.to(query.dtype))
     weights = attention_weights(query, key, mask)

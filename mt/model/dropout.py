@@ -10,9 +10,9 @@ POOL_SIZE = 1 << 21
 
 
 @cache
-def _pool(rate: float) -> Tensor:
+def _pool(rate: float, dtype: torch.dtype) -> Tensor:
     kept = torch.rand(POOL_SIZE, generator=torch.Generator().manual_seed(0)) >= rate
-    return kept / (1 - rate)
+    return (kept / (1 - rate)).to(dtype)
 
 
 def dropout(x: Tensor, rate: float) -> Tensor:
@@ -22,4 +22,4 @@ def dropout(x: Tensor, rate: float) -> Tensor:
     if not x.is_cpu or x.numel() > POOL_SIZE // 2:
         return F.dropout(x, rate)
     start = int(torch.randint(POOL_SIZE - x.numel(), ()))
-    return x * _pool(rate)[start : start + x.numel()].view(x.shape)
+    return x * _pool(rate, x.dtype)[start : start + x.numel()].view(x.shape)

@@ -9,6 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+# A CPU's softmax is several times slower on rows just under this length than on rows that have it.
+_FAST_ROW = 16
+
 
 def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
     """Copy without making the host wait for a GPU."""
@@ -20,22 +23,29 @@ def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
 class Tokens:
     """Several sentences end to end, and how to move between that list and a padded grid."""
 
-    ids: Tensor  # (tokens,)
-    positions: Tensor  # (tokens,) the place of each token in its sentence
+    ids: Tensor  # (tokens and filler,)
+    positions: Tensor  # (tokens and filler,) the place of each token in its sentence
     real: Tensor  # (sentences, longest) False for padding
     grid: Tensor  # (sentences, longest) the token in each cell; padding repeats the sentence's last
-    rows: Tensor  # (tokens,) the sentence of each token
+    rows: Tensor  # (tokens and filler,) the sentence of each token
+    count: int  # tokens without the filler
 
     @classmethod
-    def pack(cls, ids: NDArray[np.integer], lengths: NDArray[np.integer], device: torch.device) -> Self:
+    def pack(
+        cls, ids: NDArray[np.integer], lengths: NDArray[np.integer], device: torch.device, multiple: int | None = None
+    ) -> Self:
+        """With `multiple`, sizes suit the kernels: the list ends in filler, which no sentence sees, up to a multiple."""
         lengths = lengths.astype(np.int64)
         starts = lengths.cumsum() - lengths
         rows = np.repeat(np.arange(len(lengths)), lengths)
-        columns = np.arange(lengths.max())
+        longest = int(lengths.max())
+        columns = np.arange(_FAST_ROW if multiple and _FAST_ROW // 2 < longest < _FAST_ROW else longest)
         real = columns < lengths[:, None]
         grid = starts[:, None] + np.minimum(columns, lengths[:, None] - 1)
-        arrays = ids.astype(np.int64), np.arange(len(ids)) - starts[rows], real, grid, rows
-        return cls(*(to_device(array, device) for array in arrays))
+        lists = np.zeros((3, len(ids) + -len(ids) % (multiple or 1)), np.int64)
+        lists[:, : len(ids)] = ids, np.arange(len(ids)) - starts[rows], rows
+        flat_ids, positions, flat_rows = to_device(lists, device)
+        return cls(flat_ids, positions, to_device(real, device), to_device(grid, device), flat_rows, len(ids))
 
     @classmethod
     def of(cls, sentences: Sequence[Sequence[int]], device: torch.device) -> Self:
@@ -53,11 +63,12 @@ class Layout:
         self._to_grid = (tokens.grid[:, None, :] * heads + head[:, None]).flatten()
         self._to_list = ((tokens.rows[:, None] * heads + head) * self.longest + tokens.positions[:, None]).flatten()
         self._real = tokens.real[:, None, :].expand(-1, heads, -1).reshape(-1, 1)
+        self._filler = slice(tokens.count * heads, None)
         self.padding_mask = torch.where(tokens.real, 0.0, -torch.inf)[:, None, None, :]
 
     def pad(self, x: Tensor) -> Tensor:
         """(tokens, width) to (sentences, heads, longest, head size). Padding must not reach the loss."""
-        rows: Tensor = _Gather.apply(x.reshape(len(x) * self.heads, -1), self._to_grid, self._to_list, None)
+        rows: Tensor = _Gather.apply(x.reshape(len(x) * self.heads, -1), self._to_grid, self._to_list, self._filler)
         return rows.view(self.sentences, self.heads, self.longest, -1)
 
     def unpad(self, x: Tensor) -> Tensor:
@@ -71,11 +82,16 @@ class _Gather(torch.autograd.Function):
     """`index_select` whose gradient is a gather too, since autograd's scatter-add is several times slower."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, index: Tensor, inverse: Tensor, real: Tensor | None) -> Tensor:
-        ctx.inverse, ctx.real = inverse, real
+    def forward(ctx: Any, x: Tensor, index: Tensor, inverse: Tensor, unread: Tensor | slice) -> Tensor:
+        """`unread` tells the rows of x that `index` leaves out: as a slice, or as False in a mask."""
+        ctx.inverse, ctx.unread = inverse, unread
         return x.index_select(0, index)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
         gathered = gradient.index_select(0, ctx.inverse)
-        return gathered if ctx.real is None else gathered.mul_(ctx.real.to(gathered.dtype)), None, None, None
+        if isinstance(ctx.unread, slice):
+            gathered[ctx.unread].zero_()
+        else:
+            gathered.mul_(ctx.unread.to(gathered.dtype))
+        return gathered, None, None, None

@@ -128,6 +128,8 @@ class Transformer(nn.Module):
             x = x * (torch.rand(len(x), 1, device=x.device) >= self.word_dropout)
         if self.config.adds_sinusoids:
             x = x + self.sinusoids.index_select(0, positions)
+        if x.is_cpu and torch.is_autocast_enabled("cpu"):
+            x = x.to(torch.get_autocast_dtype("cpu"))  # once, instead of before every product
         return dropout(x, self.dropout * self.training)
 
     def rotation(self, positions: Tensor) -> Tensor | None:

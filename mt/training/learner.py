@@ -17,7 +17,7 @@ from mt.errors import Failure
 from mt.hardware import DTYPES, is_out_of_memory
 from mt.model.layout import Tokens, to_device
 from mt.model.transformer import Transformer
-from mt.training.loss import PieceSampler, Shortlist, output_loss
+from mt.training.loss import SIZE_STEP, PieceSampler, Shortlist, output_loss
 from mt.training.optimizer import Optimizer, flatten_weights
 from mt.training.ranks import Ranks
 from mt.training.recipe import SAMPLED_PIECES
@@ -41,8 +41,9 @@ class Objective(nn.Module):
         labels, lengths = self._store.target.take(rows)
         shifted = np.roll(labels, 1)
         shifted[lengths.cumsum() - lengths] = self._start
-        source = Tokens.pack(*self._store.source.take(rows), bias.device)
-        hidden = self.model(source, Tokens.pack(shifted, lengths, bias.device))
+        multiple = SIZE_STEP if torch.is_autocast_enabled(bias.device.type) else 1
+        source = Tokens.pack(*self._store.source.take(rows), bias.device, multiple)
+        hidden = self.model(source, Tokens.pack(shifted, lengths, bias.device, multiple))
         places: NDArray[np.int64] = labels.astype(np.int64)
         if shortlist:
             pieces, weights = (to_device(array, bias.device) for array in shortlist)
@@ -81,12 +82,12 @@ class Learner:
             "loss_scale": self._loss_scale,
         }
 
-    def update(self, rows: Rows, update: int, rate: float, progress: float) -> Tensor:
+    def update(self, rows: Rows, update: int, rate: float) -> Tensor:
         """Learn from the pairs of one global update. Gives this process's estimate of the loss for each token."""
         config, ranks = self._config, self._ranks
         targets = self._store.target.take(rows).ids
         shortlist = None
-        if progress < config.sampled_softmax:
+        if config.sampled_softmax:
             shortlist = self._sampler.draw(targets, np.random.default_rng([config.seed, update]))
         seed = int(np.random.SeedSequence([config.seed, update, ranks.index]).generate_state(1)[0])
         # DistributedDataParallel averages over processes, while we want the mean over all their tokens.

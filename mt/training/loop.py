@@ -41,7 +41,7 @@ class Loop:
         with deferred_signals() as stop:
             for rows in updates(state, dataset.store, dataset.weights, config):
                 share = rate(state, config)
-                loss = self.learner.update(rows, state.update, share, state.progress)
+                loss = self.learner.update(rows, state.update, share)
 
                 # Clocks and signals differ between processes, so all act on the largest value.
                 state.seconds, state.progress, signal = self.ranks.largest(

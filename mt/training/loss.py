@@ -10,6 +10,8 @@ from torch import Tensor
 # Logits held at a time: on a CPU about what its cache takes.
 _CHUNK_LOGITS = {"cpu": 1 << 19}
 _CHUNK_LOGITS_ON_A_GPU = 1 << 28
+# In half precision a CPU compiles a kernel for each new size of a product, so sizes are rounded up to multiples.
+SIZE_STEP = 64
 
 
 class Shortlist(NamedTuple):
@@ -30,7 +32,8 @@ class PieceSampler:
         chances = self._chances.copy()
         chances[targets] = 1
         pieces = np.flatnonzero(random.random(len(chances)) < chances)
-        return Shortlist(pieces, (1 / chances[pieces]).astype(np.float32))
+        filler = 0, -len(pieces) % SIZE_STEP
+        return Shortlist(np.pad(pieces, filler, "edge"), np.pad(1 / chances[pieces], filler).astype(np.float32))
 
 
 def output_loss(
@@ -38,13 +41,13 @@ def output_loss(
 ) -> Tensor:
     """The summed cross-entropy of softmax(hidden·tableᵀ + bias). hidden: (tokens, width), labels: (tokens,)
 
-    With `weights`, each row of the table counts that many times.
+    With `weights`, each row of the table counts that many times. Rows of `hidden` past the labels are filler.
     """
     weights = torch.ones_like(bias) if weights is None else weights
     kind = hidden.device.type
     dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else table.dtype
     with torch.autocast(kind, enabled=False):
-        loss: Tensor = _OutputLoss.apply(hidden.to(table.dtype), table, bias, labels, smoothing, weights, dtype)
+        loss: Tensor = _OutputLoss.apply(hidden, table, bias, labels, smoothing, weights, dtype)
     return loss
 
 
@@ -65,16 +68,16 @@ class _OutputLoss(torch.autograd.Function):
         # The gradient of the logits is: probabilities - (1 - smoothing) one-hot - spread.
         # The last term is the same for every token, so it is applied once, outside the loop.
         spread = weights * (smoothing / weights.sum())
-        spread_row, hidden_sum = spread @ table, hidden.sum(dim=0)
+        spread_row, hidden_sum = spread @ table, hidden[: len(labels)].sum(dim=0, dtype=table.dtype)
         hidden_gradient = torch.empty_like(hidden)
-        table_gradient, bias_gradient = torch.outer(-spread, hidden_sum), -len(hidden) * spread
-        loss = -(hidden_sum @ spread_row) - len(hidden) * (spread @ bias)
+        table_gradient, bias_gradient = torch.outer(-spread, hidden_sum), -len(labels) * spread
+        loss = -(hidden_sum @ spread_row) - len(labels) * (spread @ bias)
 
         low_table, low_bias = table.to(dtype), (bias + weights.log()).to(dtype)
-        rows = max(128, _CHUNK_LOGITS.get(hidden.device.type, _CHUNK_LOGITS_ON_A_GPU) // len(table))
-        for chunk, label, gradient in zip(
-            hidden.to(dtype).split(rows), labels[:, None].split(rows), hidden_gradient.split(rows), strict=True
-        ):
+        rows = _CHUNK_LOGITS.get(hidden.device.type, _CHUNK_LOGITS_ON_A_GPU) // len(table)
+        rows = max(128, 1 << rows.bit_length() - 1)
+        for start in range(0, len(hidden), rows):
+            chunk, label = hidden[start : start + rows].to(dtype), labels[start : start + rows, None]
             logits = torch.addmm(low_bias, chunk, low_table.T)
             probabilities = logits.softmax(dim=1)
             right = probabilities.gather(1, label)
@@ -82,9 +85,11 @@ class _OutputLoss(torch.autograd.Function):
                 smoothing * logits.gather(1, label).to(loss.dtype) - right.to(loss.dtype).clamp_min(1e-30).log()
             ).sum()
             errors = probabilities.scatter_(1, label, right - (1 - smoothing))
-            torch.sub(errors @ low_table, spread_row, out=gradient)
+            errors[len(label) :].zero_()
+            torch.sub(errors @ low_table, spread_row, out=hidden_gradient[start : start + rows])
             table_gradient += errors.T @ chunk
             bias_gradient += errors.sum(dim=0)
+        hidden_gradient[len(labels) :].zero_()
         ctx.gradients = hidden_gradient, table_gradient, bias_gradient
         return loss
 

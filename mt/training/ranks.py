@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 import torch
 import torch.distributed as dist
 
+from mt.errors import Failure
+
 T = TypeVar("T")
 
 # The others wait this long while the first prepares data or validates. A dead process is noticed at once.
@@ -58,5 +60,13 @@ def join_ranks(device: torch.device) -> Iterator[Ranks]:
         yield Ranks()
         return
     dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
-    yield Ranks(dist.get_rank(), dist.get_world_size(), dist.new_group(backend="gloo", timeout=_PATIENCE))
+    try:
+        yield Ranks(dist.get_rank(), dist.get_world_size(), dist.new_group(backend="gloo", timeout=_PATIENCE))
+    except RuntimeError as error:
+        if not isinstance(error, dist.DistError) and "gloo" not in str(error):  # Gloo has no error type of its own
+            raise
+        raise Failure(
+            "another process of this run has ended, or cannot be reached. Its own output says why.\n"
+            "The same command goes on from the last checkpoint, with any number of processes."
+        ) from None
     dist.destroy_process_group()

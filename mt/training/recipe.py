@@ -66,7 +66,7 @@ def tokens_per_second(config: Config, corpus: CorpusSize, machine: Machine) -> f
     model, training = config.model, config.training
     encoder, decoder = layer_weights(model)
     shortlist = min(config.tokenizer.vocab_size, SAMPLED_PIECES + training.batch_tokens // 2)
-    scored = training.sampled_softmax * shortlist + (1 - training.sampled_softmax) * config.tokenizer.vocab_size
+    scored = shortlist if training.sampled_softmax else config.tokenizer.vocab_size
     flops = 6 * (encoder * corpus.source_ratio + decoder + scored * model.width)
     # The faster the products, the more of the time goes to everything else.
     half_speed_width = 1000 if machine.kind == "cuda" else 300 if machine.precision == "bf16" else 110
@@ -129,7 +129,7 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, machine: Machine) 
         "model": {**config.model.model_dump(), "heads": _heads(config.model)},
         "training": {
             "precision": machine.precision,
-            "batch_tokens": _rounded(batch, 50),
+            "batch_tokens": _rounded(batch, 64),
             "micro_batch_tokens": micro_batch_tokens(config.model, machine),
             "muon_rate": round(0.017 * (128 / width) ** 0.5, 5),
             "adam_rate": round((0.01 if config.training.optimizer == "muon" else 0.002) * (128 / width) ** 0.5, 5),
@@ -137,7 +137,7 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, machine: Machine) 
             "warmup": int(np.clip(updates / 40, 10, 1000)),
             "dropout": round(dropout, 2),
             "word_dropout": round(max(0.0, dropout - 0.1) / 2, 2),
-            "sampled_softmax": 1.0 if machine.kind == "cpu" and config.tokenizer.vocab_size > 2000 else 0.0,
+            "sampled_softmax": machine.kind == "cpu" and config.tokenizer.vocab_size > 2000,
             # A validation costs about as much as training on its tokens, and may take a fiftieth of the run.
             "validate_every": math.ceil(updates / np.clip(tokens / corpus.valid_tokens / 50, 1.6, 40)),
         },

@@ -19,6 +19,7 @@ from mt.training.parent import inherit, inherit_tokenizer
 from mt.training.prepare import measure_corpus, obtain_tokenizer
 from mt.training.recipe import CorpusSize, Machine, choose_recipe, micro_batch_tokens, planned_tokens, tokens_per_second
 from mt.training.run_folder import BUDGET_KEYS, RunFolder, without
+from mt.training.validation import by_direction
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,7 @@ def _begin(run: RunFolder, settings: Settings, device: torch.device, processes: 
     parent = open_model(asked.init) if asked.init else None
     settings = inherit(settings, asked, parent) if parent else settings
     material = gather_material(build_config(settings).data)
+    by_direction(material.valid + material.test, material.survey.directions)
     _report_data(material)
     corpus, machine = measure_corpus(material, asked), _machine(device, processes, asked)
     teachers = [open_model(name).description.model for name in asked.teacher]

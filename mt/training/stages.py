@@ -42,13 +42,14 @@ def add_synthetic_pairs(run: RunFolder, settings: Settings, started: float, rank
         raise UserError("back-translation and distillation take one direction. Give corpora of one language pair.")
     (direction,) = material.survey.directions
     files = [fetch(name, asked.data) for name in asked.data.monolingual]
+    if files:
+        next(_monolingual(files, material, asked))  # an unreadable file should not cost a training run
     weights = [path for name in asked.teacher for path in sorted(open_model(name).path.glob("model.*"))]
     key = fingerprint([material.digests, [digest(path) for path in files + weights]])
     progress = _Progress(run, key) if ranks.leads else None
 
     models, share, spent = [Path(name) for name in asked.teacher], 1.0, 0.0
     if files:
-        next(_monolingual(files, material, asked), None)  # an unreadable file should not cost a training run
         models, share = [run.path / "reverse"], 1 - _REVERSE_SHARE
         if not ranks.share(progress and progress.chunks):
             log.info("Training the reverse model.")

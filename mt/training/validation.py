@@ -21,20 +21,26 @@ class Outcome:
     samples: list[tuple[str, str]]
 
 
+def by_direction(pairs: Sequence[Pair], directions: Sequence[Direction]) -> dict[Direction, list[Pair]]:
+    """Refuses pairs in a direction that is not trained."""
+    groups: dict[Direction, list[Pair]] = {}
+    known = {own: same_direction(Direction(*own), directions) for own in {pair[2:4] for pair in pairs}}
+    for pair in pairs:
+        direction = known[pair[2:4]]
+        if direction not in directions:
+            raise UserError(
+                f"{pair.file} is {direction}, but the training data is {', '.join(map(str, directions))}.\n"
+                "Check the order of the files, or give --source-lang and --target-lang."
+            )
+        groups.setdefault(direction, []).append(pair)
+    return groups
+
+
 class Benchmark:
     """Reference pairs by direction, ready to be scored against many times."""
 
     def __init__(self, pairs: Sequence[Pair], directions: Sequence[Direction], config: EvaluationConfig) -> None:
-        self._pairs: dict[Direction, list[Pair]] = {}
-        known = {own: same_direction(Direction(*own), directions) for own in {pair[2:4] for pair in pairs}}
-        for pair in pairs:
-            direction = known[pair[2:4]]
-            if direction not in directions:
-                raise UserError(
-                    f"{pair.file} is {direction}, but the training data is {', '.join(map(str, directions))}.\n"
-                    "Check the order of the files, or give --source-lang and --target-lang."
-                )
-            self._pairs.setdefault(direction, []).append(pair)
+        self._pairs = by_direction(pairs, directions)
         self._metrics = {}
         for direction, own in self._pairs.items():
             references = [pair.target for pair in own]

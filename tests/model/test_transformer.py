@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -82,6 +83,17 @@ def test_padding_changes_neither_values_nor_gradients(choices):
     gradients = [
         torch.autograd.grad(model.logits(each).sin().sum(), list(model.parameters())) for each in (together, alone)
     ]
+    torch.testing.assert_close(*gradients, atol=2e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("choices", VARIANTS)
+def test_sizes_rounded_for_the_kernels_change_neither_values_nor_gradients(choices):
+    model, ids, lengths = random_model(**choices), np.arange(3, 23), np.array([11, 2, 7])
+    plain, rounded = (Tokens.pack(ids, lengths, CPU, multiple) for multiple in (None, 64))
+    assert (rounded.ids.shape, rounded.grid.shape) == ((64,), (3, 16))
+    results = [model(tokens, tokens)[:20] for tokens in (plain, rounded)]
+    torch.testing.assert_close(*results)
+    gradients = [torch.autograd.grad(model.logits(each).sin().sum(), list(model.parameters())) for each in results]
     torch.testing.assert_close(*gradients, atol=2e-4, rtol=1e-4)
 
 

@@ -17,7 +17,7 @@ from filelock import FileLock
 from tests.toys import MINUTE, metrics, sets, spawn, toy_flags
 
 SAVE_EVERY = 7
-NOISY = sets(training__dropout=0.1, training__word_dropout=0.1, training__sampled_softmax=0.5)
+NOISY = sets(training__dropout=0.1, training__word_dropout=0.1, training__sampled_softmax=True)
 OFTEN = sets(training__save_every=SAVE_EVERY, training__validate_every=90)
 TORCHRUN = [
     sys.executable,
@@ -131,7 +131,7 @@ def test_two_processes_give_the_same_updates_as_one(mt, tmp_path):
     plain = (
         *toy_flags(),
         *MINUTE,
-        *sets(training__dropout=0, training__sampled_softmax=1, training__micro_batch_tokens=150),
+        *sets(training__dropout=0, training__sampled_softmax=True, training__micro_batch_tokens=150),
         "--steps",
         3,
     )

@@ -27,7 +27,7 @@ def learner(device="cpu", hook=None, **settings):
 
 def momentum_after_one_update(made):
     """It is proportional to the clipped gradient."""
-    made.update(ROWS, 1, 1.0, 0.0)
+    made.update(ROWS, 1, 1.0)
     return made.state()["momentum"].cpu()
 
 
@@ -54,22 +54,22 @@ def test_running_out_of_memory_halves_the_micro_batch_and_keeps_the_update():
 
 def test_running_out_of_memory_on_one_pair_is_a_message():
     with pytest.raises(Failure, match="out of memory"):
-        learner(hook=short_of_memory(0)).update(ROWS, 1, 1.0, 0.0)
+        learner(hook=short_of_memory(0)).update(ROWS, 1, 1.0)
 
 
 def test_an_update_with_a_nan_is_skipped_and_many_stop_the_run():
     factor = [float("nan")]
     made = learner(hook=lambda output: output * factor[0])
     before = made.state()["weights"].clone()
-    made.update(ROWS, 1, 1.0, 0.0)
+    made.update(ROWS, 1, 1.0)
     assert torch.equal(made.state()["weights"], before)
     factor[0] = 1.0
-    made.update(ROWS, 2, 1.0, 0.0)
+    made.update(ROWS, 2, 1.0)
     made.check_health()
     assert not torch.equal(made.state()["weights"], before)
     factor[0] = float("inf")
     for update in range(3, 23):
-        made.update(ROWS, update, 1.0, 0.0)
+        made.update(ROWS, update, 1.0)
     assert all(tensor.isfinite().all() for tensor in made.state().values())
     with pytest.raises(Failure, match="diverged"):
         made.check_health()
@@ -85,10 +85,10 @@ def test_half_precision_gives_nearly_the_gradient_of_fp32(device, precision):
 @pytest.mark.gpu
 def test_an_update_never_makes_the_host_wait():
     made = learner("cuda", precision="fp16")
-    made.update(ROWS, 1, 1.0, 0.0)
+    made.update(ROWS, 1, 1.0)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        loss = made.update(ROWS, 2, 1.0, 0.0)
+        loss = made.update(ROWS, 2, 1.0)
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert loss.isfinite()

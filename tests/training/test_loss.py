@@ -3,7 +3,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from mt.training.loss import PieceSampler, output_loss
+from mt.training.loss import SIZE_STEP, PieceSampler, output_loss
 
 
 def inputs(tokens, vocabulary):
@@ -24,9 +24,17 @@ def test_fused_loss_matches_torch_cross_entropy(tokens, vocabulary, smoothing):
     torch.testing.assert_close(*(torch.autograd.grad(loss / 3, tensors) for loss in losses))
 
 
+@pytest.mark.parametrize("tokens", [100, 128, 250])
+def test_filler_rows_count_for_nothing(tokens):
+    (hidden, *output), labels = inputs(320, 5000)
+    losses = [output_loss(rows, *output, labels[:tokens], 0.1) for rows in (hidden, hidden[:tokens])]
+    torch.testing.assert_close(*losses)
+    torch.testing.assert_close(*(torch.autograd.grad(loss, (hidden, *output)) for loss in losses))
+
+
 def test_a_weighted_piece_counts_as_that_many_copies():
     (hidden, table, bias), labels = inputs(9, 5)
-    copies, labels = torch.tensor([0, 1, 2, 3, 3, 3, 4, 4]), labels % 3
+    copies, labels = torch.tensor([0, 1, 3, 3, 3, 4, 4]), labels % 2
     plain = F.cross_entropy(F.linear(hidden, table[copies], bias[copies]), labels, reduction="sum", label_smoothing=0.1)
     losses = output_loss(hidden, table, bias, labels, 0.1, copies.bincount().double()), plain
     torch.testing.assert_close(*losses)
@@ -37,9 +45,10 @@ def test_a_shortlist_holds_the_targets_and_is_unbiased():
     random, masses = np.random.default_rng(0), np.linspace(1, 2, 1000)
     sampler, targets = PieceSampler(np.arange(1000) ** 2, 100), np.array([3, 3, 500])
     draws = [sampler.draw(targets, random) for _ in range(400)]
-    assert all(weights[np.isin(pieces, targets)].tolist() == [1, 1] for pieces, weights in draws)
+    assert all(weights[pieces.searchsorted(targets)].tolist() == [1, 1, 1] for pieces, weights in draws)
+    assert {len(pieces) % SIZE_STEP for pieces, _ in draws} == {0}
     assert np.mean([masses[pieces] @ weights for pieces, weights in draws]) == pytest.approx(masses.sum(), rel=0.02)
-    assert np.mean([len(pieces) for pieces, _ in draws]) == pytest.approx(102, abs=2)
+    assert np.mean([np.count_nonzero(weights) for _, weights in draws]) == pytest.approx(102, abs=2)
 
 
 def test_half_precision_products_give_nearly_the_same_gradients():

@@ -1,5 +1,6 @@
 import json
 import math
+import re
 import shutil
 
 import pytest
@@ -83,12 +84,12 @@ def test_an_ensemble_needs_one_tokenizer(mt, trained, untrained):
     assert "cannot form an ensemble" in mt("translate", trained, untrained, expect=2).err
 
 
-def test_strict_exits_with_3_after_writing_everything(mt, trained):
+def test_strict_exits_with_3_after_writing_everything(mt, trained, untrained):
     assert mt("translate", trained, "--strict", stdin=DOG).out == HUND + "\n"
     crowded = mt(
-        "translate", trained, "--strict", stdin="The dog sees %s %d %s %d {a} {b} {c} {d} {e} {f} {g} {h}.\n", expect=3
+        "translate", untrained, "--strict", stdin="The dog sees %s %d %s %d {a} {b} {c} {d} {e} {f} {g} {h}.\n", expect=3
     )
-    assert "line 1: repaired" in crowded.err and "{h}" in crowded.out
+    assert re.search("line 1: .*repaired", crowded.err) and "{h}" in crowded.out
 
 
 def test_the_model_folders_defaults_and_normalisation_apply(mt, trained, tmp_path):

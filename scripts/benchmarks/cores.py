@@ -1,0 +1,43 @@
+"""Target tokens a second on one core and on two: python -m scripts.benchmarks.cores TRAIN.src TRAIN.tgt [TOKENS]
+
+Every row trains the `tiny` preset on the same updates of TOKENS target tokens.
+"""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from mt.training.run_folder import RunFolder
+from scripts.benchmarks.measuring import MT, measure, print_table
+
+TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2", "-m", "--", "mt"]
+
+
+def speed(launcher, threads, source, target, tokens="3000"):
+    with tempfile.TemporaryDirectory() as folder:
+        data = "--source", source, "--target", target, "--out", Path(folder, "run")
+        shape = "--preset", "tiny", "--set", f"training.batch_tokens={tokens}", "--set", "tokenizer.vocab_size=4000"
+        measure(*launcher, "train", *data, *shape, "--steps", 150_000 // int(tokens), "--threads", threads, "--device", "cpu")
+        entries = [each for each in RunFolder(Path(folder, "run")).read_metrics() if each["event"] == "train"]
+        return statistics.median(each["tokens_per_second"] for each in entries)
+
+
+def main(*arguments):
+    speeds = {
+        "one thread": speed(MT, 1, *arguments),
+        "two threads": speed(MT, 2, *arguments),
+        "two processes (torchrun)": speed(TORCHRUN, 1, *arguments),
+    }
+    busy = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+    try:
+        speeds["two threads, one core busy"] = speed(MT, 2, *arguments)
+    finally:
+        busy.kill()
+    rows = [[name, f"{value:,.0f}", f"{value / speeds['one thread']:.2f}"] for name, value in speeds.items()]
+    print_table(["", "target tokens/s", "times one thread"], rows)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
