@@ -2,6 +2,8 @@
 
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -47,6 +49,17 @@ def fastest_precision(device: torch.device) -> Precision:
     features = torch.cpu.get_capabilities() if device.type == "cpu" else {}
     amd = "AMD" in str(features.get("cpu_name"))
     return "bf16" if features.get("amx_bf16") or (amd and features.get("avx512_bf16")) else "fp32"
+
+
+@contextmanager
+def tensor_float_32() -> Iterator[None]:
+    """Let CUDA round fp32 products, which training bears and a comparison of translations does not."""
+    matmul = torch.backends.cuda.matmul
+    before, matmul.fp32_precision = matmul.fp32_precision, "tf32"
+    try:
+        yield
+    finally:
+        matmul.fp32_precision = before
 
 
 def measure_flops(device: torch.device, precision: Precision) -> float:

@@ -33,6 +33,7 @@ def shape(width, encoder_layers):
 
 
 SMALL, MINUTE = shape(64, 2), shape(16, 1)
+FEW_PIECES = sets(tokenizer__vocab_size=800)  # with more, whole phrases of the toy Chinese become pieces
 
 
 def toy_flags(target="de"):

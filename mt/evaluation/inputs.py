@@ -24,6 +24,11 @@ class Named(NamedTuple):
     lines: list[str]
 
 
+class _Model(NamedTuple):
+    path: Path  # as the user gave it
+    folder: ModelFolder
+
+
 @dataclass(frozen=True)
 class Inputs:
     systems: list[Named]  # the baseline first, if there is one
@@ -64,50 +69,45 @@ def gather_inputs(
     sources = None if source is None else _read(source, "the source", encoding)
     if not references or not (_several(hyp) or models):
         raise UserError("nothing to score. Give --ref, and either --hyp or both --model and --source.")
-    entries: list[Named | tuple[Path, ModelFolder]] = []
-    for number, each in enumerate([*([] if baseline is None else [baseline]), *_several(hyp)], 1):
-        is_model = isinstance(each, str | os.PathLike) and Path(each).is_dir() and each is baseline
-        entries.append(
-            (Path(str(each)), open_model(Path(str(each)))) if is_model else _read(each, f"system {number}", encoding)
-        )
-    entries += [(path, open_model(path)) for path in models]
-    folders = [entry[1] for entry in entries if not isinstance(entry, Named)]
-    if folders and sources is None:
+    baselines = [] if baseline is None else [_model_or_text(baseline, encoding)]
+    outputs = [
+        _read(each, f"system {number}", encoding) for number, each in enumerate(_several(hyp), len(baselines) + 1)
+    ]
+    entries: list[Named | _Model] = [*baselines, *outputs, *(_Model(path, open_model(path)) for path in models)]
+    descriptions = [entry.folder.description for entry in entries if isinstance(entry, _Model)]
+    if descriptions and sources is None:
         raise UserError("a model needs text to translate. Add --source FILE.")
-    warnings = _check_lines(
-        references, [*([sources] if sources else []), *(each for each in entries if isinstance(each, Named))]
-    )
+    warnings = _check_lines(references, [each for each in (sources, *entries) if isinstance(each, Named)])
 
-    config = revise(
-        folders[-1].description.evaluation if folders else EvaluationConfig(), settings.get("evaluation", {})
-    )
+    stored = descriptions[-1].evaluation if descriptions else EvaluationConfig()
+    config = revise(stored, settings.get("evaluation", {}))
     suffix = languages.from_suffix(Path(references[0].name))
-    if folders and not target_lang:
-        offered = folders[-1].description.target_langs
+    if descriptions and not target_lang:
+        offered = descriptions[-1].target_langs
         target_lang = offered[0] if len(offered) == 1 else suffix
     tokenizer = config.tokenize or pick_tokenizer(target_lang or suffix, references[0].lines)
     require_tokenizer(tokenizer)
 
+    lines = sources.lines if sources else None
     systems = []
     for entry in entries:
-        if not isinstance(entry, Named) and sources:
-            path, folder = entry
-            if seen := folder.count_seen([line for line in sources.lines if line.strip()]):
-                warnings.append(
-                    f"{seen:,} of {len(sources.lines):,} test sources were in the training data of {path}, "
-                    "which inflates its scores."
-                )
-            entry = Named(str(path), _translate(path, sources.lines, target_lang, settings))
-        systems.append(Named(*entry))
-    return Inputs(
-        systems,
-        [each.lines for each in references],
-        sources and sources.lines,
-        baseline is not None,
-        config,
-        tokenizer,
-        warnings,
-    )
+        if isinstance(entry, _Model):
+            warnings += _overlap_warnings(entry, lines or [])
+            entry = Named(str(entry.path), _translate(entry.path, lines or [], target_lang, settings))
+        systems.append(entry)
+    return Inputs(systems, [each.lines for each in references], lines, bool(baselines), config, tokenizer, warnings)
+
+
+def _model_or_text(given: Text, encoding: str) -> Named | _Model:
+    if isinstance(given, str | os.PathLike) and Path(given).is_dir():
+        return _Model(Path(given), open_model(given))
+    return _read(given, "system 1", encoding)
+
+
+def _overlap_warnings(model: _Model, sources: Sequence[str]) -> list[str]:
+    seen = model.folder.count_seen([line for line in sources if line.strip()])
+    where = f"in the training data of {model.path}"
+    return [f"{seen:,} of {len(sources):,} test sources were {where}, which inflates its scores."] if seen else []
 
 
 def _translate(model: Path, lines: list[str], target_lang: str | None, settings: Mapping[str, Any]) -> list[str]:

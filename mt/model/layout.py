@@ -34,7 +34,7 @@ class Tokens:
     def pack(
         cls, ids: NDArray[np.integer], lengths: NDArray[np.integer], device: torch.device, multiple: int | None = None
     ) -> Self:
-        """With `multiple`, sizes suit the kernels: the list ends in filler, which no sentence sees, up to a multiple."""
+        """With `multiple`, sizes suit the kernels: the list is rounded up with filler, which no sentence sees."""
         lengths = lengths.astype(np.int64)
         starts = lengths.cumsum() - lengths
         rows = np.repeat(np.arange(len(lengths)), lengths)

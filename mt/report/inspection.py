@@ -8,12 +8,14 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from mt.engines.inspection import attention_maps, parameter_counts
-from mt.engines.torch_engine import TorchEngine, load_model
+from mt.engines.torch_engine import load_model
 from mt.errors import UserError
 from mt.files import write_atomically
 from mt.interop.opening import open_model
+from mt.model.transformer import Transformer
 from mt.report.drawing import drawing, printable, render
 from mt.text import marks
+from mt.text.tokenizer import Tokenizer
 from mt.translator.translator import Translator
 
 _MOST_TOKENS_DRAWN = 64
@@ -27,49 +29,51 @@ _MARK_LABELS = {
 def inspect(path: Path, sentence: str | None, to: str | None, out: Path | None, format: str) -> Iterator[str]:
     """Lines to print. With `out`, pictures are written into that folder."""
     folder = open_model(path)
-    description, tokenizer, config = folder.description, folder.tokenizer, folder.description.model
+    description, tokenizer = folder.description, folder.tokenizer
     yield "languages: " + ", ".join("→".join(direction) for direction in description.directions)
-    yield "shape: " + ", ".join(f"{name} {value}" for name, value in config.model_dump().items())
+    yield "shape: " + ", ".join(f"{name} {value}" for name, value in description.model.model_dump().items())
     yield f"vocabulary: {len(tokenizer):,} pieces"
     model = load_model(folder) if description.engine == "torch" or out else None
     if model:
         yield "parameters: " + ", ".join(f"{part} {count:,}" for part, count in parameter_counts(model).items())
-    pictures = {}
-    if model and out:
-        with drawing(""):
-            pictures["positions"] = render(_positions(model.sinusoids.numpy()[:_MOST_TOKENS_DRAWN]), format)
+    source: list[int] = []
+    target: list[int] = []
     if sentence:
-        translator = (
-            Translator(TorchEngine([model], tokenizer), description, tokenizer, description.decoding)
-            if model
-            else Translator.load(path)
-        )
+        translator = Translator.load(path)
         translation = translator.translate(sentence, to=to)
         ((source, target),) = translator.encode_pairs([(sentence, translation)], to)
-        shifted = [tokenizer.start, *target[:-1]]
-        read, fed, written = (
-            [printable(_MARK_LABELS.get(piece := tokenizer.pieces[index], piece)) for index in ids]
-            for ids in (source, shifted, target)
-        )
-        yield from (f"source pieces: {' '.join(read)}", f"source ids: {' '.join(map(str, source))}")
-        yield from (f"translation: {translation}", f"target pieces: {' '.join(written)}")
-        if model and out:
-            if max(len(source), len(target)) > (most := min(_MOST_TOKENS_DRAWN, config.max_length)):
-                raise UserError(f"attention is drawn for up to {most} tokens a side. Give a shorter --sentence.")
+        yield f"source pieces: {' '.join(_labels(tokenizer, source))}"
+        yield f"source ids: {' '.join(map(str, source))}"
+        yield f"translation: {translation}"
+        yield f"target pieces: {' '.join(_labels(tokenizer, target))}"
+    if model and out:
+        for name, content in _pictures(model, tokenizer, source, target, format).items():
+            write_atomically(file := out / f"{name}.{format}", content)
+            yield f"wrote {file}"
+
+
+def _labels(tokenizer: Tokenizer, ids: Sequence[int]) -> list[str]:
+    return [printable(_MARK_LABELS.get(piece := tokenizer.pieces[index], piece)) for index in ids]
+
+
+def _pictures(
+    model: Transformer, tokenizer: Tokenizer, source: list[int], target: list[int], format: str
+) -> dict[str, bytes]:
+    """Without a sentence, only the positions."""
+    if max(len(source), len(target)) > (most := min(_MOST_TOKENS_DRAWN, model.config.max_length)):
+        raise UserError(f"attention is drawn for up to {most} tokens a side. Give a shorter --sentence.")
+    shifted = [tokenizer.start, *target[:-1]]
+    read, fed, written = (_labels(tokenizer, ids) for ids in (source, shifted, target))
+    with drawing("".join(read + written)):
+        figures = {"positions": _positions(model.sinusoids.numpy()[:_MOST_TOKENS_DRAWN])}
+        if source:
             maps = attention_maps(model, source, shifted)
-            with drawing("".join(read + written)):
-                pictures["encoder-attention"] = render(
-                    _heads("Encoder self-attention", maps.encoder, read, read), format
-                )
-                pictures["decoder-attention"] = render(
-                    _heads("Masked decoder self-attention", maps.decoder, fed, fed), format
-                )
-                pictures["cross-attention"] = render(
-                    _heads("Cross-attention, by the token being written", maps.cross, written, read), format
-                )
-    for name, content in pictures.items() if out else ():
-        write_atomically(file := Path(str(out), f"{name}.{format}"), content)
-        yield f"wrote {file}"
+            figures |= {
+                "encoder-attention": _heads("Encoder self-attention", maps.encoder, read, read),
+                "decoder-attention": _heads("Masked decoder self-attention", maps.decoder, fed, fed),
+                "cross-attention": _heads("Cross-attention, by the token being written", maps.cross, written, read),
+            }
+        return {name: render(figure, format) for name, figure in figures.items()}
 
 
 def _positions(table: NDArray[np.float32]) -> Figure:

@@ -14,7 +14,7 @@ from mt.config.sections import TrainingConfig
 from mt.dataset.plan import Rows, micro_batches
 from mt.dataset.store import Store
 from mt.errors import Failure
-from mt.hardware import DTYPES, is_out_of_memory
+from mt.hardware import DTYPES, is_out_of_memory, tensor_float_32
 from mt.model.layout import Tokens, to_device
 from mt.model.transformer import Transformer
 from mt.training.loss import SIZE_STEP, PieceSampler, Shortlist, output_loss
@@ -82,6 +82,7 @@ class Learner:
             "loss_scale": self._loss_scale,
         }
 
+    @tensor_float_32()
     def update(self, rows: Rows, update: int, rate: float) -> Tensor:
         """Learn from the pairs of one global update. Gives this process's estimate of the loss for each token."""
         config, ranks = self._config, self._ranks

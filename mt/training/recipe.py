@@ -69,7 +69,7 @@ def tokens_per_second(config: Config, corpus: CorpusSize, machine: Machine) -> f
     scored = shortlist if training.sampled_softmax else config.tokenizer.vocab_size
     flops = 6 * (encoder * corpus.source_ratio + decoder + scored * model.width)
     # The faster the products, the more of the time goes to everything else.
-    half_speed_width = 1000 if machine.kind == "cuda" else 300 if machine.precision == "bf16" else 110
+    half_speed_width = 1000 if machine.kind == "cuda" else 400 if machine.precision == "bf16" else 110
     seconds = flops / machine.flops * (1 + half_speed_width / model.width)
     launch_seconds = 0 if machine.kind == "cpu" else 0.002 * (model.encoder_layers + 1.5 * model.decoder_layers)
     return 1 / max(seconds, launch_seconds / training.batch_tokens)
@@ -119,7 +119,8 @@ def _settle(settings: Settings, model: Settings, corpus: CorpusSize, machine: Ma
 def _rules(config: Config, tokens: float, corpus: CorpusSize, machine: Machine) -> Settings:
     width = config.model.width
     # Longer training bears larger batches, and a GPU is idle on small ones.
-    batch = np.clip(1300 * (tokens / 2e6) ** 0.35, 250 if machine.kind == "cpu" else 1000, 64_000)
+    least = 250 if machine.kind == "cpu" else np.clip(corpus.tokens / 100, 250, 4000)
+    batch = np.clip(800 * (tokens / 1e6) ** 0.38, least, 64_000)
     updates = tokens / config.training.batch_tokens
     # Overfitting grows with the repetitions of the corpus, and with the weights that there are to memorise it.
     pressure = tokens / corpus.tokens * min(2.0, sum(layer_weights(config.model)) / corpus.tokens / 1.6) ** 0.5

@@ -1,12 +1,13 @@
 """Target tokens a second on one core and on two: python -m scripts.benchmarks.cores TRAIN.src TRAIN.tgt [TOKENS]
 
-Every row trains the `tiny` preset on the same updates of TOKENS target tokens.
+Every row trains the `tiny` preset with TOKENS target tokens in an update, and gives the median of its log.
 """
 
 import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from mt.training.run_folder import RunFolder
@@ -15,11 +16,11 @@ from scripts.benchmarks.measuring import MT, measure, print_table
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2", "-m", "--", "mt"]
 
 
-def speed(launcher, threads, source, target, tokens="3000"):
+def speed(launcher, threads, source, target, tokens="8000"):
     with tempfile.TemporaryDirectory() as folder:
         data = "--source", source, "--target", target, "--out", Path(folder, "run")
         shape = "--preset", "tiny", "--set", f"training.batch_tokens={tokens}", "--set", "tokenizer.vocab_size=4000"
-        measure(*launcher, "train", *data, *shape, "--steps", 150_000 // int(tokens), "--threads", threads, "--device", "cpu")
+        measure(*launcher, "train", *data, *shape, "--time", 25, "--threads", threads, "--device", "cpu")
         entries = [each for each in RunFolder(Path(folder, "run")).read_metrics() if each["event"] == "train"]
         return statistics.median(each["tokens_per_second"] for each in entries)
 
@@ -27,9 +28,11 @@ def speed(launcher, threads, source, target, tokens="3000"):
 def main(*arguments):
     speeds = {
         "one thread": speed(MT, 1, *arguments),
-        "two threads": speed(MT, 2, *arguments),
         "two processes (torchrun)": speed(TORCHRUN, 1, *arguments),
+        "two threads": speed(MT, 2, *arguments),
     }
+    with ThreadPoolExecutor() as pool:
+        speeds["two separate runs, summed"] = sum(pool.map(lambda _: speed(MT, 1, *arguments), range(2)))
     busy = subprocess.Popen([sys.executable, "-c", "while True: pass"])
     try:
         speeds["two threads, one core busy"] = speed(MT, 2, *arguments)

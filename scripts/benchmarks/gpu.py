@@ -33,7 +33,9 @@ DENSE_BF16_PEAKS = {"H100 PCIe": 756e12, "H100": 989e12, "H200": 989e12, "A100":
 def random_store(vocab_size, pairs):
     random = np.random.default_rng(0)
     lengths = random.integers(10, 50, pairs)
-    return Store.of([Example(*(random.integers(3, vocab_size, each + random.integers(-3, 4)) for _ in "st"), 0) for each in lengths])
+    return Store.of(
+        [Example(*(random.integers(3, vocab_size, each + random.integers(-3, 4)) for _ in "st"), 0) for each in lengths]
+    )
 
 
 def plain_loop(model, vocab_size, store, device, precision):
@@ -103,13 +105,18 @@ def quality_and_decoding(device, files, seconds):
     translator.translate(lines[:50])
     start = time.monotonic()
     translator.translate(lines)
-    return [[f"BLEU after {seconds} s", f"{bleu:.1f}"], ["beam 5, sentences/s", f"{len(lines) / (time.monotonic() - start):,.0f}"]]
+    return [
+        [f"BLEU after {seconds} s", f"{bleu:.1f}"],
+        ["beam 5, sentences/s", f"{len(lines) / (time.monotonic() - start):,.0f}"],
+    ]
 
 
 def main(where):
     small = where == "--cpu"
     device = open_device("cpu" if small else "cuda", None)
-    tests = measure(sys.executable, "-m", "pytest", "-q", "-m", "gpu", "tests/training", "tests/engines", allowed=(0, 1)).output
+    tests = measure(
+        sys.executable, "-m", "pytest", "-q", "-m", "gpu", "tests/training", "tests/engines", allowed=(0, 1)
+    ).output
     print(tests if "failed" in tests else "", end="")
     if small:
         files = [Path("data", f"{split}.{side}") for split in ("train", "test") for side in ("en", "de")]

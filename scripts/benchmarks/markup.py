@@ -12,7 +12,9 @@ import mt
 from mt.files import read_lines
 
 # Without a tagger: a word is taken for a noun if it ends a phrase that an article begins.
-NOUN = re.compile(r"\b(?:[Aa]n?|[Tt]he) (?:[a-z]+(?<!ing) ){0,2}?([a-z]{3,})(?=[.,]| (?:is|are|in|on|with|at|of|and|while)\b)")
+NOUN = re.compile(
+    r"\b(?:[Aa]n?|[Tt]he) (?:[a-z]+(?<!ing) ){0,2}?([a-z]{3,})(?=[.,]| (?:is|are|in|on|with|at|of|and|while)\b)"
+)
 
 
 def main(model, text):

@@ -26,7 +26,9 @@ def measure(*command, allowed=(0,), **options):
         log.seek(0)
         if process.returncode not in allowed:
             raise RuntimeError(f"{command} failed:\n{log.read().decode()[-2000:]}")
-        return Measured(seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10), output.read().decode())
+        return Measured(
+            seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10), output.read().decode()
+        )
 
 
 def print_table(header, rows):

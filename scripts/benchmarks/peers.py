@@ -44,7 +44,11 @@ class Peer:
         measured = self.run("timeout", f"{start + seconds - time.time():.0f}", *command, allowed=(124,))
         speeds = [float(speed) for speed in re.findall(self.speed_pattern, (self.work / "train.log").read_text())]
         aged = sorted((weights.stat().st_mtime - start, str(model)) for weights, model in self.checkpoints())
-        return {"checkpoints": aged, "tokens_per_second": sum(speeds) / max(1, len(speeds)), "megabytes": measured.megabytes}
+        return {
+            "checkpoints": aged,
+            "tokens_per_second": sum(speeds) / max(1, len(speeds)),
+            "megabytes": measured.megabytes,
+        }
 
 
 class Eole(Peer):

@@ -17,9 +17,13 @@ WORDS, BLOCK = 100_000, 100_000
 def write_corpus(folder, pairs):
     """Sentences of 5 to 25 words, drawn by Zipf's law. The target has other spellings for the same words."""
     random = np.random.default_rng(0)
-    syllables = np.array([consonant + vowel for consonant in "bdfghklmnprstvz" for vowel in ("a", "e", "i", "o", "u", "an")])
+    syllables = np.array(
+        [consonant + vowel for consonant in "bdfghklmnprstvz" for vowel in ("a", "e", "i", "o", "u", "an")]
+    )
     lexicons = [
-        np.array(["".join(random.choice(syllables, 1 + int(np.log10(rank + 1) * 0.8))) for rank in range(WORDS)], object)
+        np.array(
+            ["".join(random.choice(syllables, 1 + int(np.log10(rank + 1) * 0.8))) for rank in range(WORDS)], object
+        )
         for _ in range(2)
     ]
     with (folder / "train.aa").open("w") as source, (folder / "train.bb").open("w") as target:
@@ -28,7 +32,9 @@ def write_corpus(folder, pairs):
             ranks = (WORDS ** random.random(ends[-1])).astype(int) - 1
             for file, lexicon in zip((source, target), lexicons, strict=True):
                 words = lexicon[ranks].tolist()
-                file.writelines(" ".join(words[first:last]) + ".\n" for first, last in zip([0, *ends], ends, strict=False))
+                file.writelines(
+                    " ".join(words[first:last]) + ".\n" for first, last in zip([0, *ends], ends, strict=False)
+                )
 
 
 def row(pairs):
@@ -38,7 +44,13 @@ def row(pairs):
         data = "--source", folder / "train.aa", "--target", folder / "train.bb", "--set", f"data.cache={folder}/cache"
         command = *MT, "train", *data, "--preset", "tiny", "--set", "tokenizer.vocab_size=16000", "--steps", 1, "--out"
         first, second = (measure(*command, folder / run) for run in ("first", "second"))
-    return [f"{pairs:,}", f"{first.seconds:.0f} s", f"{pairs / first.seconds:,.0f}", f"{first.megabytes:,.0f} MB", f"{second.seconds:.1f} s"]
+    return [
+        f"{pairs:,}",
+        f"{first.seconds:.0f} s",
+        f"{pairs / first.seconds:,.0f}",
+        f"{first.megabytes:,.0f} MB",
+        f"{second.seconds:.1f} s",
+    ]
 
 
 if __name__ == "__main__":

@@ -88,13 +88,26 @@ def main():
         for number, curve in enumerate(filter(None, curves)):
             axes.plot(*zip(*curve, strict=True), "o-", color=f"C{colour}", label=None if number else name)
         if any(curves):
-            best, memory = max(score for curve in curves for _, score in curve), max(run["megabytes"] for run in seeds[0])
-            rows.append([name, *(time_to(goal, curves) for goal in options.goals), f"{best:.1f}", f"{seeds[0][-1]['tokens_per_second']:,.0f}", f"{memory:,.0f} MB"])
+            best, memory = (
+                max(score for curve in curves for _, score in curve),
+                max(run["megabytes"] for run in seeds[0]),
+            )
+            rows.append(
+                [
+                    name,
+                    *(time_to(goal, curves) for goal in options.goals),
+                    f"{best:.1f}",
+                    f"{seeds[0][-1]['tokens_per_second']:,.0f}",
+                    f"{memory:,.0f} MB",
+                ]
+            )
     axes.set(xlabel=f"seconds on one thread of an {device_name(torch.device('cpu'))}", ylabel="BLEU", xlim=0, ylim=0)
     axes.grid(alpha=0.3)
     axes.legend()
     figure.savefig(options.work / "race.svg", metadata={"Date": None})
-    print_table(["", *(f"to BLEU {goal:g}" for goal in options.goals), "best BLEU", "target tokens/s", "peak memory"], rows)
+    print_table(
+        ["", *(f"to BLEU {goal:g}" for goal in options.goals), "best BLEU", "target tokens/s", "peak memory"], rows
+    )
 
 
 if __name__ == "__main__":

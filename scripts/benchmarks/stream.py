@@ -19,4 +19,6 @@ def row(model, text, count):
 
 
 if __name__ == "__main__":
-    print_table(["lines in", "lines out", "peak memory"], [row(*map(Path, sys.argv[1:]), count) for count in (10**5, 10**6)])
+    print_table(
+        ["lines in", "lines out", "peak memory"], [row(*map(Path, sys.argv[1:]), count) for count in (10**5, 10**6)]
+    )

@@ -5,7 +5,7 @@ import pytest
 
 from mt.model_folder import ModelFolder
 from mt.translator.translator import Translator
-from tests.toys import MINUTE, SMALL, TOY, metrics, sets, toy_flags, toy_lines, write
+from tests.toys import FEW_PIECES, MINUTE, SMALL, TOY, metrics, sets, toy_flags, toy_lines, write
 
 FEW = "--source", TOY / "valid.en", "--target", TOY / "valid.de"
 
@@ -22,7 +22,7 @@ def test_fine_tuning_starts_from_the_parents_score_and_keeps_its_tokenizer(mt, t
 
 
 def test_fine_tuning_on_a_new_script_extends_the_tokenizer(mt, trained, tmp_path):
-    mt("train", *toy_flags("zh-TW"), "--init", trained, "--steps", 150, "--out", tmp_path / "run")
+    mt("train", *toy_flags("zh-TW"), "--init", trained, *FEW_PIECES, "--steps", 150, "--out", tmp_path / "run")
     parent, child = (ModelFolder.open(run).tokenizer for run in (trained, tmp_path / "run"))
     english, chinese = toy_lines("test.en"), toy_lines("test.zh-TW")
     assert child.pieces[: len(parent)] == parent.pieces and child.encode(english) == parent.encode(english)
@@ -38,7 +38,7 @@ def test_a_shape_that_conflicts_with_the_parent_is_refused(mt, trained, tmp_path
 
 def test_one_model_answers_in_the_language_asked_for(mt, tmp_path):
     run = tmp_path / "run"
-    mt("train", *toy_flags("de"), *toy_flags("zh-TW"), *SMALL, "--steps", 250, "--out", run)
+    mt("train", *toy_flags("de"), *toy_flags("zh-TW"), *SMALL, *FEW_PIECES, "--steps", 300, "--out", run)
     assert list(metrics(run, "valid")[-1]["directions"]) == ["en→de", "en→zh-TW"]
     assert "Choose one of them with --to" in mt("translate", run, stdin="A dog.\n", expect=2).err
     mt("train", *toy_flags("zh-TW"), "--init", run, "--steps", 1, "--out", tmp_path / "child")

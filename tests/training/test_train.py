@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 import mt as package
-from tests.toys import MINUTE, SMALL, TOY, metrics, sets, toy_flags, toy_lines, write
+from tests.toys import FEW_PIECES, MINUTE, SMALL, TOY, metrics, sets, toy_flags, toy_lines, write
 
 
 def snapshot(folder):
@@ -20,7 +20,7 @@ def test_a_tiny_model_learns_the_toy_grammar_through_the_command_line(mt, traine
 
 
 def test_chinese_is_learned_and_scored_with_its_own_tokenizer(mt, tmp_path):
-    outcome = mt("train", *toy_flags("zh-TW"), *SMALL, "--steps", 200, "--out", tmp_path / "run")
+    outcome = mt("train", *toy_flags("zh-TW"), *SMALL, *FEW_PIECES, "--steps", 250, "--out", tmp_path / "run")
     assert "en→zh-TW" in outcome.out and "tok:zh" in outcome.out and "held out" in outcome.err
     assert (
         mt("translate", tmp_path / "run", stdin="The dog sees a cat. The cat sees a dog.\n").out

@@ -87,7 +87,11 @@ def test_an_ensemble_needs_one_tokenizer(mt, trained, untrained):
 def test_strict_exits_with_3_after_writing_everything(mt, trained, untrained):
     assert mt("translate", trained, "--strict", stdin=DOG).out == HUND + "\n"
     crowded = mt(
-        "translate", untrained, "--strict", stdin="The dog sees %s %d %s %d {a} {b} {c} {d} {e} {f} {g} {h}.\n", expect=3
+        "translate",
+        untrained,
+        "--strict",
+        stdin="The dog sees %s %d %s %d {a} {b} {c} {d} {e} {f} {g} {h}.\n",
+        expect=3,
     )
     assert re.search("line 1: .*repaired", crowded.err) and "{h}" in crowded.out
 

@@ -1,0 +1,12 @@
+#!/bin/sh
+# Every check, after installing what it needs. Arguments go to pytest.
+set -eu
+cd "$(dirname "$0")/.."
+scripts/install.sh dev
+PATH=$PWD/.venv/bin:$PATH
+
+ruff check .
+ruff format --check .
+lint-imports
+mypy
+pytest -q --numprocesses=auto --maxprocesses=4 --dist=worksteal "$@"

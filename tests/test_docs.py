@@ -1,0 +1,95 @@
+"""The manual says what the product does."""
+
+import csv
+import json
+import re
+import shlex
+import shutil
+from xml.sax.saxutils import escape
+
+import pytest
+import typer.main
+import yaml
+
+from mt.cli.main import app
+from mt.config.loading import build_config, read_yaml
+from scripts import make_config_reference, make_toy_corpus
+from tests.toys import ROOT, TOY, toy_lines, write
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# These need a network or a GPU, or never end. Their flags are still parsed.
+NOT_RUN = re.compile(r"mt serve|configs/|Helsinki-NLP|runs/opus")
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+@pytest.fixture
+def readers_files(trained, tmp_path, monkeypatch):
+    """The files that the examples name."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(TOY, "data")
+    shutil.copytree(trained, "runs/en-de")
+    for split in ("train", "test"):
+        for language, toy in (("en", "en"), ("de", "de"), ("fr", "de")):
+            shutil.copy(TOY / f"valid.{toy}", f"{split}.{language}")
+    for name in ("test.hyp", "old.hyp"):
+        shutil.copy("test.de", name)
+    shutil.copy(TOY / "test.de", "monolingual.de")
+    pairs = list(zip(toy_lines("valid.en"), toy_lines("valid.de"), strict=True))
+    unit = '<tu><tuv xml:lang="en"><seg>{}</seg></tuv><tuv xml:lang="de"><seg>{}</seg></tuv></tu>'
+    write(tmp_path / "memory.tmx", "<tmx><body>", *(unit.format(*map(escape, pair)) for pair in pairs), "</body></tmx>")
+    with (tmp_path / "pairs.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("English", "German"), *pairs])
+    write(tmp_path / "terms.tsv", "dog\tKöter")
+    write(tmp_path / "messages.pot", 'msgid "The dog sees a cat."', 'msgstr ""')
+    write(tmp_path / "en.json", json.dumps({"title": "The dog sees a cat."}))
+
+
+def run_briefly(mt, line):
+    """As typed, but for two updates."""
+    line = re.sub(r"--(time|steps|epochs) \S+", "--steps 2", line)
+    redirected = dict(re.findall(r" ([<>]) (\S+)", line))
+    words = shlex.split(re.sub(r" [<>] \S+", "", line), comments=True)[1:]
+    if NOT_RUN.search(line):
+        typer.main.get_command(app).commands[words[0]].make_context(words[0], words[1:])
+    else:
+        assert mt(*words, stdin=(TOY / "valid.en").read_text("utf-8") * ("<" in redirected)).out or "-o" in line
+
+
+@pytest.mark.usefixtures("readers_files")
+@pytest.mark.parametrize("page", [page for page in PAGES if "\nmt " in page.read_text("utf-8")], ids=lambda p: p.name)
+def test_the_commands_and_programs_run(mt, page):
+    commands = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("mt ")]
+    assert commands
+    for line in commands:
+        run_briefly(mt, line)
+    for program in blocks(page, "python"):
+        exec(program, {})
+
+
+def test_every_config_is_valid():
+    examples = [yaml.safe_load(block) for page in PAGES for block in blocks(page, "yaml") if "jobs:" not in block]
+    for settings in [*examples, *map(read_yaml, ROOT.glob("configs/*.yaml"))]:
+        assert build_config(settings) != build_config({})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_config_reference_is_current():
+    assert make_config_reference.PAGE.read_text("utf-8") == make_config_reference.reference()
+
+
+def test_the_toy_corpus_is_what_its_grammar_generates_and_its_tests_are_unseen():
+    assert all((TOY / name).read_text("utf-8") == text for name, text in make_toy_corpus.corpus().items())
+    assert set(toy_lines("test.en")).isdisjoint(toy_lines("train.en"))
+    assert sum(path.stat().st_size for path in TOY.iterdir()) < 500_000
