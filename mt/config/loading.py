@@ -143,6 +143,8 @@ def _explain(section: type[BaseModel], problem: ErrorDetails) -> str:
         return f"`{key}` is missing."
     if problem["type"] == "model_type":
         return f"`{key}` should hold `key: value` lines, not {problem['input']!r}."
+    if problem["type"] == "string_pattern_mismatch":
+        return f"`{key}` is {problem['input']!r}, but should be a language code such as en or zh-TW."
     allowed = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
     return f"`{key}` is {problem['input']!r}, but {allowed}."
 

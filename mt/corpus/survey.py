@@ -1,6 +1,7 @@
 """One pass over the training corpora, which leaves their text and each pair's fate in a folder."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import islice
@@ -23,6 +24,7 @@ from mt.text.normalization import normalize, tidy
 _BLOCK = 20_000
 _MOST_HELD_OUT = 1000
 _ALARMING_SHARE = 0.25
+_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
 
 
 class Direction(NamedTuple):
@@ -106,7 +108,7 @@ def write_survey(
     folder: Path, corpora: Sequence[Corpus], evaluated: Sequence[Pair], data: DataConfig, hold_out: bool
 ) -> None:
     """`evaluated` holds the validation and test pairs. With `hold_out`, validation pairs are set aside."""
-    facts, parts, files = _spool(folder / "pairs.tsv", corpora, data)
+    facts, parts, files, quoting = _spool(folder / "pairs.tsv", corpora, data)
     cleaning.clean(facts, data.cleaning, {normalize(pair.source, data.normalization) for pair in evaluated})
     directions = list(dict.fromkeys(part.direction for part in parts))
     for direction in directions if hold_out else ():
@@ -117,11 +119,13 @@ def write_survey(
     counts = {reason: int(count) for reason, count in zip(REASONS, np.bincount(facts["reason"]), strict=False) if count}
     index = {"files": files, "parts": [asdict(part) for part in parts], "counts": counts}
     np.save(folder / "facts.npy", facts)
-    (folder / "index.json").write_text(json.dumps(index | {"warnings": _warnings(facts, files, counts)}))
+    (folder / "index.json").write_text(json.dumps(index | {"warnings": quoting + _warnings(facts, files, counts)}))
 
 
-def _spool(path: Path, corpora: Sequence[Corpus], data: DataConfig) -> tuple[Facts, list[Part], list[str]]:
+def _spool(path: Path, corpora: Sequence[Corpus], data: DataConfig) -> tuple[Facts, list[Part], list[str], list[str]]:
+    """Write each pair's text. Gives their facts, the parts, the files' names, and warnings."""
     parts: list[Part] = []
+    warnings: dict[int, str] = {}
     files: dict[str, int] = {}
     blocks = []
     with path.open("wb") as out:
@@ -129,6 +133,11 @@ def _spool(path: Path, corpora: Sequence[Corpus], data: DataConfig) -> tuple[Fac
             part_of: dict[tuple[str, ...], int] = {}
             pairs = read_pairs(corpus)
             while block := list(islice(pairs, _BLOCK)):
+                if number not in warnings and (quoted := _quoted_by_a_spreadsheet(block)):
+                    warnings[number] = (
+                        f"{quoted.file}, line {quoted.line}: the text looks quoted by a spreadsheet, but only in a CSV "
+                        "file are such quotes removed. If it was, name the file .csv, or save it as xlsx."
+                    )
                 rows, lines = [], []
                 for pair in block:
                     source, target = (
@@ -145,7 +154,13 @@ def _spool(path: Path, corpora: Sequence[Corpus], data: DataConfig) -> tuple[Fac
                     lines.append(f"{source}\t{target}\n")
                 out.write("".join(lines).encode())
                 blocks.append(np.array(rows, FACTS))
-    return np.concatenate(blocks), parts, list(files)
+    return np.concatenate(blocks), parts, list(files), list(warnings.values())
+
+
+def _quoted_by_a_spreadsheet(pairs: Sequence[Pair]) -> Pair | None:
+    """A pair with doubled quotes inside quotes, or the first if every text is in quotes."""
+    quoted = [(pair, text) for pair in pairs for text in pair[:2] if text[:1] == '"' and _QUOTED_CELL.fullmatch(text)]
+    return next((pair for pair, text in quoted if len(quoted) == 2 * len(pairs) or '""' in text[1:-1]), None)
 
 
 def same_direction(direction: Direction, known: Sequence[Direction]) -> Direction:

@@ -4,18 +4,22 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from io import BytesIO
+from typing import Any
 
-from sentencepiece import SentencePieceTrainer
+import regex
+from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
 from mt.config.sections import TokenizerConfig
 from mt.errors import UserError
 from mt.text import marks
-from mt.text.tokenizer import LANGUAGE_TAGS, SYNTHETIC_TAG, Tokenizer
+from mt.text.tokenizer import LANGUAGE_TAGS, SYNTHETIC_TAG, WORD_START, Tokenizer
 
 log = logging.getLogger(__name__)
 
 SAMPLE_PAIRS = 200_000
 _FEWEST_TO_ADD = 3
+_FIRST_SYMBOL = 0x20000  # from here on, no character is white space
+_LETTERS = regex.compile(rf"{WORD_START}?[\p{{L}}\p{{M}}]*")
 _CONTROL_SYMBOLS = [SYNTHETIC_TAG, *LANGUAGE_TAGS]
 RESERVED = 3 + 256 + len(_CONTROL_SYMBOLS) + len(marks.ALL)  # with unknown, start and end, and the bytes
 
@@ -31,25 +35,17 @@ def train_tokenizer(texts: Sequence[str], config: TokenizerConfig) -> Tokenizer:
     if rare:
         blanked = str.maketrans(dict.fromkeys(rare, " "))
         texts = [text.translate(blanked) for text in texts]
-    model = BytesIO()
-    SentencePieceTrainer.train(
-        sentence_iterator=iter(texts),
-        model_writer=model,
+    model = _learn(
+        texts,
         model_type=config.type,
         vocab_size=config.vocab_size,
-        hard_vocab_limit=False,
-        character_coverage=1.0,
         byte_fallback=True,
-        normalization_rule_name="identity",
         remove_extra_whitespaces=False,
         split_digits=True,
         control_symbols=_CONTROL_SYMBOLS,
         user_defined_symbols=list(marks.ALL),
-        max_sentence_length=1 << 22,
-        num_threads=1,  # unigram scores change with the number of threads
-        minloglevel=2,
     )
-    tokenizer = Tokenizer(model.getvalue())
+    tokenizer = Tokenizer(model)
     if len(tokenizer) < config.vocab_size and config.type != "char":
         log.info(
             f"The text supports only {len(tokenizer):,} of {config.vocab_size:,} pieces, so the vocabulary shrinks."
@@ -57,13 +53,46 @@ def train_tokenizer(texts: Sequence[str], config: TokenizerConfig) -> Tokenizer:
     return tokenizer
 
 
-def extend_tokenizer(parent: Tokenizer, texts: Sequence[str], config: TokenizerConfig) -> Tokenizer:
-    """Add the characters that the parent could only spell in bytes, and the pieces that are made with them."""
+def with_new_characters(parent: Tokenizer, texts: Sequence[str]) -> Tokenizer:
+    """Add the characters that the parent could only spell in bytes."""
     counts = Counter("".join(texts))
-    unknown = {character for character in parent.unknown_characters(counts) if counts[character] >= _FEWEST_TO_ADD}
-    if not unknown:
+    unknown = parent.unknown_characters(counts) - {WORD_START}
+    return parent.extended(sorted(character for character in unknown if counts[character] >= _FEWEST_TO_ADD))
+
+
+def with_new_words(parent: Tokenizer, encoded: Sequence[Sequence[int]], most: int) -> Tokenizer:
+    """Go on with BPE where the parent stopped, on text that it has encoded and cut into too many pieces.
+
+    SentencePiece cannot continue a model, so it learns from words in which each piece is written as one character.
+    """
+    symbols = [
+        " " * piece.startswith(WORD_START) + chr(_FIRST_SYMBOL + index) if _LETTERS.fullmatch(piece) else " "
+        for index, piece in enumerate(parent.pieces)
+    ]
+    words = [word for ids in encoded for word in "".join(symbols[index] for index in ids).split() if len(word) > 1]
+    if not words:
         return parent
-    fresh = train_tokenizer(texts, config).pieces[RESERVED:]
-    added = [piece for piece in fresh if not unknown.isdisjoint(piece) and piece not in parent.ids]
-    log.info(f"The tokenizer gains {len(added):,} pieces, for {len(unknown):,} characters that it lacked.")
-    return parent.extended(added)
+    size = 3 + len(set("".join(words))) + most
+    model = _learn(words, model_type="bpe", vocab_size=size, add_dummy_prefix=False, split_by_unicode_script=False)
+    learned = SentencePieceProcessor(model_proto=model)
+    merged = (
+        "".join(parent.pieces[ord(symbol) - _FIRST_SYMBOL] for symbol in learned.id_to_piece(index))
+        for index in range(3, learned.get_piece_size())
+    )
+    return parent.extended([piece for piece in dict.fromkeys(merged) if piece not in parent.ids and len(piece) <= 16])
+
+
+def _learn(texts: Sequence[str], **options: Any) -> bytes:
+    model = BytesIO()
+    SentencePieceTrainer.train(
+        sentence_iterator=iter(texts),
+        model_writer=model,
+        hard_vocab_limit=False,
+        character_coverage=1.0,
+        normalization_rule_name="identity",
+        max_sentence_length=1 << 22,
+        num_threads=1,  # unigram scores change with the number of threads
+        minloglevel=2,
+        **options,
+    )
+    return model.getvalue()

@@ -1,18 +1,31 @@
 """Starting from another model's weights."""
 
-import numpy as np
+import logging
+from collections.abc import Sequence
+
 import torch
+import torch.nn.functional as F
+from torch import Tensor
 
 from mt.config.loading import Settings, flatten, merge
 from mt.config.presets import PRESETS
-from mt.config.sections import Config
-from mt.corpus.survey import Survey
+from mt.config.sections import Config, TokenizerConfig
+from mt.corpus.survey import Direction, Survey
+from mt.dataset.store import Store
 from mt.errors import UserError
+from mt.languages import UNKNOWN, best_matches
 from mt.model.transformer import Transformer
-from mt.model_folder import ModelFolder
+from mt.model_folder import Description, ModelFolder
 from mt.text.masking import mask_pair
 from mt.text.tokenizer import Tokenizer
-from mt.text.tokenizer_training import SAMPLE_PAIRS, extend_tokenizer
+from mt.text.tokenizer_training import RESERVED, SAMPLE_PAIRS, with_new_characters, with_new_words
+from mt.training.initialisation import cooccurrence_embeddings
+
+log = logging.getLogger(__name__)
+
+_COUNTED_WIDTH = 256
+_MOST_ANCHORS = 4000
+_SHARPNESS = 12
 
 
 def inherit(settings: Settings, asked: Config, parent: ModelFolder) -> Settings:
@@ -26,17 +39,44 @@ def inherit(settings: Settings, asked: Config, parent: ModelFolder) -> Settings:
     return merge({"model": shape, "data": {"normalization": normalization}}, settings)
 
 
-def inherit_tokenizer(parent: ModelFolder, survey: Survey, config: Config) -> Tokenizer:
-    texts = [text for pair in survey.texts(survey.sample(SAMPLE_PAIRS)) for text in mask_pair(*pair)]
-    return extend_tokenizer(parent.tokenizer, texts, config.tokenizer)
+def new_sides(parent: Description, directions: Sequence[Direction]) -> list[int]:
+    """The sides, 0 for the source and 1 for the target, that have a language which the parent lacks there."""
+    return [
+        side
+        for side, known in enumerate((parent.source_langs, parent.target_langs))
+        if UNKNOWN not in known
+        and any(each[side] != UNKNOWN and not best_matches(each[side], known) for each in directions)
+    ]
 
 
-def inherit_weights(model: Transformer, parent: ModelFolder) -> None:
-    """Pieces that the parent lacks start near the mean of those it has, and as likely as a rare one."""
+def inherit_tokenizer(parent: ModelFolder, survey: Survey, config: TokenizerConfig) -> Tokenizer:
+    """The parent's, with any characters that it lacks, and with the words of a new language."""
+    sides = list(zip(*(mask_pair(*pair) for pair in survey.texts(survey.sample(SAMPLE_PAIRS))), strict=True))
+    tokenizer = with_new_characters(parent.tokenizer, sides[0] + sides[1])
+    for side in new_sides(parent.description, survey.directions):
+        encoded = tokenizer.encode(sides[side], bool(side))
+        tokenizer = with_new_words(tokenizer, encoded, (config.vocab_size - RESERVED) // 2)
+    if added := len(tokenizer) - len(parent.tokenizer):
+        log.info(f"The tokenizer gains {added:,} pieces.")
+    return tokenizer
+
+
+def inherit_weights(model: Transformer, parent: ModelFolder, store: Store) -> None:
     weights = {name: torch.from_numpy(array) for name, array in parent.weights().items()}
     tables, bias = weights["embeddings"], weights["output_bias"]
-    added = len(model.output_bias) - len(bias)
-    fresh = tables.mean(1, keepdim=True) + torch.randn(len(tables), added, tables.shape[2]) * tables.std() / 2
-    weights["embeddings"] = torch.cat([tables, fresh], dim=1)
-    weights["output_bias"] = torch.cat([bias, torch.full((added,), float(np.median(bias)))])
+    if added := len(model.output_bias) - len(bias):
+        weights["embeddings"] = torch.cat([tables, _new_embeddings(tables, added, store)], dim=1)
+        weights["output_bias"] = torch.cat([bias, bias.median().expand(added)])
     model.load_state_dict(weights)
+
+
+def _new_embeddings(tables: Tensor, added: int, store: Store) -> Tensor:
+    """An added piece starts near the known pieces that share pairs with it, such as its translation."""
+    known = tables.shape[1]
+    vectors, reliability = cooccurrence_embeddings(store, known + added, min(_COUNTED_WIDTH, len(store), known))
+    anchors = reliability[:known].topk(min(known, _MOST_ANCHORS)).indices
+    likeness = (_SHARPNESS * vectors[known:] @ vectors[anchors].T).softmax(dim=1)
+    directions = F.normalize(likeness @ tables[:, anchors], dim=2)
+    noise = F.normalize(torch.randn_like(directions), dim=2)  # so that no two are alike
+    embeddings: Tensor = (0.8 * directions + 0.25 * noise) * tables[:, anchors].norm(dim=2).mean()
+    return embeddings

@@ -23,6 +23,7 @@ class CorpusSize:
     source_ratio: float  # source tokens for each target token
     characters: int  # distinct ones
     valid_tokens: float
+    familiar: bool = False  # the model that training starts from already translates these languages
 
 
 @dataclass(frozen=True)
@@ -38,18 +39,19 @@ SAMPLED_PIECES = 500  # scored by the sampled softmax, besides an update's own t
 
 _SHAPES = [
     shape(2, 1, 64, 2, 128),
-    shape(2, 1, 96, 3, 192),
-    PRESETS["tiny"]["model"],
-    shape(4, 1, 160, 4, 320),
+    shape(2, 1, 96, 2, 192),
+    shape(2, 2, 128, 2, 256),
+    shape(3, 2, 160, 4, 320),
     shape(4, 2, 192, 4, 384),
     PRESETS["small"]["model"],
     shape(6, 3, 384, 6, 1024),
     PRESETS["base"]["model"],
     PRESETS["big"]["model"],
 ]
-_TOKENS_PER_WEIGHT = 2.0  # a larger shape pays only if the budget feeds it this much
+_TOKENS_PER_WEIGHT = 2.5  # a larger shape pays only if the budget feeds it this much
 _WEIGHTS_PER_CORPUS_TOKEN = 15  # and only if the corpus can constrain it
 _TEACHER_TO_STUDENT = 4
+_OVERHEAD_SECONDS = 8  # to start and to end a run
 _DEFAULT_EPOCHS = 25
 _DEFAULT_SECONDS = {"cpu": 3600, "mps": 3600, "cuda": 6 * 3600}
 
@@ -69,7 +71,7 @@ def tokens_per_second(config: Config, corpus: CorpusSize, machine: Machine) -> f
     scored = shortlist if training.sampled_softmax else config.tokenizer.vocab_size
     flops = 6 * (encoder * corpus.source_ratio + decoder + scored * model.width)
     # The faster the products, the more of the time goes to everything else.
-    half_speed_width = 1000 if machine.kind == "cuda" else 400 if machine.precision == "bf16" else 110
+    half_speed_width = 1000 if machine.kind == "cuda" else 500 if machine.precision == "bf16" else 110
     seconds = flops / machine.flops * (1 + half_speed_width / model.width)
     launch_seconds = 0 if machine.kind == "cpu" else 0.002 * (model.encoder_layers + 1.5 * model.decoder_layers)
     return 1 / max(seconds, launch_seconds / training.batch_tokens)
@@ -79,7 +81,7 @@ def planned_tokens(config: Config, corpus: CorpusSize, machine: Machine) -> floa
     """Target tokens that the budget pays for."""
     training, speed = config.training, tokens_per_second(config, corpus, machine)
     limits = [
-        (training.time or 0) * speed,
+        max(0.5 * (training.time or 0), (training.time or 0) - _OVERHEAD_SECONDS) * speed,
         (training.steps or 0) * training.batch_tokens,
         (training.epochs or 0) * corpus.tokens,
     ]
@@ -120,11 +122,13 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, machine: Machine) 
     width = config.model.width
     # Longer training bears larger batches, and a GPU is idle on small ones.
     least = 250 if machine.kind == "cpu" else np.clip(corpus.tokens / 100, 250, 4000)
-    batch = np.clip(800 * (tokens / 1e6) ** 0.38, least, 64_000)
+    batch = np.clip(820 * (tokens / 1e6) ** 0.45, least, 64_000)
     updates = tokens / config.training.batch_tokens
     # Overfitting grows with the repetitions of the corpus, and with the weights that there are to memorise it.
     pressure = tokens / corpus.tokens * min(2.0, sum(layer_weights(config.model)) / corpus.tokens / 1.6) ** 0.5
-    dropout = float(np.clip(0.1 * math.log2(max(pressure, 1) / 5), 0, 0.3))
+    dropout = float(np.clip(0.1 * math.log2(max(pressure, 1) / 4.3), 0, 0.3))
+    muon_share, adam_share = _shares_of_the_rates(config, corpus)
+    adam_rate = 0.01 if config.training.optimizer == "muon" else 0.002
     return {
         "tokenizer": {"vocab_size": vocab_size(corpus, tokens)},
         "model": {**config.model.model_dump(), "heads": _heads(config.model)},
@@ -132,8 +136,8 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, machine: Machine) 
             "precision": machine.precision,
             "batch_tokens": _rounded(batch, 64),
             "micro_batch_tokens": micro_batch_tokens(config.model, machine),
-            "muon_rate": round(0.017 * (128 / width) ** 0.5, 5),
-            "adam_rate": round((0.01 if config.training.optimizer == "muon" else 0.002) * (128 / width) ** 0.5, 5),
+            "muon_rate": round(muon_share * 0.017 * (128 / width) ** 0.5, 6),
+            "adam_rate": round(adam_share * adam_rate * (128 / width) ** 0.5, 6),
             "weight_decay": round(0.05 + dropout / 4, 3),
             "warmup": int(np.clip(updates / 40, 10, 1000)),
             "dropout": round(dropout, 2),
@@ -143,6 +147,14 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, machine: Machine) 
             "validate_every": math.ceil(updates / np.clip(tokens / corpus.valid_tokens / 50, 1.6, 40)),
         },
     }
+
+
+def _shares_of_the_rates(config: Config, corpus: CorpusSize) -> tuple[float, float]:
+    """For Muon and Adam. Full rates would wipe out what a parent knows, and a wider parent has more to lose."""
+    if not config.init:
+        return 1, 1
+    caution = min(1, 128 / config.model.width) ** 0.5
+    return (0.15 * caution, 0.15 * caution) if corpus.familiar else (0.5 * caution, caution)
 
 
 def vocab_size(corpus: CorpusSize, budget_tokens: float = math.inf) -> int:

@@ -1,6 +1,7 @@
 """Deciding what a command means: a new run with a recipe, or the continuation of a stored one."""
 
 import logging
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
@@ -15,7 +16,7 @@ from mt.hardware import device_name, fastest_precision, measure_flops
 from mt.interop.opening import open_model
 from mt.metrics import pick_tokenizer
 from mt.text.tokenizer import Tokenizer
-from mt.training.parent import inherit, inherit_tokenizer
+from mt.training.parent import inherit, inherit_tokenizer, new_sides
 from mt.training.prepare import measure_corpus, obtain_tokenizer
 from mt.training.recipe import CorpusSize, Machine, choose_recipe, micro_batch_tokens, planned_tokens, tokens_per_second
 from mt.training.run_folder import BUDGET_KEYS, RunFolder, without
@@ -47,6 +48,8 @@ def _begin(run: RunFolder, settings: Settings, device: torch.device, processes: 
     by_direction(material.valid + material.test, material.survey.directions)
     _report_data(material)
     corpus, machine = measure_corpus(material, asked), _machine(device, processes, asked)
+    if parent and not new_sides(parent.description, material.survey.directions):
+        corpus = replace(corpus, familiar=True)
     teachers = [open_model(name).description.model for name in asked.teacher]
     config = choose_recipe(merge(settings, _scoring(material, asked)), corpus, machine, teachers)
     if config.model.width % (2 * config.model.heads):
@@ -55,7 +58,9 @@ def _begin(run: RunFolder, settings: Settings, device: torch.device, processes: 
             f"but should be a multiple of twice `model.heads` ({config.model.heads})."
         )
     survey = material.survey
-    tokenizer = inherit_tokenizer(parent, survey, config) if parent else obtain_tokenizer(survey, config.tokenizer)
+    tokenizer = (
+        inherit_tokenizer(parent, survey, config.tokenizer) if parent else obtain_tokenizer(survey, config.tokenizer)
+    )
     _report_recipe(config, tokenizer, corpus, machine, device)
     run.write_facts(
         {

@@ -105,7 +105,7 @@ def _learn(
     torch.manual_seed(training.seed)
     model = Transformer(config.model, len(tokenizer), training.dropout, training.word_dropout)
     if not tensors and config.init:
-        inherit_weights(model, open_model(config.init))
+        inherit_weights(model, open_model(config.init), dataset.store)
     elif not tensors:
         start_from_statistics(model, dataset.store, training)
     learner = Learner(model.to(device), dataset.store, tokenizer.start, training, ranks)
@@ -117,7 +117,8 @@ def _learn(
     valid_tokens, test_tokens = (
         estimate_tokens("\n".join(pair.target for pair in pairs)) for pairs in (valid, material.test)
     )
-    budget = Budget(training, state, started, 1.5 * valid_tokens + (1.5 + 0.4 * config.decoding.beam) * test_tokens)
+    closing_tokens = 2.5 * valid_tokens + (2.5 + 0.5 * config.decoding.beam) * test_tokens
+    budget = Budget(training, state, started, closing_tokens)
     Loop(training, run, state, budget, learner, keeper, ranks).train(
         dataset, validate_first=bool(config.init) and not state.update
     )

@@ -79,3 +79,16 @@ def test_held_out_sources_are_not_trained_on(tmp_path):
     trained_on = {source for source, _ in material.survey.texts(material.survey.rows())}
     assert len(material.valid) == 10 and len(trained_on) == 190
     assert trained_on.isdisjoint(pair.source for pair in material.valid)
+
+
+@pytest.mark.parametrize(
+    ("rows", "warned"),
+    [
+        (["Yes.\tJa.", '"He said ""no""."\tNein.'], "line 2"),
+        (['"Yes."\t"Ja."', '"No."\t"Nein."'], "line 1"),
+        (['"Yes."\t"Ja."', '"No," he said, "no."\tNein.'], None),
+    ],
+)
+def test_a_tsv_that_a_spreadsheet_quoted_gets_a_warning(mt, tmp_path, rows, warned):
+    warnings = summary(mt, "--corpus", write(tmp_path / "c.tsv", *rows))["warnings"]
+    assert [f"{warned}: the text looks quoted" in warning for warning in warnings] == [True] * bool(warned)

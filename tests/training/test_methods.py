@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -29,6 +30,31 @@ def test_fine_tuning_on_a_new_script_extends_the_tokenizer(mt, trained, tmp_path
     assert sum(map(len, child.encode(chinese))) < len("".join(chinese))
     assert [child.decode(ids) for ids in child.encode(chinese)] == chinese
     assert result(tmp_path / "run")["valid"]["bleu"] > 50
+
+
+def test_a_new_language_in_a_known_script_gains_words_that_start_near_their_translations(mt, trained, tmp_path):
+    backwards = write(
+        tmp_path / "train.fr", *(re.sub(r"\w+", lambda word: word[0][::-1], line) for line in toy_lines("train.en"))
+    )
+    mt(
+        "train",
+        "--source",
+        TOY / "train.en",
+        "--target",
+        backwards,
+        "--init",
+        trained,
+        "--steps",
+        1,
+        "--out",
+        tmp_path / "run",
+    )
+    parent, child = (ModelFolder.open(run) for run in (trained, tmp_path / "run"))
+    assert len(parent.tokenizer.encode(["esroh"])[0]) > 2
+    ((word,),) = child.tokenizer.encode(["esroh"])
+    table = child.weights()["embeddings"][0]
+    nearest = (table[: len(parent.tokenizer)] @ table[word]).argsort()[-3:]
+    assert "▁horse" in [parent.tokenizer.pieces[index] for index in nearest]
 
 
 def test_a_shape_that_conflicts_with_the_parent_is_refused(mt, trained, tmp_path):

@@ -51,3 +51,12 @@ def test_the_classic_preset_has_the_papers_learning_rate(update):
     training = choose_recipe({"preset": "classic"}, CorpusSize(1e8, 1, 100, 1e4), CARD).training
     expected = 512**-0.5 * min(update**-0.5, update * 4000**-1.5)
     assert training.adam_rate * rate(State(update=update), training) == pytest.approx(expected)
+
+
+def test_fine_tuning_is_gentler_and_most_so_within_the_parents_languages():
+    cases = ({}, False), ({"init": "parent"}, False), ({"init": "parent"}, True)
+    rates = [
+        choose_recipe({"preset": "tiny", **start}, CorpusSize(1e5, 1, 100, 1e4, familiar), LAPTOP).training.muon_rate
+        for start, familiar in cases
+    ]
+    assert rates[0] > rates[1] > 3 * rates[2]
