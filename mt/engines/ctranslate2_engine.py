@@ -18,11 +18,13 @@ class CTranslate2Engine:
         import ctranslate2
 
         keep_freed_memory()
-        kind, _, index = device.partition(":")
+        # A GPU only on request, since CTranslate2 sees a card even where the CUDA libraries that it needs are absent.
+        kind, _, index = device.replace("auto", "cpu").partition(":")
         try:
             self._translator = ctranslate2.Translator(
                 str(folder.path), device=kind, device_index=int(index or 0), intra_threads=threads or core_count()
             )
+            self._translator.translate_batch([["</s>"]], max_decoding_length=1)  # it loads them only now
         except (RuntimeError, ValueError) as error:
             raise UserError(f"CTranslate2 cannot load {folder.path} on the device {device}: {error}") from None
         self._tokenizer = folder.tokenizer

@@ -14,16 +14,11 @@ from mt.files import write_atomically
 from mt.interop.opening import open_model
 from mt.model.transformer import Transformer
 from mt.report.drawing import drawing, printable, render
-from mt.text import marks
-from mt.text.tokenizer import Tokenizer
+from mt.text.masking import assign_marks, fits
+from mt.text.spans import find_spans
 from mt.translator.translator import Translator
 
 _MOST_TOKENS_DRAWN = 64
-_MARK_LABELS = {
-    mark: form.format(number)
-    for kind, form in ((marks.ALONE, "[span {}]"), (marks.OPENING, "[tag {}]"), (marks.CLOSING, "[/tag {}]"))
-    for number, mark in enumerate(kind, start=1)
-}
 
 
 def inspect(path: Path, sentence: str | None, to: str | None, out: Path | None, format: str) -> Iterator[str]:
@@ -36,38 +31,36 @@ def inspect(path: Path, sentence: str | None, to: str | None, out: Path | None, 
     model = load_model(folder) if description.engine == "torch" or out else None
     if model:
         yield "parameters: " + ", ".join(f"{part} {count:,}" for part, count in parameter_counts(model).items())
+    spans = find_spans(sentence or "")
+    typed = {mark: span.text for mark, span in assign_marks(spans).items()} if fits(spans) else {}
+    labels = [printable(typed.get(piece, piece)) for piece in tokenizer.pieces]
     source: list[int] = []
     target: list[int] = []
     if sentence:
         translator = Translator.load(path)
         translation = translator.translate(sentence, to=to)
         ((source, target),) = translator.encode_pairs([(sentence, translation)], to)
-        yield f"source pieces: {' '.join(_labels(tokenizer, source))}"
+        yield f"source pieces: {' '.join(labels[index] for index in source)}"
         yield f"source ids: {' '.join(map(str, source))}"
         yield f"translation: {translation}"
-        yield f"target pieces: {' '.join(_labels(tokenizer, target))}"
+        yield f"target pieces: {' '.join(labels[index] for index in target)}"
     if model and out:
-        for name, content in _pictures(model, tokenizer, source, target, format).items():
+        for name, content in _pictures(model, labels, source, [tokenizer.start, *target], format).items():
             write_atomically(file := out / f"{name}.{format}", content)
             yield f"wrote {file}"
 
 
-def _labels(tokenizer: Tokenizer, ids: Sequence[int]) -> list[str]:
-    return [printable(_MARK_LABELS.get(piece := tokenizer.pieces[index], piece)) for index in ids]
-
-
 def _pictures(
-    model: Transformer, tokenizer: Tokenizer, source: list[int], target: list[int], format: str
+    model: Transformer, labels: list[str], source: list[int], target: list[int], format: str
 ) -> dict[str, bytes]:
-    """Without a sentence, only the positions."""
-    if max(len(source), len(target)) > (most := min(_MOST_TOKENS_DRAWN, model.config.max_length)):
+    """`target` begins with the start token. Without a source, only the positions are drawn."""
+    if max(len(source), len(target) - 1) > (most := min(_MOST_TOKENS_DRAWN, model.config.max_length)):
         raise UserError(f"attention is drawn for up to {most} tokens a side. Give a shorter --sentence.")
-    shifted = [tokenizer.start, *target[:-1]]
-    read, fed, written = (_labels(tokenizer, ids) for ids in (source, shifted, target))
+    read, fed, written = ([labels[index] for index in ids] for ids in (source, target[:-1], target[1:]))
     with drawing("".join(read + written)):
         figures = {"positions": _positions(model.sinusoids.numpy()[:_MOST_TOKENS_DRAWN])}
         if source:
-            maps = attention_maps(model, source, shifted)
+            maps = attention_maps(model, source, target[:-1])
             figures |= {
                 "encoder-attention": _heads("Encoder self-attention", maps.encoder, read, read),
                 "decoder-attention": _heads("Masked decoder self-attention", maps.decoder, fed, fed),

@@ -41,7 +41,7 @@ class Objective(nn.Module):
         labels, lengths = self._store.target.take(rows)
         shifted = np.roll(labels, 1)
         shifted[lengths.cumsum() - lengths] = self._start
-        multiple = SIZE_STEP if torch.is_autocast_enabled(bias.device.type) else 1
+        multiple = 1 if bias.is_cpu and not torch.is_autocast_enabled("cpu") else SIZE_STEP
         source = Tokens.pack(*self._store.source.take(rows), bias.device, multiple)
         hidden = self.model(source, Tokens.pack(shifted, lengths, bias.device, multiple))
         places: NDArray[np.int64] = labels.astype(np.int64)
@@ -68,7 +68,7 @@ class Learner:
         self._sampler = PieceSampler(store.target_counts(len(model.output_bias)), SAMPLED_PIECES)
         self._micro_batch_tokens = config.micro_batch_tokens
         self._largest_scale = _LARGEST_LOSS_SCALE if config.precision == "fp16" else 1.0
-        self._loss_scale = torch.full((), self._largest_scale, device=self.device)
+        self._scale_share = torch.ones((), device=self.device)  # a share, so that it holds for any precision
         self._skips_in_a_row = torch.zeros((), device=self.device)
 
     def state(self) -> dict[str, Tensor]:
@@ -79,7 +79,7 @@ class Learner:
             "momentum": optimizer.momentum,
             "variance": optimizer.variance,
             "average": self._average,
-            "loss_scale": self._loss_scale,
+            "loss_scale_share": self._scale_share,
         }
 
     @tensor_float_32()
@@ -111,7 +111,7 @@ class Learner:
                         with self._autocast():
                             loss = self._objective(batch, shortlist) * weight
                         summing = batch is batches[-1] and self._ranks.count > 1
-                        (loss * self._loss_scale).backward()
+                        (loss * self._scale_share * self._largest_scale).backward()
                     total += loss.detach()
                 return total
             except (RuntimeError, MemoryError) as error:
@@ -135,14 +135,14 @@ class Learner:
 
     def _step(self, update: int, rate: float) -> None:
         """Clip and step. A gradient that is not finite changes no weight, and halves fp16's loss scale."""
-        gradient = self._optimizer.take_gradient()
-        norm = torch.dot(gradient, gradient).sqrt() / self._loss_scale
+        gradient, scale = self._optimizer.take_gradient(), self._scale_share * self._largest_scale
+        norm = torch.dot(gradient, gradient).sqrt() / scale
         finite = norm.isfinite()
         clip = (self._config.clip_norm / norm).clamp(max=1) if self._config.clip_norm else 1
-        gradient.mul_(finite * clip / self._loss_scale).nan_to_num_(0, 0, 0)
+        gradient.mul_(finite * clip / scale).nan_to_num_(0, 0, 0)
         self._optimizer.step(gradient, update, finite * rate)
         self._skips_in_a_row.add_(1).mul_(~finite)
-        self._loss_scale.mul_(torch.where(finite, 2**0.001, 0.5)).clamp_(1, self._largest_scale)
+        self._scale_share.mul_(torch.where(finite, 2**0.001, 0.5)).clamp_(1 / self._largest_scale, 1)
 
     def check_health(self) -> None:
         """Stop a run that has diverged. This waits for the device, so it is not called at every update."""

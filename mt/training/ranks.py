@@ -66,7 +66,7 @@ def join_ranks(device: torch.device) -> Iterator[Ranks]:
         if not isinstance(error, dist.DistError) and "gloo" not in str(error):  # Gloo has no error type of its own
             raise
         raise Failure(
-            "another process of this run has ended, or cannot be reached. Its own output says why.\n"
+            f"another process of this run has ended, or cannot be reached: {error}\n"
             "The same command goes on from the last checkpoint, with any number of processes."
         ) from None
     dist.destroy_process_group()

@@ -112,7 +112,10 @@ def choose_recipe(
 
 def _settle(settings: Settings, model: Settings, corpus: CorpusSize, machine: Machine) -> Config:
     """The rules depend on the tokens planned, and those on the rules. A few rounds bring them to agree."""
-    config = build_config(settings, {"model": model})
+    width = build_config(settings, {"model": model}).model.width
+    config = build_config(
+        settings, {"model": model | {"feed_forward": model["feed_forward"] * width // model["width"]}}
+    )
     for _ in range(4):
         config = build_config(settings, _rules(config, planned_tokens(config, corpus, machine), corpus, machine))
     return config

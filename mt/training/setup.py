@@ -62,14 +62,7 @@ def _begin(run: RunFolder, settings: Settings, device: torch.device, processes: 
         inherit_tokenizer(parent, survey, config.tokenizer) if parent else obtain_tokenizer(survey, config.tokenizer)
     )
     _report_recipe(config, tokenizer, corpus, machine, device)
-    run.write_facts(
-        {
-            "device": device.type,
-            "device_name": device_name(device),
-            "data": _data_facts(material),
-            "parent": parent and parent.description.model_dump(mode="json"),
-        }
-    )
+    run.write_facts({"data": _data_facts(material), "parent": parent and parent.description.model_dump(mode="json")})
     tokenizer.save(run.path)
     return config, material
 
@@ -78,9 +71,10 @@ def _continue(
     run: RunFolder, settings: Settings, stored: Settings, facts: dict[str, Any], device: torch.device, processes: int
 ) -> tuple[Config, Material]:
     before = check(Config, stored, run.path / "config.yaml")
-    forgotten = ("device", "threads", *(BUDGET_KEYS if set(BUDGET_KEYS) & set(flatten(settings)) else ()))
-    beneath = without(stored, forgotten)
-    if device_name(device) != facts["device_name"]:
+    has_budget = any(flatten(settings).get(key) for key in BUDGET_KEYS)
+    settings = settings if has_budget else without(settings, BUDGET_KEYS)
+    beneath = without(stored, ("device", "threads", *(BUDGET_KEYS if has_budget else ())))
+    if device_name(device) != facts.get("device_name"):
         machine = _machine(device, processes, before)
         refitted = {"precision": machine.precision, "micro_batch_tokens": micro_batch_tokens(before.model, machine)}
         beneath = merge(beneath, {"training": refitted})

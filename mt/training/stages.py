@@ -69,15 +69,18 @@ def add_synthetic_pairs(run: RunFolder, settings: Settings, started: float, rank
     }
     weight = min(1.0, _SYNTHETIC_PER_REAL * material.survey.counts["kept"] / count)
     corpus_settings = {**corpus, **direction._asdict(), "encoding": "utf-8", "weight": weight, "synthetic": bool(files)}
-    budget = _scaled_budget(asked, share) | {"time": asked.training.time and max(1.0, asked.training.time - seconds)}
+    budget = _scaled_budget(asked, share)
+    if asked.training.time:
+        budget["time"] = max(1.0, asked.training.time - seconds)
     data = {"train": [*(each.model_dump() for each in asked.data.train), corpus_settings]}
-    return merge(settings, {"data": data, "training": {key: value for key, value in budget.items() if value}})
+    return merge(settings, {"data": data, "training": budget})
 
 
 def _scaled_budget(config: Config, share: float) -> dict[str, Any]:
     training = config.training
     steps = training.steps and max(1, round(training.steps * share))
-    return {"time": training.time and training.time * share, "steps": steps, "epochs": training.epochs}
+    budget = {"time": training.time and training.time * share, "steps": steps, "epochs": training.epochs}
+    return {key: value for key, value in budget.items() if value}
 
 
 def _reverse_settings(settings: Settings, asked: Config, material: Material, out: Path) -> Settings:

@@ -18,7 +18,7 @@ from mt.config.shorthand import expand_shorthand
 from mt.corpus.cache import Material, fingerprint, gather_material
 from mt.errors import UserError
 from mt.files import write_atomically
-from mt.hardware import open_device
+from mt.hardware import device_name, open_device
 from mt.interop.opening import open_model
 from mt.model.transformer import Transformer
 from mt.model_folder import Description
@@ -56,6 +56,8 @@ def train(config: str | os.PathLike[str] | Mapping[str, Any] | None = None, **op
 def run_training(settings: Settings, started: float) -> dict[str, Any]:
     """`started` is the monotonic time from which a time budget counts. Only the leading process gets a result."""
     asked = build_config(settings)
+    if asked.device.startswith("cuda:") and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > 1:
+        raise UserError(f"several processes cannot share {asked.device}. Choose the cards with CUDA_VISIBLE_DEVICES.")
     device = open_device(asked.device, asked.threads, local_rank())
     with join_ranks(device) as ranks:
         return _run(settings, started, device, ranks)
@@ -97,10 +99,12 @@ def _learn(
     valid = material.valid[:: -(-len(material.valid) // MOST_VALID_PAIRS)]
     benchmark = Benchmark(valid, survey.directions, config.evaluation)
     tokenizer = Tokenizer.load(run.path)
-    parent = (run.read_facts() or {}).get("parent")
+    facts = run.read_facts() or {}
+    parent = facts.get("parent")
     dataset = build_dataset(material, tokenizer, config, parent and Description(**parent))
     if ranks.leads:
         run.write_config(config)
+        run.write_facts(facts | {"device": device.type, "device_name": device_name(device)})  # which the config fits
 
     torch.manual_seed(training.seed)
     model = Transformer(config.model, len(tokenizer), training.dropout, training.word_dropout)

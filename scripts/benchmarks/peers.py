@@ -78,7 +78,7 @@ class Eole(Peer):
                 "embeddings": {"word_vec_size": 128, "position_encoding_type": "SinusoidalInterleaved"},
             },
             "training": {
-                "model_path": "model", "train_steps": 10**6, "save_checkpoint_steps": 200, "keep_checkpoint": -1,
+                "model_path": "model", "train_steps": 10**6, "save_checkpoint_steps": 400, "keep_checkpoint": -1,
                 "compute_dtype": precision, "self_attn_backend": "pytorch", "log_attention_entropy": False,
                 "num_workers": 0, "batch_type": "tokens", "batch_size": 1650, "normalization": "tokens",
                 "bucket_size": (self.work / "train.src").read_bytes().count(b"\n"),

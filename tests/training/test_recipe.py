@@ -33,6 +33,7 @@ def test_a_script_with_many_characters_gets_room_for_them():
 def test_what_the_user_sets_stays_and_the_rest_fits_it():
     config = recipe(model={"width": 100}, dropout=0.42, time=100)
     assert (config.model.width, config.training.dropout, 100 % (2 * config.model.heads)) == (100, 0.42, 0)
+    assert config.model.feed_forward == 200
 
 
 def test_without_a_budget_it_picks_a_number_of_updates():

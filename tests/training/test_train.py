@@ -148,3 +148,18 @@ def test_a_moved_run_continues_with_a_larger_budget_and_a_new_decay(mt, trained,
     assert "Resuming at update 500" in more.err
     assert [entry["update"] for entry in metrics(run, "valid")][-3:] == [500, 510, 540]
     assert yaml.safe_load((run / "config.yaml").read_bytes())["training"]["steps"] == 540
+
+
+def test_settings_are_refitted_to_each_device_that_a_run_moves_to(mt, tmp_path, monkeypatch):
+    for steps, (name, precision) in enumerate([("first", "fp32"), ("second", "bf16"), ("first", "fp32")], start=1):
+        for module in ("setup", "train"):
+            monkeypatch.setattr(f"mt.training.{module}.device_name", lambda _, name=name: name)
+        monkeypatch.setattr("mt.training.setup.fastest_precision", lambda _, precision=precision: precision)
+        mt("train", *toy_flags(), *sets(model__width=16), "--steps", steps, "--out", tmp_path / "run")
+        assert yaml.safe_load((tmp_path / "run/config.yaml").read_bytes())["training"]["precision"] == precision
+
+
+def test_an_empty_budget_on_resuming_keeps_the_stored_one(mt, tmp_path):
+    command = "train", *toy_flags(), *MINUTE, "--out", tmp_path / "run"
+    mt(*command, "--steps", 2)
+    assert "already finished" in mt(*command, *sets(training__steps="null")).err

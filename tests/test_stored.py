@@ -1,0 +1,25 @@
+"""Runs that earlier versions stored. Never regenerate one: add a folder for each new format."""
+
+import shutil
+
+import pytest
+
+from tests.toys import ROOT, metrics
+
+STORED = sorted((ROOT / "tests/stored").iterdir())
+
+
+@pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
+def test_a_stored_model_translates_as_it_did(mt, stored):
+    translated = mt("translate", stored / "run/model", "-i", stored / "source.txt").out
+    assert translated == (stored / "translation.txt").read_text("utf-8")
+
+
+@pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
+def test_a_stored_run_continues_from_its_own_config(mt, stored, tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    run = shutil.copytree(stored / "run", tmp_path / "run")
+    before = metrics(run, "valid")[-1]
+    outcome = mt("train", run / "config.yaml", "--out", run, "--steps", before["update"] + 1)
+    assert f"Resuming at update {before['update']}" in outcome.err
+    assert metrics(run, "valid")[-1]["loss"] == pytest.approx(before["loss"], abs=0.05)
