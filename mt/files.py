@@ -1,6 +1,7 @@
 """Reading lines and writing files, so that neither a line nor an older file is ever lost."""
 
 import hashlib
+import itertools
 import lzma
 import os
 import shutil
@@ -163,6 +164,15 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
 def write_atomically(path: Path, content: str | bytes) -> None:
     with atomic_file(path) as stream:
         stream.write(content.encode() if isinstance(content, str) else content)
+
+
+def keep_a_copy(path: Path) -> Path:
+    """Copy a file to the first free name of the form de.po.~1~, and give that."""
+    copy = next(
+        each for number in itertools.count(1) if not (each := path.with_name(f"{path.name}.~{number}~")).exists()
+    )
+    write_atomically(copy, path.read_bytes())
+    return copy
 
 
 @contextmanager

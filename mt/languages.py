@@ -65,6 +65,12 @@ def from_suffix(path: Path) -> str | None:
     return None
 
 
+def names_only(path: Path, code: str, other: str) -> bool:
+    """Whether the file's suffix is the language `code`, and cannot be the language `other`."""
+    suffix = from_suffix(path)
+    return suffix is not None and compatible(suffix, code) and not compatible(suffix, other)
+
+
 def from_label(label: str, expected: Iterable[str] = ()) -> str | None:
     """The language that a column heading names: "de", "German", "Deutsch", "Chinese (Traditional)", "text_de"."""
     label = " ".join(label.casefold().split())

@@ -55,7 +55,8 @@ class Description(Section):
         offered = self.target_langs
         matches = languages.best_matches(wanted, offered) if wanted and offered != [languages.UNKNOWN] else offered
         if len(matches) != 1:
-            raise UserError(f"this model translates into {', '.join(offered)}. Choose one of them with --to.")
+            advice = "Choose one of them with --to." if len(offered) > 1 else f"Use another model for {wanted}."
+            raise UserError(f"this model translates into {', '.join(offered)}. {advice}")
         return matches[0]
 
 
@@ -70,6 +71,8 @@ class ModelFolder:
         """`path` is a model folder, an exported one, or a run folder."""
         if not path.exists():
             raise UserError(f"{path} does not exist. Give the folder that `mt train --out` wrote.")
+        if path.is_file():
+            raise UserError(f"{path} is a file, not a model folder. Text to translate goes after -i.")
         if (path / "run.json").is_file():
             if not (path / "model" / CONFIG).is_file():
                 raise UserError(f"{path} has no model yet. It appears at the run's first validation.")

@@ -68,9 +68,10 @@ def translate(
     flags = {"device": device, "threads": threads, **{f"decoding.{key}": decoding[key] for key in decoding}}
     settings = gather(config, flags, assignments or [])
     refuse_to_overwrite(output, filter(None, (glossary, memory, config)))
+    document = is_document(input, output, as_json)
     translator = Translator.from_settings(models, settings, to, glossary, memory)
     warnings: Counter[str]
-    if not is_document(input):
+    if not document:
         warnings = translate_lines(translator, input, output, to, encoding, as_json)
     elif as_json or translator.decoding.n_best > 1:
         raise UserError(f"{input} is written back in its own format, so --json and --n-best do not apply.")

@@ -10,6 +10,7 @@ import numpy as np
 
 from mt.corpus.cleaning import REASONS
 from mt.corpus.survey import Survey
+from mt.languages import UNKNOWN
 
 _EXAMPLES = 3
 _SAMPLE = 50_000
@@ -30,6 +31,8 @@ def summarise(survey: Survey) -> dict[str, Any]:
         quantiles = np.quantile(survey.facts[f"{name}_length"][kept], [0, 0.5, 0.95, 1], method="nearest")
         lengths[name] = dict(zip(("min", "median", "p95", "max"), quantiles.tolist(), strict=True))
         hints += [f"The {name} side {hint}" for hint in _spelling_hints([pair[side] for pair in sample])]
+    if any(UNKNOWN in direction for direction in survey.directions):
+        hints.append(f"The files do not name their languages ({UNKNOWN}). Give --source-lang and --target-lang.")
     return {
         "read": len(survey.facts),
         "kept": len(kept),

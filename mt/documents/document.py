@@ -8,37 +8,45 @@ from pathlib import Path
 
 from mt.corpus.readers import PO_SUFFIXES, XLIFF_SUFFIXES
 from mt.documents.job import Job
+from mt.documents.messages import translate_json
 from mt.documents.po import translate_po
 from mt.documents.subtitles import translate_subtitles
 from mt.documents.xliff import translate_xliff
-from mt.files import open_bytes, output_stream, plain_name, refuse_to_overwrite
-from mt.formats.json_catalogue import LOCALE_KEY, read_json_catalogue
+from mt.errors import UserError
+from mt.files import keep_a_copy, open_bytes, output_stream, plain_name, refuse_to_overwrite
 from mt.translator.translator import Translator
 
 log = logging.getLogger(__name__)
-
-
-def _translate_json(job: Job) -> str:
-    catalogue = read_json_catalogue(job.path, job.encoding)
-    earlier = read_json_catalogue(job.earlier, "utf-8") if job.earlier else None
-    job.check_languages(catalogue.language, earlier.language if earlier else None)
-    kept = {key: text for key, text in earlier.messages.items() if text} if earlier else {}
-    new = {key: text for key, text in catalogue.messages.items() if key not in kept}
-    done = job.translate(new.values())
-    return catalogue.rewritten(kept | {key: done[text] for key, text in new.items()} | {LOCALE_KEY: job.target_lang})
 
 
 _TRANSLATORS: dict[str, Callable[[Job], str]] = {
     **dict.fromkeys(PO_SUFFIXES, translate_po),
     **dict.fromkeys(XLIFF_SUFFIXES, translate_xliff),
     ".srt": translate_subtitles,
-    ".json": _translate_json,
-    ".arb": _translate_json,
+    ".json": translate_json,
+    ".arb": translate_json,
 }
+# Translated line by line, these would lose their syntax.
+_OTHER_FORMATS = {
+    ".ass", ".docx", ".odt", ".pdf", ".properties", ".resx", ".strings", ".tmx", ".vtt", ".xlsx", ".yaml", ".yml",
+}  # fmt: skip
 
 
-def is_document(path: Path) -> bool:
-    return plain_name(path).suffix.lower() in _TRANSLATORS
+def is_document(path: Path, output: Path, as_json: bool) -> bool:
+    """Whether the input is a localisation file. Refuses other formats, and an output named as another format."""
+    suffix, output_suffix = (plain_name(each).suffix.lower() for each in (path, output))
+    if suffix in _OTHER_FORMATS:
+        raise UserError(
+            f"{path}: {suffix} files are not translated. Convert it to PO, XLIFF, SRT or JSON.\n"
+            "If it is plain text, one sentence or paragraph on each line, give it on stdin."
+        )
+    kind, output_kind = _TRANSLATORS.get(suffix), _TRANSLATORS.get(output_suffix)
+    if output_kind not in (None, kind) and not (as_json and output_suffix == ".json"):
+        raise UserError(
+            f"{output} is named as a {output_suffix} file, but the output has the input's format.\n"
+            f"Give a {output_suffix} file with -i, or another name with -o."
+        )
+    return kind is not None
 
 
 def translate_document(
@@ -56,6 +64,11 @@ def translate_document(
     if b"\r\n" in head.replace(b"\0", b""):
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
     marked = head.startswith(codecs.BOM_UTF8) and suffix not in PO_SUFFIXES  # gettext refuses the mark
+    if job.displaced:
+        log.warning(
+            f"{output} had {job.displaced:,} translations or comments that {path} has no place for. "
+            f"They are kept in {keep_a_copy(output)}."
+        )
     with output_stream(output) as stream:
         stream.write(text.encode("utf-8-sig" if marked else "utf-8"))
     log.info(f"{path}: translated {job.translated:,} new texts.")

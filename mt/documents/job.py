@@ -22,6 +22,7 @@ class Job:
     ignore_languages: bool
     warnings: Counter[str] = field(default_factory=Counter)
     translated: int = 0
+    displaced: int = 0  # translations and comments of the earlier output that the new one has no place for
 
     def check_languages(self, source_lang: str | None, target_lang: str | None, path: Path | None = None) -> None:
         """Refuse a file that declares languages other than the model's. Its target picks among several."""

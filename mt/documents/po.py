@@ -1,5 +1,6 @@
 """Translating the empty entries of a PO or POT file."""
 
+import logging
 import re
 from typing import Any
 
@@ -8,6 +9,8 @@ from mt.formats.po import Catalogue, read_catalogue
 from mt.formats.po_writing import Filling, plural_rule, rewritten
 from mt.languages import UNKNOWN
 from mt.text.faults import loses_spans
+
+log = logging.getLogger(__name__)
 
 # The mark before a menu's access key: at the start of a word, or inside a capitalised one.
 _ACCESS_KEY = re.compile(r"(?:(?<![\w%&])|(?<=\b[A-Z])|(?<=\b[A-Z][a-z])|(?<=\b[A-Z][a-z]{2}))[_&](?=[^\W\d_]+\b(?!;))")
@@ -20,6 +23,10 @@ def translate_po(job: Job) -> str:
     job.check_languages(*earlier.languages, job.earlier)
     rule, numbers = plural_rule(earlier, job.target_lang)
     known = {_key(entry): entry for entry in _current(earlier)}
+    if job.earlier:
+        job.displaced = _count_displaced(earlier, catalogue)
+    if not earlier.languages[1] and any(entry.translated() for entry in earlier.entries):
+        log.warning(f"{job.earlier or job.path} has no Language header. Check that it is in {job.target_lang}.")
 
     fillings, sources = {}, {}
     for place, entry in enumerate(_current(catalogue)):
@@ -57,6 +64,18 @@ def translate_po(job: Job) -> str:
     if any(entry.msgid_plural for entry in catalogue.entries):
         header["Plural-Forms"] = rule
     return rewritten(catalogue, fillings, header)
+
+
+def _count_displaced(earlier: Catalogue, catalogue: Catalogue) -> int:
+    """Translations and translators' comments that the output will lack, since it follows the input."""
+    inputs = {(_key(entry), entry.obsolete): _texts(entry) for entry in catalogue.entries}
+    pairs = [(_texts(old), inputs.get((_key(old), old.obsolete))) for old in earlier.entries if _texts(old)]
+    before, after = (set(re.findall(r"^# +(\S[^\r\n]*)", each.text, re.MULTILINE)) for each in (earlier, catalogue))
+    return sum(new is None or bool(new and old - new) for old, new in pairs) + len(before - after)
+
+
+def _texts(entry: Any) -> set[str]:
+    return {entry.msgstr, *entry.msgstr_plural.values()} - {""}
 
 
 def _current(catalogue: Catalogue) -> list[Any]:

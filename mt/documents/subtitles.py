@@ -19,6 +19,7 @@ _LONGEST_PAUSE_SECONDS = 2
 def translate_subtitles(job: Job) -> str:
     cues = read_cues(job.path, job.encoding)
     known = {(cue.start, cue.end): cue.content for cue in read_cues(job.earlier, "utf-8")} if job.earlier else {}
+    job.displaced = len(known.keys() - {(cue.start, cue.end) for cue in cues})
     contents = [known.get((cue.start, cue.end), "") for cue in cues]
     groups = _sentences(cues, [index for index, content in enumerate(contents) if not content])
     sources = [_source([cues[index].content for index in group]) for group in groups]

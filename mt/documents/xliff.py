@@ -15,7 +15,7 @@ from mt.languages import UNKNOWN
 
 def translate_xliff(job: Job) -> str:
     tree, segments = _read(job, job.path)
-    earlier = _read(job, job.earlier)[1] if job.earlier else []
+    earlier_tree, earlier = _read(job, job.earlier) if job.earlier else (tree, [])
     known = {
         _key(segment): segment for segment in earlier if segment.target is not None and not needs_translation(segment)
     }
@@ -25,6 +25,8 @@ def translate_xliff(job: Job) -> str:
             copy_translation(known[_key(segment)], segment)
         else:
             new.append((segment, Tagged(segment.source)))
+    if job.earlier:
+        job.displaced = len(_human_work(earlier_tree) - _human_work(tree))
     done = job.translate(source.text for _, source in new)
     for segment, source in new:
         source.build(empty_target(segment), done[source.text])
@@ -38,12 +40,22 @@ def translate_xliff(job: Job) -> str:
 def _read(job: Job, path: Path) -> tuple[Any, list[Segment]]:
     tree = xml.parse(path)
     xml.require_root(path, tree.getroot(), "xliff")
-    segments = [
-        segment for unit in tree.iter(*(f"{{*}}{name}" for name in xliff.UNITS)) for segment in xliff.segments(unit)
-    ]
+    segments = _segments(tree)
     for declared in dict.fromkeys(segment.languages for segment in segments):
         job.check_languages(*declared, path)
     return tree, segments
+
+
+def _segments(tree: Any) -> list[Segment]:
+    units = tree.iter(*(f"{{*}}{name}" for name in xliff.UNITS))
+    return [segment for unit in units for segment in xliff.segments(unit)]
+
+
+def _human_work(tree: Any) -> set[Any]:
+    """Translations, notes and comments."""
+    notes = {each.text for each in tree.iter("{*}note", "{*}Comment", "{*}comment", etree.Comment)}
+    done = (each for each in _segments(tree) if not needs_translation(each))
+    return notes | {(_key(each), text) for each in done if (text := xml.plain_text(each.target))}
 
 
 def _key(segment: Segment) -> tuple[Any, ...]:

@@ -70,10 +70,13 @@ def _encloses_text(element: Element) -> bool:
 
 
 def needs_translation(segment: Segment) -> bool:
-    """The target has no text, and is not the complete translation of a source that holds only codes."""
+    """The target is empty though its source is not, or is a copy of the source that is marked as still to do."""
     target = segment.target
-    if not segment.translatable or xml.plain_text(target).strip():
+    if not segment.translatable:
         return False
+    if target is not None and (text := xml.plain_text(target).strip()):
+        state = target.get("state") or target.getparent().get("state")
+        return state in ("new", "needs-translation", "initial") and text == xml.plain_text(segment.source).strip()
     return bool(xml.plain_text(segment.source).strip()) or (
         len(segment.source) > 0 and (target is None or not len(target))
     )

@@ -112,7 +112,8 @@ async def _read_fields(request: Request, limits: Limits) -> dict[str, Any]:
         return {"type": "http.request", "body": bytes(body)}
 
     async with Request(request.scope, replay).form(max_files=0) as form:
-        return {**request.query_params, **form}
+        texts = form.getlist("q") or request.query_params.getlist("q")
+        return {**request.query_params, **form} | ({"q": texts} if len(texts) > 1 else {})
 
 
 def _texts(given: Any, limits: Limits) -> list[str]:

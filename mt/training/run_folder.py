@@ -43,6 +43,10 @@ class RunFolder:
     def metrics(self) -> Path:
         return self.path / "metrics.jsonl"
 
+    @property
+    def result(self) -> Path:
+        return self.path / "result.json"
+
     def read_facts(self) -> dict[str, Any] | None:
         """`run.json`, or None for a folder in which a new run may start."""
         file = self.path / "run.json"
@@ -74,6 +78,19 @@ class RunFolder:
         """The whole lines of `metrics.jsonl`, which a run may be writing to."""
         lines = self.metrics.read_bytes().split(b"\n")[:-1] if self.metrics.is_file() else []
         return [json.loads(line) for line in lines]
+
+    def result_without_checkpoints(self, wanted: Config) -> dict[str, Any] | None:
+        """The result of a run whose checkpoints were deleted, or None if it has learned too little to have had any."""
+        validations = [entry for entry in self.read_metrics() if entry["event"] == "valid" and entry["update"]]
+        if len(validations) < 2 and not self.result.is_file():
+            return None
+        old, new = flatten(self.read_settings() or {}), flatten(wanted.model_dump(mode="json"))
+        if self.result.is_file() and all(str(old.get(key)) == str(new.get(key)) for key in BUDGET_KEYS):
+            return {**json.loads(self.result.read_bytes()), "model": str(self.model)}
+        raise UserError(
+            f"{self.checkpoints} is gone, so the run cannot continue, and a new start would replace its model.\n"
+            f"Go on from that model with --init {self.path} and a new --out."
+        )
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from mt import languages
 from mt.config.loading import Settings, build_config, merge
 from mt.config.sections import Config
 from mt.corpus.cache import Material, cached, fingerprint, gather_material
@@ -42,6 +43,13 @@ def add_synthetic_pairs(run: RunFolder, settings: Settings, started: float, rank
         raise UserError("back-translation and distillation take one direction. Give corpora of one language pair.")
     (direction,) = material.survey.directions
     files = [fetch(name, asked.data) for name in asked.data.monolingual]
+    for path in files:
+        if languages.names_only(path, direction.source_lang, direction.target_lang):
+            raise UserError(f"{path} is named as {direction.source_lang}. --monolingual takes {direction.target_lang}.")
+    for name in asked.teacher:
+        open_model(name).description.target_lang(
+            None if direction.target_lang == languages.UNKNOWN else direction.target_lang
+        )
     if files:
         next(_monolingual(files, material, asked))  # an unreadable file should not cost a training run
     weights = [path for name in asked.teacher for path in sorted(open_model(name).path.glob("model.*"))]

@@ -77,6 +77,9 @@ def _run(settings: Settings, started: float, device: torch.device, ranks: Ranks)
         material = material or gather_material(config.data)
         test = Benchmark(material.test, material.survey.directions, config.evaluation)
         state, tensors = load_checkpoint(run.checkpoints)
+        if not tensors and (result := run.result_without_checkpoints(config)):
+            log.info(f"{run.path} is already finished.")
+            return result if ranks.leads else {}
         state.adopt_budget(config.training)
         if state.finished:
             log.info(f"{run.path} is already finished. A larger budget would continue it.")
@@ -130,7 +133,7 @@ def _learn(
 
 def _conclude(run: RunFolder, config: Config, material: Material, state: State, test: Benchmark) -> dict[str, Any]:
     """Score the best model on the test data, unless `result.json` already has exactly that."""
-    file = run.path / "result.json"
+    file = run.result
     key = fingerprint(
         [state.update, [pair[:2] for pair in material.test], config.model_dump(include={"decoding", "evaluation"})]
     )
@@ -143,6 +146,8 @@ def _conclude(run: RunFolder, config: Config, material: Material, state: State, 
     for name, update in (("before", 0), ("valid", state.best_update)):
         if update in validations:
             result[name] = {key: validations[update][key] for key in ("loss", "bleu", "chrf", "directions")}
+    if config.init and not state.best_update:
+        log.warning("no update beat the parent on validation, so the model has the parent's weights.")
     if material.test:
         translator = Translator.load(run.model, device=config.device, **config.decoding.model_dump())
         result["test"] = test.run(translator).scores

@@ -212,7 +212,14 @@ class Translator:
 def _read_pairs(path: Path, description: Description, to: str | None) -> list[Pair]:
     source_lang = description.source_langs[0] if len(description.source_langs) == 1 else UNKNOWN
     source, target = (None if code == UNKNOWN else code for code in (source_lang, description.target_lang(to)))
-    return list(read_pairs(Corpus((path,), source, target)))
+    try:
+        return list(read_pairs(Corpus((path,), source, target)))
+    except UserError as error:
+        if "--" not in str(error):
+            raise
+        # The readers' advice names flags of `mt train`.
+        advice = f"Save it as UTF-8, with two columns, or name the languages {source_lang} and {target or UNKNOWN}."
+        raise UserError(f"{str(error).splitlines()[0]}\n{advice}") from None
 
 
 def _faults(candidate: _Candidate) -> tuple[bool, ...]:

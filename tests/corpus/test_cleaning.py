@@ -90,5 +90,7 @@ def test_held_out_sources_are_not_trained_on(tmp_path):
     ],
 )
 def test_a_tsv_that_a_spreadsheet_quoted_gets_a_warning(mt, tmp_path, rows, warned):
-    warnings = summary(mt, "--corpus", write(tmp_path / "c.tsv", *rows))["warnings"]
+    warnings = summary(mt, "--corpus", write(tmp_path / "c.tsv", *rows), "--source-lang", "en", "--target-lang", "de")[
+        "warnings"
+    ]
     assert [f"{warned}: the text looks quoted" in warning for warning in warnings] == [True] * bool(warned)

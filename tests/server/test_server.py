@@ -7,6 +7,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.client import HTTPConnection
+from urllib.parse import urlencode
+from urllib.request import urlopen
 
 import pytest
 from libretranslatepy import LibreTranslateAPI
@@ -54,6 +56,11 @@ def test_a_published_client_lists_languages_and_translates(port):
     client = LibreTranslateAPI(f"http://127.0.0.1:{port}", KEY)
     assert client.translate(DOG, "en", "de") == HUND
     assert client.languages()[0] == {"code": "en", "name": "English", "targets": ["de", "zh-TW"]}
+
+
+def test_a_form_may_repeat_its_text_field(port):
+    form = urlencode(GOOD | {"q": [DOG, "1"]}, doseq=True).encode()
+    assert json.load(urlopen(f"http://127.0.0.1:{port}/translate", form)) == {"translatedText": [HUND, "1"]}
 
 
 def test_lists_line_breaks_and_the_other_routes(port):

@@ -7,6 +7,7 @@ from mt.text.spans import find_spans
 PROTECTED = [
     "%s", "%-10.3lf", "%1$s", "%*d", "%'d", "%02hhx", "%@", "%%", "%(user name)s", "%(n).2f", "%1", "%{n}",
     "{name}", "{0}", "{}", "{x:>{width}}", "{n, number}", "{{name}}", "{{ user.name }}", "${x}", "$HOME", "$USER$",
+    "$t(menu.open)", "@:common.dog", ":user_name", "<script>var a = 1;</script>",
     "<br/>", '<a href="x.html?a=1&amp;b=2">', "</b>", "<!-- a > b -->", "&amp;", "&#x27;",
     "https://example.org/a_b?c=1#d", "http://x.org/wiki/A_(b)", "www.example.travel", "example.org/path", "bbc.co.uk",
     "first.last+tag@mail.example.org", "100455", "snake_case_name", "getElementById", "A1B2C3D4E5",

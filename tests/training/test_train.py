@@ -163,3 +163,26 @@ def test_an_empty_budget_on_resuming_keeps_the_stored_one(mt, tmp_path):
     command = "train", *toy_flags(), *MINUTE, "--out", tmp_path / "run"
     mt(*command, "--steps", 2)
     assert "already finished" in mt(*command, *sets(training__steps="null")).err
+
+
+def test_a_run_whose_checkpoints_were_deleted_keeps_its_model(mt, tmp_path):
+    command = "train", *toy_flags(), *MINUTE, "--out", tmp_path / "run", "--steps"
+    first = mt(*command, 2)
+    shutil.rmtree(tmp_path / "run/checkpoints")
+    before = snapshot(tmp_path / "run")
+    again = mt(*command, 2)
+    assert "already finished" in again.err and again.out == first.out
+    assert "--init" in mt(*command, 5, expect=2).err
+    assert snapshot(tmp_path / "run") == before
+
+
+def test_files_whose_names_contradict_their_roles_are_refused(mt, trained, tmp_path):
+    swapped = "--source", TOY / "valid.de", "--target", TOY / "valid.en", "--source-lang", "en", "--target-lang", "de"
+    cases = {
+        "against their names": swapped,
+        "--monolingual takes de": (*toy_flags(), "--monolingual", TOY / "test.en"),
+        "Use another model for zh-TW": (*toy_flags("zh-TW"), "--teacher", trained),
+    }
+    for words, arguments in cases.items():
+        assert words in mt("train", *arguments, "--out", tmp_path / "run", expect=2).err
+    assert not (tmp_path / "run").exists()
