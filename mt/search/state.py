@@ -1,11 +1,10 @@
 """All that search knows about a model."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Protocol
 
-import torch
 from torch import Tensor
 
 Found = tuple[list[int], float]
@@ -38,8 +37,8 @@ class Ensemble:
         self._members = members
 
     def step(self, tokens: Tensor) -> Tensor:
-        each = torch.stack([member.step(tokens) for member in self._members])
-        return each.logsumexp(dim=0) - math.log(len(each))
+        probabilities = [member.step(tokens).exp_() for member in self._members]
+        return reduce(Tensor.add_, probabilities).div_(len(probabilities)).log_()
 
     def select(self, rows: Tensor) -> None:
         for member in self._members:

@@ -70,7 +70,11 @@ class Tokenizer:
 
     def encode(self, texts: Sequence[str], target: bool = False, threads: int = 1) -> list[list[int]]:
         """The ids of each text, without start or end tokens."""
-        encoded: list[list[int]] = self._source.encode(list(texts), num_threads=threads)
+        encoded: list[list[int]] = (  # for a list, SentencePiece starts threads even if there is to be one
+            self._source.encode(list(texts), num_threads=threads)
+            if threads > 1
+            else list(map(self._source.encode, texts))
+        )
         for index, text in enumerate(texts):
             if not text.isascii() and (WORD_START in text or _ANY_OPENING.search(text)):
                 encoded[index] = self._encode_with_care(text)

@@ -129,7 +129,8 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, machine: Machine) 
     updates = tokens / config.training.batch_tokens
     # Overfitting grows with the repetitions of the corpus, and with the weights that there are to memorise it.
     pressure = tokens / corpus.tokens * min(2.0, sum(layer_weights(config.model)) / corpus.tokens / 1.6) ** 0.5
-    dropout = float(np.clip(0.1 * math.log2(max(pressure, 1) / 4.3), 0, 0.3))
+    most_dropout = min(0.3, width / 640)  # a narrow model has too few features to spare
+    dropout = float(np.clip(0.1 * math.log2(max(pressure, 1) / 4.3), 0, most_dropout))
     muon_share, adam_share = _shares_of_the_rates(config, corpus)
     adam_rate = 0.01 if config.training.optimizer == "muon" else 0.002
     return {
