@@ -8,6 +8,7 @@ Finished runs are kept in WORK and not repeated. It prints a table and draws WOR
 
 import argparse
 import json
+import shutil
 import statistics
 from pathlib import Path
 
@@ -29,7 +30,7 @@ def run_peer(options, name, seed, folder):
     for file, copy in zip(options.files, ("train.src", "train.tgt", "test.src"), strict=False):
         (folder / copy).write_bytes("".join(line + "\n" for line in read_lines(file)).encode())
     peer = PEERS[name](options.work / "environments", folder)
-    result = peer.train(options.peer_seconds, options.vocab_size, seed, fastest_precision(torch.device("cpu")))
+    result = peer.train(options.peers[name], options.vocab_size, seed, fastest_precision(torch.device("cpu")))
     result["curve"] = []
     for seconds, model in result["checkpoints"]:
         peer.translate(model, "test.src", "test.hyp")
@@ -50,6 +51,7 @@ def run_mt(options, seconds, seed, folder):
 def once(options, run, what, seed):
     folder = options.work / f"{'mt-' * (run is run_mt)}{what}-seed{seed}"
     if not (folder / "result.json").exists():
+        shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         (folder / "result.json").write_text(json.dumps(run(options, what, seed, folder)))
     return json.loads((folder / "result.json").read_bytes())
@@ -62,52 +64,51 @@ def time_to(goal, curves):
     return f"{statistics.median(times):.0f} s" + f" ({min(times):.0f}–{max(times):.0f})" * (len(times) > 1)
 
 
+def draw(results, file):
+    figure = Figure(figsize=(6.4, 3.4), layout="constrained")
+    axes = figure.subplots()
+    for colour, (name, seeds) in enumerate(results.items()):
+        for number, curve in enumerate(filter(None, curves_of(seeds))):
+            axes.plot(*zip(*curve, strict=True), "o-", color=f"C{colour}", label=None if number else name)
+    axes.set(xlabel=f"seconds on one thread ({device_name(torch.device('cpu'))})", ylabel="BLEU", xlim=0, ylim=0)
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower right")
+    figure.savefig(file, metadata={"Date": None})
+
+
+def curves_of(seeds):
+    return [[point for run in runs for point in run["curve"]] for runs in seeds]
+
+
+def row(name, seeds, goals):
+    curves, runs = curves_of(seeds), [run for runs in seeds for run in runs]
+    score, seconds = max(((score, seconds) for curve in curves for seconds, score in curve), default=(0, 0))
+    speed, memory = runs[-1]["tokens_per_second"], max(run["megabytes"] for run in runs)
+    times = (time_to(goal, curves) for goal in goals)
+    return [name, *times, f"{score:.1f} at {seconds:,.0f} s", f"{speed:,.0f}", f"{memory:,.0f} MB"]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("work", type=Path)
     parser.add_argument("files", type=Path, nargs=4)
-    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
-    parser.add_argument("--peer-seconds", type=int, default=2000)
+    parser.add_argument("--peers", nargs="*", default=["eole=1300", "marian=300"], metavar="NAME=SECONDS")
     parser.add_argument("--vocab-size", type=int, default=4000, help="the peers'")
-    parser.add_argument("--times", type=int, nargs="*", default=[30, 50, 70, 100, 200])
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--times", type=int, nargs="+", default=[30, 45, 60, 100, 200])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1])
     parser.add_argument("--goals", type=float, nargs="+", default=[30, 33])
     options = parser.parse_args()
+    options.peers = {name: int(seconds) for name, seconds in (each.split("=") for each in options.peers)}
 
     results = {"mt": [[once(options, run_mt, time, seed) for time in options.times] for seed in options.seeds]}
     for name in options.peers:
         try:
-            results[name] = [[once(options, run_peer, name, seed)] for seed in options.seeds]
+            results[name.title()] = [[once(options, run_peer, name, seed)] for seed in options.seeds]
         except RuntimeError as error:
             print(f"{name} did not run: {error}")
-
-    figure, rows = Figure(figsize=(6.4, 3.6), layout="constrained"), []
-    axes = figure.subplots()
-    for colour, (name, seeds) in enumerate(results.items()):
-        curves = [[point for run in runs for point in run["curve"]] for runs in seeds]
-        for number, curve in enumerate(filter(None, curves)):
-            axes.plot(*zip(*curve, strict=True), "o-", color=f"C{colour}", label=None if number else name)
-        if any(curves):
-            best, memory = (
-                max(score for curve in curves for _, score in curve),
-                max(run["megabytes"] for run in seeds[0]),
-            )
-            rows.append(
-                [
-                    name,
-                    *(time_to(goal, curves) for goal in options.goals),
-                    f"{best:.1f}",
-                    f"{seeds[0][-1]['tokens_per_second']:,.0f}",
-                    f"{memory:,.0f} MB",
-                ]
-            )
-    axes.set(xlabel=f"seconds on one thread of an {device_name(torch.device('cpu'))}", ylabel="BLEU", xlim=0, ylim=0)
-    axes.grid(alpha=0.3)
-    axes.legend()
-    figure.savefig(options.work / "race.svg", metadata={"Date": None})
-    print_table(
-        ["", *(f"to BLEU {goal:g}" for goal in options.goals), "best BLEU", "target tokens/s", "peak memory"], rows
-    )
+    draw(results, options.work / "race.svg")
+    header = ["", *(f"to BLEU {goal:g}" for goal in options.goals), "best BLEU", "target tokens/s", "peak memory"]
+    print_table(header, [row(name, seeds, options.goals) for name, seeds in results.items()])
 
 
 if __name__ == "__main__":
