@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 # Assumed for one core or card where the clock may not decide.
 _NOMINAL_FLOPS = {"cpu": 8e10, "mps": 2e12, "cuda": 6e13}
+_BF16_GAIN_ON_A_CPU = 4
 
 
 def set_up(run: RunFolder, settings: Settings, device: torch.device, processes: int) -> tuple[Config, Material]:
@@ -117,7 +118,9 @@ def _data_facts(material: Material) -> dict[str, Any]:
 def _machine(device: torch.device, processes: int, config: Config) -> Machine:
     """The device is timed only under a time budget, so that a seed is otherwise repeatable."""
     precision = fastest_precision(device)
-    flops = _NOMINAL_FLOPS[device.type] * (torch.get_num_threads() ** 0.7 if device.type == "cpu" else 1)
+    flops = _NOMINAL_FLOPS[device.type]
+    if device.type == "cpu":
+        flops *= torch.get_num_threads() ** 0.7 * (_BF16_GAIN_ON_A_CPU if precision == "bf16" else 1)
     if config.training.time:
         flops = measure_flops(device, precision)
         if device.type == "cpu" and precision == "bf16" and (plain := measure_flops(device, "fp32")) > flops / 1.3:

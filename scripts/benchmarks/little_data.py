@@ -92,7 +92,8 @@ def distillation():
         train(f"en-de-{seed}", ["de"], *shaped(*TEACHER_SHAPE), "--epochs", 5, *shared, "--seed", seed)
         for seed in (2, 3)
     ]
-    teachers, student = [single("de"), *others], (*shaped(*STUDENT_SHAPE), "--steps", 3000)
+    teachers = [single("de"), *others]
+    student = *shaped(*STUDENT_SHAPE), "--set", "tokenizer.vocab_size=4000", "--steps", 3000
     models = {
         "teacher": teachers,
         "student": train("student", ["de"], *student, *(word for run in teachers for word in ("--teacher", run))),

@@ -14,6 +14,7 @@ class Measured(NamedTuple):
     seconds: float
     megabytes: float  # peak resident memory
     output: str
+    log: str
 
 
 def measure(*command, allowed=(0,), **options):
@@ -26,9 +27,8 @@ def measure(*command, allowed=(0,), **options):
         log.seek(0)
         if process.returncode not in allowed:
             raise RuntimeError(f"{command} failed:\n{log.read().decode()[-2000:]}")
-        return Measured(
-            seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10), output.read().decode()
-        )
+        megabytes = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+        return Measured(seconds, megabytes, output.read().decode(), log.read().decode())
 
 
 def print_table(header, rows):

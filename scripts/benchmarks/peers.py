@@ -6,6 +6,7 @@ A work folder holds train.src, train.tgt and test.src as plain text.
 import json
 import os
 import re
+import statistics
 import sys
 import time
 from pathlib import Path
@@ -42,11 +43,11 @@ class Peer:
         self.run(self.bin / "python", "-c", script)
         command = self.prepare(seed, precision)
         measured = self.run("timeout", f"{start + seconds - time.time():.0f}", *command, allowed=(124,))
-        speeds = [float(speed) for speed in re.findall(self.speed_pattern, (self.work / "train.log").read_text())]
+        speeds = [float(speed) for speed in re.findall(self.speed_pattern, measured.log)]
         aged = sorted((weights.stat().st_mtime - start, str(model)) for weights, model in self.checkpoints())
         return {
             "checkpoints": aged,
-            "tokens_per_second": sum(speeds) / max(1, len(speeds)),
+            "tokens_per_second": statistics.harmonic_mean(speeds),
             "megabytes": measured.megabytes,
         }
 
@@ -67,7 +68,7 @@ class Eole(Peer):
         model = str(self.work / "spm.model")
         config = {
             "seed": seed, "overwrite": True, "save_data": "data", "src_vocab": "vocab", "share_vocab": True,
-            "log_file": "train.log", "report_every": 100,
+            "report_every": 100,
             "data": {"corpus_1": {"path_src": "train.src", "path_tgt": "train.tgt"}},
             "transforms": ["sentencepiece"],
             "transforms_configs": {"sentencepiece": {"src_subword_model": model, "tgt_subword_model": model}},
@@ -112,7 +113,7 @@ class Marian(Peer):
             "--tied-embeddings-all --label-smoothing 0.1 --cost-type ce-mean-words --mini-batch-words 1200 "
             "--maxi-batch 100 --learn-rate 0.005 --lr-warmup 150 --lr-decay-inv-sqrt 150 --clip-norm 0 "
             "--optimizer-params 0.9 0.98 1e-09 --cpu-threads 1 --workspace 500 --disp-freq 50 --save-freq 200 "
-            f"--log train.log --seed {seed}"
+            f"--seed {seed}"
         )
         return self.bin / "pymarian", *options.split()
 

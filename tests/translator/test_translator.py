@@ -8,6 +8,9 @@ from sacrebleu import sentence_chrf
 
 from mt.config.loading import revise
 from mt.model_folder import ModelFolder, write_description
+from mt.text.tokenizer import Tokenizer
+from mt.translator.glossary import Glossary
+from mt.translator.splitting import Sentence, Splitter
 from mt.translator.translator import Translator
 from tests.toys import TOY, toy_lines, write
 
@@ -34,8 +37,13 @@ def test_real_text_is_translated_whole(request, model, source, expected):
 
 
 def test_an_overlong_sentence_is_split_and_never_cut_off(trained):
-    output = Translator.load(trained).translate(" ".join([DOG[:-1]] * 60 + [WOMAN]))
-    assert output.count("Hund") + output.count("Katze") >= 30 and "Bücher" in output[-60:]
+    line, translator = " ".join([DOG[:-1]] * 60 + [WOMAN]), Translator.load(trained)
+    description = translator.description
+    parts = Splitter(description, Tokenizer.load(trained / "model"), Glossary([]), True).split(line, "de")
+    sentences = [part for part in parts if isinstance(part, Sentence)]
+    assert " ".join(sentence.text for sentence in sentences) == line
+    assert max(len(sentence.ids) for sentence in sentences) <= description.longest_source
+    assert translator.translate(line) == " ".join(translator.translate([sentence.text for sentence in sentences]))
 
 
 def test_a_glossary_term_is_in_the_output(mt, trained, tmp_path):
