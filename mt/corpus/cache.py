@@ -16,7 +16,7 @@ from mt.errors import UserError
 from mt.files import atomic_folder, digest, remove_partials
 
 # Part of every key. Raise it when the same input should give another result.
-_VERSION = 1
+_VERSION = 2
 
 
 def fingerprint(value: Any) -> str:

@@ -21,7 +21,7 @@ from mt.corpus.readers import read_pairs
 from mt.errors import UserError
 from mt.text.normalization import normalize, tidy
 
-_BLOCK = 20_000
+_BLOCK = 2000
 _MOST_HELD_OUT = 1000
 _ALARMING_SHARE = 0.25
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')

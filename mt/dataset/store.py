@@ -24,14 +24,14 @@ class Example(NamedTuple):
 
 
 class Side:
-    def __init__(self, ids: NDArray[np.int32], lengths: NDArray[np.int32]) -> None:
+    def __init__(self, ids: NDArray[np.integer], lengths: NDArray[np.int32]) -> None:
         self.ids, self.lengths = ids, lengths
         self._starts = lengths.cumsum(dtype=np.int64) - lengths
 
     def take(self, rows: NDArray[np.integer]) -> Sentences:
         lengths = self.lengths[rows]
         offsets = np.repeat(self._starts[rows] - (lengths.cumsum() - lengths), lengths)
-        return Sentences(self.ids[offsets + np.arange(len(offsets))], lengths)
+        return Sentences(self.ids[offsets + np.arange(len(offsets))].astype(np.int32), lengths)
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,11 @@ class Store:
         return cls._from_columns(_columns(examples))
 
     @classmethod
-    def open(cls, folder: Path) -> "Store":
-        paths = [folder / name for name in _FILES]
+    def open(cls, folder: Path, vocab_size: int) -> "Store":
         return cls._from_columns(
             [
-                np.asarray(np.memmap(path, np.int32, "r")) if path.stat().st_size else np.zeros(0, np.int32)
-                for path in paths
+                np.asarray(np.memmap(path, dtype, "r")) if path.stat().st_size else np.zeros(0, dtype)
+                for path, dtype in _files(folder, vocab_size)
             ]
         )
 
@@ -73,7 +72,11 @@ class Store:
         return cls(Side(*columns[:2]), Side(*columns[2:4]), columns[4])
 
 
-_FILES = ("source.ids", "source.lengths", "target.ids", "target.lengths", "parts")
+def _files(folder: Path, vocab_size: int) -> list[tuple[Path, np.dtype[Any]]]:
+    """Each column's file and type. Ids take as few bytes as the vocabulary allows."""
+    names = "source.ids", "source.lengths", "target.ids", "target.lengths", "parts"
+    ids = np.min_scalar_type(vocab_size - 1)
+    return [(folder / name, ids if name.endswith("ids") else np.dtype(np.int32)) for name in names]
 
 
 def _columns(examples: Sequence[Example]) -> list[NDArray[np.int32]]:
@@ -86,7 +89,7 @@ def _columns(examples: Sequence[Example]) -> list[NDArray[np.int32]]:
     return [np.fromiter(column, np.int32) for column in columns]
 
 
-def append(folder: Path, examples: Sequence[Example]) -> None:
-    for name, column in zip(_FILES, _columns(examples), strict=True):
-        with (folder / name).open("ab") as file:
-            file.write(column.tobytes())
+def append(folder: Path, vocab_size: int, examples: Sequence[Example]) -> None:
+    for (path, dtype), column in zip(_files(folder, vocab_size), _columns(examples), strict=True):
+        with path.open("ab") as file:
+            file.write(column.astype(dtype).tobytes())

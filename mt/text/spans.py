@@ -1,5 +1,6 @@
 """Stretches of text that a translation must carry over unchanged."""
 
+import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -41,10 +42,10 @@ _KINDS = {
     "reserved": f"[{marks.ALL}]+",
 }
 _SPAN = regex.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
-# Most sentences have none of these, and are done after this much cheaper search.
-_HINT = regex.compile(
-    rf"[<&@%{{$_0-9\u20e3{marks.ALL}\p{{Nd}}\p{{Extended_Pictographic}}\p{{Regional_Indicator}}]|[.:][\w/]|[a-z][A-Z]|-[A-Fa-f]{{4}}-"
-)
+# Most sentences have none of these, and are done after this much cheaper search. It is fast only in `re`, and only
+# because it begins with one set of characters. The ranges hold every emoji.
+_SIGNS = rf"<&@%{{$_\d{marks.ALL}©®\u203c-\u2bff\u3030\u303d\u3297\u3299\U00010000-\U0001ffff"
+_HINT = re.compile(rf"[{_SIGNS}.:A-Z-](?:(?<=[{_SIGNS}])|(?<=[.:])[\w/]|(?<=[a-z][A-Z])|(?<=-)[A-Fa-f]{{4}}-)")
 _TAG_NAME = regex.compile(r"<(/?)([\w:.-]+)")
 
 

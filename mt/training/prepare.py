@@ -29,7 +29,7 @@ from mt.training.recipe import CorpusSize
 log = logging.getLogger(__name__)
 
 MOST_VALID_PAIRS = 3000
-_BLOCK = 20_000
+_BLOCK = 1000  # few enough that their lists are gone before the garbage collector scans everything
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 
 
@@ -84,16 +84,18 @@ def build_dataset(material: Material, tokenizer: Tokenizer, config: Config, pare
     ]
 
     def append(folder: Path, examples: Iterable[Example]) -> None:
-        stores.append(folder, [each for each in examples if max(len(each.source), len(each.target)) <= max_length])
+        fitting = [each for each in examples if len(each.source) <= max_length and len(each.target) <= max_length]
+        stores.append(folder, len(tokenizer), fitting)
 
     def build(folder: Path) -> None:
         for block in _examples(survey, tokenizer, prefixes, config.threads or core_count()):
             append(folder, block)
         if markup:
-            marked = marked_examples(Store.open(folder), _alphabet(tokenizer))
+            marked = marked_examples(Store.open(folder, len(tokenizer)), _alphabet(tokenizer))
             append(folder, (each._replace(part=each.part + len(survey.parts)) for each in marked))
 
-    store = Store.open(cached(survey.folder.parent / "ids", [tokenizer.digest, max_length, markup, prefixes], build))
+    key = [tokenizer.digest, max_length, markup, prefixes]
+    store = Store.open(cached(survey.folder.parent / "ids", key, build), len(tokenizer))
     too_long = survey.counts["kept"] - int((store.parts < len(survey.parts)).sum())
     if too_long == survey.counts["kept"]:
         raise UserError(f"every pair has more than model.max_length = {max_length} tokens. Raise it.")

@@ -2,6 +2,7 @@
 
 MODEL should have the peers' shape (`--preset tiny --set tokenizer.vocab_size=4000`). The peers' models are the
 last checkpoints that `race` left in WORK. Start-up is the time for one line, and is subtracted.
+Each time is the best of three.
 """
 
 import json
@@ -41,15 +42,17 @@ def main(work, model, source, reference, scratch):
     for name, peer in PEERS.items():
         for result in work.glob(f"{name}-seed1/result.json"):
             checkpoint = json.loads(result.read_bytes())["checkpoints"][-1][1]
-            decoders[name] = partial(peer(work / "environments", result.parent).translate, checkpoint)
+            decoders[name.title()] = partial(peer(work / "environments", result.parent).translate, checkpoint)
 
     rows, first = [], None
     for name, decode in decoders.items():
-        start_up, whole = (decode(scratch / part, scratch / "out").seconds for part in ("one", "all"))
+        start_up, whole = (
+            min(decode(scratch / part, scratch / "out").seconds for _ in range(3)) for part in ("one", "all")
+        )
         output = list(read_lines(scratch / "out"))
         first = first or output
         bleu = mt.evaluate(output, reference, resamples=0)["systems"][0]["bleu"]["score"]
-        same = "" if name in PEERS else f"{sum(map(str.__eq__, output, first)) / len(lines):.1%}"
+        same = "" if name.lower() in PEERS else f"{sum(map(str.__eq__, output, first)) / len(lines):.1%}"
         rows.append([name, f"{start_up:.1f} s", f"{whole - start_up:.2f} s", f"{bleu:.2f}", same])
     print_table(["", "start-up", f"{len(lines):,} lines", "BLEU", "same as torch"], rows)
 

@@ -57,8 +57,11 @@ def single(target):
 
 def fine_tuning():
     starts = {"from-nothing": (), "fine-tuned": ("--init", single("de"))}
-    runs = {name: train(name, ["fr"], *start, "--time", 40, pairs=2000) for name, start in starts.items()}
-    print_table(["", "BLEU"], [[name, test(run, "fr")[0]] for name, run in runs.items()])
+
+    def bleu(name, seconds):
+        return test(train(f"{name}-{seconds}", ["fr"], *starts[name], "--time", seconds, pairs=2000), "fr")[0]
+
+    print_table(["", "40 s", "120 s"], [[name, bleu(name, 40), bleu(name, 120)] for name in starts])
 
 
 def languages():
@@ -93,7 +96,7 @@ def distillation():
         for seed in (2, 3)
     ]
     teachers = [single("de"), *others]
-    student = *shaped(*STUDENT_SHAPE), "--set", "tokenizer.vocab_size=4000", "--steps", 3000
+    student = *shaped(*STUDENT_SHAPE), "--steps", 3000
     models = {
         "teacher": teachers,
         "student": train("student", ["de"], *student, *(word for run in teachers for word in ("--teacher", run))),

@@ -1,8 +1,9 @@
 """Time and memory until the first update, on made-up corpora: python -m scripts.benchmarks.prepare [PAIRS…]
 
-Each command trains for one update and validates, so the times include that and the import of torch.
+Each command trains for one update and validates. Its time is taken less that of the validation; its memory whole.
 """
 
+import json
 import sys
 import tempfile
 from pathlib import Path
@@ -37,20 +38,20 @@ def write_corpus(folder, pairs):
                 )
 
 
+def until_first_update(command, out):
+    measured = measure(*command, out)
+    updated, validated = (json.loads(line)["seconds"] for line in (out / "metrics.jsonl").read_bytes().splitlines())
+    return measured.seconds - (validated - updated), measured.megabytes
+
+
 def row(pairs):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_corpus(folder, pairs)
         data = "--source", folder / "train.aa", "--target", folder / "train.bb", "--set", f"data.cache={folder}/cache"
         command = *MT, "train", *data, "--preset", "tiny", "--set", "tokenizer.vocab_size=16000", "--steps", 1, "--out"
-        first, second = (measure(*command, folder / run) for run in ("first", "second"))
-    return [
-        f"{pairs:,}",
-        f"{first.seconds:.0f} s",
-        f"{pairs / first.seconds:,.0f}",
-        f"{first.megabytes:,.0f} MB",
-        f"{second.seconds:.1f} s",
-    ]
+        (first, megabytes), (second, _) = (until_first_update(command, folder / run) for run in ("first", "second"))
+    return [f"{pairs:,}", f"{first:.0f} s", f"{pairs / first:,.0f}", f"{megabytes:,.0f} MB", f"{second:.1f} s"]
 
 
 if __name__ == "__main__":

@@ -39,9 +39,10 @@ def test_weights_repeat_and_thin_corpora_and_each_epoch_differs():
 @given(pairs=examples)
 def test_stored_ids_come_back(tmp_path_factory, pairs):
     folder = tmp_path_factory.mktemp("ids")
+    vocab_size = 1 + max(max(*pair.source, *pair.target) for pair in pairs)
     for part in (pairs[:3], pairs[3:]):
-        stores.append(folder, part)
-    taken = Store.open(folder).target.take(np.arange(len(pairs))[::-1])
+        stores.append(folder, vocab_size, part)
+    taken = Store.open(folder, vocab_size).target.take(np.arange(len(pairs))[::-1])
     assert taken.ids.tolist() == [token for pair in reversed(pairs) for token in pair.target]
 
 

@@ -1,4 +1,5 @@
 import pytest
+import regex
 
 from mt.text import faults, marks
 from mt.text.masking import mask_pair
@@ -51,3 +52,10 @@ def test_a_number_counts_as_changed_only_if_its_digits_are(source, translation, 
 def test_a_loop_is_broken_unless_the_source_has_one():
     assert faults.break_loops("Ein Hund und ein Hund und ein Hund und ein Hund und ein Ball") == "Ein Hund und ein Ball"
     assert faults.loops("Dog", "狗狗狗狗狗狗") and not faults.loops("no no no no", "nein nein nein nein")
+
+
+def test_the_quick_search_misses_no_emoji_and_no_digit():
+    everything = "".join(map(chr, range(0x110000)))
+    emoji = regex.findall(r"[\p{Extended_Pictographic}\p{Regional_Indicator}]", everything)
+    numbers = [5 * digit for digit in regex.findall(r"\d", everything)]
+    assert [text for text in emoji + numbers if not find_spans(f"a {text} b")] == []
