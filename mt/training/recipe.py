@@ -1,6 +1,6 @@
 """Every setting that the user left open, from the corpus, the budget and the device.
 
-The rules are few and smooth on purpose. `docs/benchmarks.md` has the measurements behind them.
+The rules are few and smooth on purpose. They were fitted to short CPU runs on corpora of under 30,000 pairs.
 """
 
 import math

@@ -48,7 +48,7 @@ def test(models, target):
     output = translator.translate(sources, to=target)
     seconds = time.monotonic() - start
     bleu = mt.evaluate(output, lines("test_2016_flickr", target), resamples=0)["systems"][0]["bleu"]["score"]
-    return f"{bleu:.1f}", f"{seconds:.1f} s", output
+    return f"{bleu:.2f}", f"{seconds:.1f} s", output
 
 
 def single(target):
@@ -96,12 +96,10 @@ def distillation():
         for seed in (2, 3)
     ]
     teachers = [single("de"), *others]
-    student = *shaped(*STUDENT_SHAPE), "--steps", 3000
-    models = {
-        "teacher": teachers,
-        "student": train("student", ["de"], *student, *(word for run in teachers for word in ("--teacher", run))),
-        "student without a teacher": train("untaught", ["de"], *student),
-    }
+    models, taught = {"teacher": teachers}, [word for run in teachers for word in ("--teacher", run)]
+    for size, vocabulary in (("chosen", ()), ("4000", ("--set", "tokenizer.vocab_size=4000"))):
+        for name, teaching in ((f"student-{size}", taught), (f"untaught-{size}", ())):
+            models[name] = train(name, ["de"], *shaped(*STUDENT_SHAPE), *vocabulary, *teaching, "--steps", 3000)
     print_table(["", "BLEU", "decoding"], [[name, *test(model, "de")[:2]] for name, model in models.items()])
 
 
