@@ -94,7 +94,7 @@ def main():
     parser.add_argument("files", type=Path, nargs=4)
     parser.add_argument("--peers", nargs="*", default=["eole=1500", "marian=200"], metavar="NAME=SECONDS")
     parser.add_argument("--vocab-size", type=int, default=4000, help="the peers'")
-    parser.add_argument("--times", type=int, nargs="+", default=[30, 45, 60, 100, 200])
+    parser.add_argument("--times", type=int, nargs="+", default=[30, 45, 60, 90, 200])
     parser.add_argument("--seeds", type=int, nargs="+", default=[1])
     parser.add_argument("--goals", type=float, nargs="+", default=[30, 33])
     options = parser.parse_args()
