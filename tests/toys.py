@@ -72,11 +72,11 @@ def toy_tokenizer():
     return train_tokenizer([*texts, "0123456789 %{}<>/&$ sd"], TokenizerConfig(vocab_size=640))
 
 
-def random_model(vocab_size=23, seed=0, **choices):
+def random_model(vocab_size=23, seed=0, dropout=0, **choices):
     """No weight is left at zero or one, so that every part affects the output."""
     torch.manual_seed(seed)
     config = {"width": 16, "heads": 2, "feed_forward": 24, "encoder_layers": 2, "decoder_layers": 2} | choices
-    model = Transformer(ModelConfig(**config), vocab_size)
+    model = Transformer(ModelConfig(**config), vocab_size, dropout, dropout)
     with torch.no_grad():
         for parameter in model.parameters():
             parameter.add_(0.15 * torch.randn_like(parameter))

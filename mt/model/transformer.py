@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from mt.config.sections import ModelConfig
 from mt.model.attention import Attention, Context, causal_mask
-from mt.model.dropout import dropout
+from mt.model.dropout import dropout, word_dropout
 from mt.model.layout import Layout, Tokens
 from mt.model.positions import rotations, sinusoids
 
@@ -124,8 +124,7 @@ class Transformer(nn.Module):
 
     def embed(self, role: str, ids: Tensor, positions: Tensor) -> Tensor:
         x = F.embedding(ids, self.table(role)) * self.config.width**0.5
-        if self.training and self.word_dropout:
-            x = x * (torch.rand(len(x), 1, device=x.device) >= self.word_dropout)
+        x = word_dropout(x, self.word_dropout * self.training)
         if self.config.adds_sinusoids:
             x = x + self.sinusoids.index_select(0, positions)
         if x.is_cpu and torch.is_autocast_enabled("cpu"):

@@ -14,7 +14,6 @@ from mt.training.ranks import Ranks
 from mt.training.run_folder import RunFolder
 from mt.training.schedule import Budget, State, rate, updates
 from mt.training.signals import deferred_signals
-from mt.training.threads import tuned_threads
 
 log = logging.getLogger(__name__)
 
@@ -39,9 +38,7 @@ class Loop:
         peak_rate = config.muon_rate if config.optimizer == "muon" else config.adam_rate
         if journal and validate_first:
             self._validate(journal)
-        # The number of threads changes the rounding, so only a run that already depends on the clock may vary it.
-        tunes = bool(config.time) and self.learner.device.type == "cpu" and self.ranks.count == 1
-        with deferred_signals() as stop, tuned_threads(state, tunes) as tune_threads:
+        with deferred_signals() as stop:
             for rows in updates(state, dataset.store, dataset.weights, config):
                 share = rate(state, config)
                 loss = self.learner.update(rows, state.update, share)
@@ -50,7 +47,6 @@ class Loop:
                 state.seconds, state.progress, signal = self.ranks.largest(
                     self.budget.seconds(), self.budget.progress(), stop.signal
                 )
-                tune_threads()
                 validates = state.progress >= 1 or state.update % config.validate_every == 0
                 due = state.update % config.save_every == 0 or state.seconds - saved_at >= config.save_interval
                 saves = validates or due or signal

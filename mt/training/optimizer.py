@@ -3,12 +3,14 @@
 No step reads a value back from the device, so a GPU never waits for the host.
 """
 
+from functools import partial
 from itertools import groupby
 
 import torch
 from torch import Tensor, nn
 
 from mt.config.sections import TrainingConfig
+from mt.training.lanes import Lanes
 from mt.training.ranks import Ranks
 
 _MUON_MOMENTUM = 0.95
@@ -31,62 +33,69 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     return x.mT if tall else x
 
 
-def flatten_weights(model: nn.Module) -> tuple[Tensor, list[nn.Parameter]]:
-    """Make the parameters views of one vector: matrices grouped by shape, then embeddings, then vectors."""
-    parameters = sorted(model.parameters(), key=lambda each: ((2, 3, 1).index(each.ndim), each.shape))
+def in_flat_order(model: nn.Module) -> list[nn.Parameter]:
+    """Matrices grouped by shape, then embeddings, then vectors."""
+    return sorted(model.parameters(), key=lambda each: ((2, 3, 1).index(each.ndim), each.shape))
+
+
+def flatten_weights(model: nn.Module) -> Tensor:
+    """Make the parameters views of one vector."""
+    parameters = in_flat_order(model)
     flat = torch.cat([parameter.detach().flatten() for parameter in parameters])
     for parameter, view in zip(parameters, flat.split([each.numel() for each in parameters]), strict=True):
         parameter.data = view.view_as(parameter)
-    return flat, parameters
+    return flat
 
 
 class Optimizer:
-    def __init__(self, model: nn.Module, config: TrainingConfig, ranks: Ranks) -> None:
-        self._config, self._ranks = config, ranks
-        self.weights, self._parameters = flatten_weights(model)
-        matrices = [each.shape for each in self._parameters if each.ndim == 2 and config.optimizer == "muon"]
+    def __init__(self, model: nn.Module, config: TrainingConfig, ranks: Ranks, lanes: Lanes) -> None:
+        self._config, self._ranks, self._lanes = config, ranks, lanes
+        self.weights, parameters = flatten_weights(model), in_flat_order(model)
+        matrices = [each.shape for each in parameters if each.ndim == 2 and config.optimizer == "muon"]
         self._stacks = [torch.Size([len(list(same)), *shape]) for shape, same in groupby(matrices)]
         self._muon_size = sum(stack.numel() for stack in self._stacks)
-        self._decayed_size = sum(each.numel() for each in self._parameters if each.ndim > 1)
+        self._decayed_size = sum(each.numel() for each in parameters if each.ndim > 1)
         self.momentum = torch.zeros_like(self.weights)
         self.variance = torch.zeros_like(self.weights[self._muon_size :])
 
-    def take_gradient(self) -> Tensor:
-        """The parameters' gradients as one vector. Their own are cleared."""
-        gradient = torch.cat([each.grad.flatten() for each in self._parameters])  # type: ignore[union-attr]
-        for parameter in self._parameters:
-            parameter.grad = None
-        return gradient
-
-    @torch.no_grad()
     def step(self, gradient: Tensor, update: int, rate: Tensor) -> None:
-        """`update` counts from 1, and `rate` is the share of the peak learning rates."""
-        split, config = self._muon_size, self._config
-        direction = torch.empty_like(gradient)
-        self._muon(gradient[:split], self.momentum[:split], direction[:split])
-        self._adam(gradient[split:], self.momentum[split:], direction[split:], update)
-        direction[: self._decayed_size].add_(self.weights[: self._decayed_size], alpha=config.weight_decay)
-        self.weights[:split].addcmul_(direction[:split], rate, value=-config.muon_rate)
-        self.weights[split:].addcmul_(direction[split:], rate, value=-config.adam_rate)
+        """`update` counts from 1, and `rate` is the share of the peak learning rates. The gradient is used up."""
+        config, lanes, split, decayed = self._config, self._lanes, self._muon_size, self._decayed_size
+        if split:
+            lanes.map(partial(self._muon, gradient[:split]), range(lanes.count))
+            self._ranks.sum(gradient[:split])
+            descend = partial(_descend, rate * config.muon_rate, config.weight_decay)
+            lanes.split(descend, self.weights[:split], gradient[:split])
 
-    def _muon(self, gradient: Tensor, momentum: Tensor, direction: Tensor) -> None:
-        if not self._stacks:
-            return
-        momentum.lerp_(gradient, 1 - _MUON_MOMENTUM)
-        ahead = gradient.lerp_(momentum, _MUON_MOMENTUM)  # Nesterov
+        def adam(decay: float, weights: Tensor, gradient: Tensor, momentum: Tensor, variance: Tensor) -> None:
+            _descend(rate * config.adam_rate, decay, weights, _adam_direction(gradient, momentum, variance, update))
+
+        vectors = self.weights[split:], gradient[split:], self.momentum[split:], self.variance
+        lanes.split(partial(adam, config.weight_decay), *(vector[: decayed - split] for vector in vectors))
+        adam(0, *(vector[decayed - split :] for vector in vectors))
+
+    def _muon(self, gradient: Tensor, lane: int) -> None:
+        """Turn a lane's share of the matrices' gradients into directions. Those of other processes become zero."""
         dtype = torch.bfloat16 if self._config.precision == "bf16" else gradient.dtype
-        mine = slice(self._ranks.index, None, self._ranks.count)  # processes share the work
-        sizes = [stack.numel() for stack in self._stacks]
-        direction.zero_()
-        for stack, source, result in zip(self._stacks, ahead.split(sizes), direction.split(sizes), strict=True):
-            scale = max(1, stack[1] / stack[2]) ** 0.5
-            result.view(stack)[mine].add_(orthogonalise(source.view(stack)[mine].to(dtype)), alpha=scale)
-        self._ranks.sum(direction)
+        sizes, mine = [stack.numel() for stack in self._stacks], slice(self._ranks.index, None, self._ranks.count)
+        momenta = self.momentum[: len(gradient)].split(sizes)
+        for stack, *vectors in zip(self._stacks, gradient.split(sizes), momenta, strict=True):
+            matrices, momentum = (vector.view(stack).tensor_split(self._lanes.count)[lane] for vector in vectors)
+            momentum.lerp_(matrices, 1 - _MUON_MOMENTUM)
+            ahead = matrices.lerp_(momentum, _MUON_MOMENTUM)  # Nesterov
+            directions = orthogonalise(ahead[mine].to(dtype))
+            matrices.zero_()[mine].add_(directions, alpha=max(1, stack[1] / stack[2]) ** 0.5)
 
-    def _adam(self, gradient: Tensor, momentum: Tensor, direction: Tensor, update: int) -> None:
-        first, second = _ADAM_BETAS
-        momentum.lerp_(gradient, 1 - first)
-        self.variance.lerp_(gradient.square_(), 1 - second)
-        # The added term is Adam's epsilon, and keeps square roots away from slow denormal numbers.
-        scale = (self.variance / (1 - second**update)).add_(1e-18).rsqrt_()
-        torch.mul(momentum, scale, out=direction).div_(1 - first**update)
+
+def _adam_direction(gradient: Tensor, momentum: Tensor, variance: Tensor, update: int) -> Tensor:
+    """It takes the gradient's place."""
+    first, second = _ADAM_BETAS
+    momentum.lerp_(gradient, 1 - first)
+    variance.lerp_(gradient.square_(), 1 - second)
+    # The added term is Adam's epsilon, and keeps square roots away from slow denormal numbers.
+    scale = torch.div(variance, 1 - second**update, out=gradient).add_(1e-18).rsqrt_()
+    return scale.mul_(momentum).div_(1 - first**update)
+
+
+def _descend(rate: Tensor, decay: float, weights: Tensor, direction: Tensor) -> None:
+    weights.addcmul_(direction.add_(weights, alpha=decay), rate, value=-1)

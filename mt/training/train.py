@@ -26,6 +26,7 @@ from mt.text.tokenizer import Tokenizer
 from mt.training.checkpoints import load_checkpoint
 from mt.training.initialisation import start_from_statistics
 from mt.training.keeper import Keeper
+from mt.training.lanes import Lanes, open_lanes
 from mt.training.learner import Learner
 from mt.training.loop import Loop
 from mt.training.parent import inherit_weights
@@ -115,20 +116,20 @@ def _learn(
         inherit_weights(model, open_model(config.init), dataset.store)
     elif not tensors:
         start_from_statistics(model, dataset.store, training)
-    learner = Learner(model.to(device), dataset.store, tokenizer.start, training, ranks)
-    if tensors:
-        log.info(f"Resuming at update {state.update:,}.")
-        for name, tensor in learner.state().items():
-            tensor.copy_(tensors.pop(name))
     keeper = Keeper(run.model, dataset.description, tokenizer, survey.facts["source_hash"][survey.rows()], benchmark)
     valid_tokens, test_tokens = (
         estimate_tokens("\n".join(pair.target for pair in pairs)) for pairs in (valid, material.test)
     )
     closing_tokens = 2.5 * valid_tokens + (2.5 + 0.5 * config.decoding.beam) * test_tokens
-    budget = Budget(training, state, started, closing_tokens)
-    Loop(training, run, state, budget, learner, keeper, ranks).train(
-        dataset, validate_first=bool(config.init) and not state.update
-    )
+    has_the_cpu = device.type == "cpu" and ranks.count == 1
+    with open_lanes(training.batch_tokens, config.model.width) if has_the_cpu else nullcontext(Lanes()) as lanes:
+        learner = Learner(model.to(device), dataset.store, tokenizer.start, training, ranks, lanes)
+        if tensors:
+            log.info(f"Resuming at update {state.update:,}.")
+            for name, tensor in learner.state().items():
+                tensor.copy_(tensors.pop(name))
+        loop = Loop(training, run, state, Budget(training, state, started, closing_tokens), learner, keeper, ranks)
+        loop.train(dataset, validate_first=bool(config.init) and not state.update)
 
 
 def _conclude(run: RunFolder, config: Config, material: Material, state: State, test: Benchmark) -> dict[str, Any]:

@@ -22,6 +22,7 @@ from mt.dataset.store import Example, Store
 from mt.files import read_lines
 from mt.hardware import DTYPES, device_name, fastest_precision, measure_flops, open_device
 from mt.model.transformer import Transformer
+from mt.training.lanes import Lanes
 from mt.training.learner import Learner
 from mt.training.ranks import Ranks
 from mt.training.recipe import layer_weights
@@ -82,7 +83,7 @@ def training_speed(device, preset, vocab_size, batch_tokens, updates):
     plan = plan_epoch(store, [1], batch_tokens, 1, 0)
     settings = {"precision": precision, "micro_batch_tokens": 2 * batch_tokens, "sampled_softmax": False}
     model = Transformer(config.model, vocab_size, 0.1).to(device)
-    learner = Learner(model, store, 1, revise(config.training, settings), Ranks())
+    learner = Learner(model, store, 1, revise(config.training, settings), Ranks(), Lanes())
     ours = tokens_per_second(lambda rows, number: learner.update(rows, number, 0.1), plan, store)
     plain = tokens_per_second(plain_loop(config.model, vocab_size, store, device, precision), plan, store)
     peak = next((peak for name, peak in DENSE_BF16_PEAKS.items() if name in device_name(device)), math.nan)

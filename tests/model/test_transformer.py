@@ -126,9 +126,10 @@ def test_rotated_products_depend_only_on_distance():
     assert near != pytest.approx(far, abs=1e-3)
 
 
-def test_pooled_dropout_drops_the_right_share_and_keeps_the_mean():
+@pytest.mark.parametrize("tokens", [300, 8000], ids=["within the pool", "larger than the pool"])
+def test_pooled_dropout_drops_the_right_share_and_keeps_the_mean(tokens):
     torch.manual_seed(0)
-    first, second = (dropout(torch.ones(300, 300), 0.2) for _ in range(2))
+    first, second = (dropout(torch.ones(tokens, 300), 0.2) for _ in range(2))
     assert (first == 0).float().mean() == pytest.approx(0.2, abs=0.01)
     assert first.mean() == pytest.approx(1, abs=0.01)
     assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.04, abs=0.01)

@@ -1,3 +1,8 @@
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+
 import numpy as np
 import pytest
 import torch
@@ -6,6 +11,7 @@ from mt.config.sections import TrainingConfig
 from mt.dataset.store import Example, Store
 from mt.errors import Failure
 from mt.training.initialisation import cooccurrence_embeddings
+from mt.training.lanes import Lanes
 from mt.training.learner import Learner
 from mt.training.ranks import Ranks
 from tests.toys import random_model
@@ -17,12 +23,17 @@ STORE = Store.of(
 ROWS = np.arange(24)
 
 
-def learner(device="cpu", hook=None, **settings):
-    model = random_model().to(device)
-    made = Learner(model, STORE, 1, TrainingConfig(**settings), Ranks())
+def learner(device="cpu", hook=None, lanes=None, dropout=0, **settings):
+    model = random_model(dropout=dropout).to(device)
     if hook:
         model.decoder_norm.register_forward_hook(lambda _, __, output: hook(output))
-    return made
+    return Learner(model, STORE, 1, TrainingConfig(**settings), Ranks(), lanes or Lanes())
+
+
+@pytest.fixture
+def lanes():
+    with ThreadPoolExecutor(3) as pool:
+        yield Lanes(3, pool)
 
 
 def momentum_after_one_update(made):
@@ -33,6 +44,23 @@ def momentum_after_one_update(made):
 
 def test_micro_batches_add_up_to_the_whole_update():
     torch.testing.assert_close(*(momentum_after_one_update(learner(micro_batch_tokens=size)) for size in (20, 1000)))
+
+
+@pytest.mark.parametrize("rows", [ROWS, ROWS[:2]], ids=["many pairs", "fewer pairs than lanes"])
+def test_lanes_add_up_to_the_whole_update(lanes, rows):
+    learners = [learner(lanes=each, sampled_softmax=True) for each in (Lanes(), lanes)]
+    torch.testing.assert_close(*([made.update(rows, update, 0.1) for update in (1, 2, 3)] for made in learners))
+    torch.testing.assert_close(*(made.state() for made in learners), atol=1e-4, rtol=1e-3)
+
+
+def test_lanes_give_the_same_bytes_in_whatever_order_their_threads_run(lanes):
+    def dawdle(_):
+        time.sleep(random.random() / 100)
+
+    learners = [learner(lanes=each, dropout=0.3, hook=dawdle) for each in (Lanes(3), lanes)]
+    for made, update in product(learners, range(1, 6)):
+        made.update(ROWS, update, 1.0)
+    torch.testing.assert_close(*(made.state() for made in learners), atol=0, rtol=0)
 
 
 def test_the_gradient_is_clipped():
@@ -52,9 +80,9 @@ def test_running_out_of_memory_halves_the_micro_batch_and_keeps_the_update():
     torch.testing.assert_close(*(momentum_after_one_update(learner(hook=short_of_memory(size))) for size in (25, 1000)))
 
 
-def test_running_out_of_memory_on_one_pair_is_a_message():
+def test_running_out_of_memory_on_one_pair_is_a_message(lanes):
     with pytest.raises(Failure, match="out of memory"):
-        learner(hook=short_of_memory(0)).update(ROWS, 1, 1.0)
+        learner(hook=short_of_memory(0), lanes=lanes).update(ROWS, 1, 1.0)
 
 
 def test_an_update_with_a_nan_is_skipped_and_many_stop_the_run():

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from mt.config.sections import TrainingConfig
-from mt.training.optimizer import Optimizer, orthogonalise
+from mt.training.lanes import Lanes
+from mt.training.optimizer import Optimizer, in_flat_order, orthogonalise
 from mt.training.ranks import Ranks
 from tests.toys import random_model
 
@@ -23,23 +24,23 @@ def test_orthogonalising_keeps_the_singular_vectors_and_evens_the_values(size):
 
 
 @pytest.mark.parametrize("kind", ["adam", "muon"])
-def test_flat_optimizer_equals_one_that_takes_each_parameter_alone(kind):
+@pytest.mark.parametrize("lanes", [1, 7])
+def test_flat_optimizer_equals_one_that_takes_each_parameter_alone(kind, lanes):
     model = random_model(bias=True)
     twin, config = (
         copy.deepcopy(model),
         TrainingConfig(optimizer=kind, adam_rate=0.01, muon_rate=0.02, weight_decay=0.1),
     )
-    optimizer = Optimizer(model, config, Ranks())
+    optimizer = Optimizer(model, config, Ranks(), Lanes(lanes))
     momenta = {each: torch.zeros_like(each) for each in twin.parameters() if each.ndim == 2 and kind == "muon"}
     groups = [
         {"params": [each], "weight_decay": 0.1 * (each.ndim > 1)} for each in twin.parameters() if each not in momenta
     ]
     adam = torch.optim.AdamW(groups, lr=0.005, betas=(0.9, 0.98), eps=1e-9)
     for update in range(1, 5):
-        for ours, theirs in zip(model.parameters(), twin.parameters(), strict=True):
-            ours.grad = torch.randn_like(ours)
-            theirs.grad = ours.grad.clone()
-        optimizer.step(optimizer.take_gradient(), update, torch.tensor(0.5))
+        for each in twin.parameters():
+            each.grad = torch.randn_like(each)
+        optimizer.step(torch.cat([each.grad.flatten() for each in in_flat_order(twin)]), update, torch.tensor(0.5))
         adam.step()
         for matrix, momentum in momenta.items():
             momentum.mul_(0.95).add_(matrix.grad)
