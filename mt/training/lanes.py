@@ -20,7 +20,9 @@ T = TypeVar("T")
 # Lanes take turns at the interpreter, so each needs enough arithmetic between its turns.
 _TOKENS_PER_LANE = 200
 _MOST_LANES = 8
-_WIDTH_PER_THREAD = 128  # a wider model can also use torch's threads within a lane
+# Each lane holds gradients of its own, so a wide model gets few. Its operations are long enough for torch's threads.
+_WIDTH_OF_ALL_LANES = 1024
+_WIDE = 256
 
 
 @dataclass(frozen=True)
@@ -47,14 +49,14 @@ class Lanes:
 def open_lanes(batch_tokens: int, width: int) -> Iterator[Lanes]:
     """Together they use at most torch's number of threads."""
     threads = torch.get_num_threads()
-    count = min(threads, _MOST_LANES, math.ceil(batch_tokens / _TOKENS_PER_LANE))
+    count = min(threads, _MOST_LANES, math.ceil(batch_tokens / _TOKENS_PER_LANE), max(2, _WIDTH_OF_ALL_LANES // width))
     if count == 1:
         yield Lanes()
         return
 
     def limit_threads() -> None:
         torch.get_num_threads()  # a thread's first call into torch sets its number, and would undo ours
-        torch.set_num_threads(max(1, min(threads // count, width // _WIDTH_PER_THREAD)))
+        torch.set_num_threads(threads // count if width >= _WIDE else 1)
 
     try:
         with ThreadPoolExecutor(count, initializer=limit_threads) as pool:

@@ -113,6 +113,21 @@ def test_a_damaged_checkpoint_is_named_and_the_one_before_is_used(mt, left_alone
     assert "every checkpoint" in mt(*command(run), expect=2).err
 
 
+def test_a_run_on_two_threads_resumes_to_the_same_bytes(tmp_path):
+    def start(name):
+        return spawn(*command(tmp_path / name, 100), "--set", "threads=2")
+
+    stopped = start("stopped")
+    wait_for_checkpoint(tmp_path / "stopped", stopped)
+    stopped.terminate()
+    assert b"Stopped and saved" in stopped.communicate()[1]
+    for name in ("stopped", "alone"):
+        process = start(name)
+        log = process.communicate()[1]
+        assert process.returncode == 0, log
+    assert weights(tmp_path / "stopped") == weights(tmp_path / "alone")
+
+
 def test_a_second_process_cannot_write_the_same_run(mt, left_alone):
     with FileLock(left_alone / ".lock"):
         assert "another process" in mt(*command(left_alone, 500), expect=2).err
