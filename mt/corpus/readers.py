@@ -160,7 +160,7 @@ def _tmx_languages(path: Path, head: list[tmx.Unit], corpus: Corpus) -> tuple[st
         sources = languages.best_matches(head[0].source_lang or UNKNOWN, sources)
     targets = [corpus.target_lang] if corpus.target_lang else other_than(sources[0] if sources else None)
     if len(sources) != 1 or len(targets) != 1:
-        raise UserError(f"{path} holds {', '.join(offered)}. Choose two with --source-lang and --target-lang.")
+        raise UserError(f"{path} holds {', '.join(offered)}.\nChoose two with --source-lang and --target-lang.")
     return sources[0], targets[0]
 
 

@@ -215,11 +215,11 @@ def _read_pairs(path: Path, description: Description, to: str | None) -> list[Pa
     try:
         return list(read_pairs(Corpus((path,), source, target)))
     except UserError as error:
-        if "--" not in str(error):
+        cause, _, advice = str(error).partition("\n")
+        if " --" not in advice:  # else it names flags that only `mt train` has
             raise
-        # The readers' advice names flags of `mt train`.
         advice = f"Save it as UTF-8, with two columns, or name the languages {source_lang} and {target or UNKNOWN}."
-        raise UserError(f"{str(error).splitlines()[0]}\n{advice}") from None
+        raise UserError(f"{cause}\n{advice}") from None
 
 
 def _faults(candidate: _Candidate) -> tuple[bool, ...]:

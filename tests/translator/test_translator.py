@@ -56,6 +56,13 @@ def test_a_glossary_term_is_in_the_output(mt, trained, tmp_path):
     assert "line 2: 'car' is already" in mt("translate", trained, "--glossary", glossary, expect=2).err
 
 
+def test_advice_on_a_glossary_names_no_flag_of_training_and_is_otherwise_kept(mt, trained, tmp_path):
+    (tmp_path / "terms.tsv").write_bytes("car\tGefährt\n".encode("latin-1"))
+    message = mt("translate", trained, "--glossary", tmp_path / "terms.tsv", expect=2).err
+    assert "line 1" in message and "--encoding" not in message and "Save it as UTF-8" in message
+    assert "UTF-8" not in mt("translate", trained, "--glossary", tmp_path / "no --such.tsv", expect=2).err
+
+
 def test_a_memory_is_asked_before_the_model(mt, trained, tmp_path):
     memory = write(tmp_path / "memory.csv", "de,en", f'"Wau,\nwau.",{DOG}', "Ohne,With %s")
     lines = mt("translate", trained, "--memory", memory, stdin=f" {DOG}\n{WOMAN}\nWith %s\n").out.splitlines()
