@@ -63,13 +63,21 @@ def tensor_float_32() -> Iterator[None]:
 
 
 def measure_flops(device: torch.device, precision: Precision) -> float:
-    """Floating-point operations a second in a matrix product like those of training. It takes about 0.1 s."""
+    """Floating-point operations a second in a matrix product like those of training. It takes about 0.1 s.
+
+    On a CPU that is for one thread. Several would wait for each other whenever a core is busy, in any precision.
+    """
     rows, size = (2048, 256) if device.type == "cpu" else (16384, 1024)
     left, right = (torch.ones(count, size, device=device, dtype=DTYPES[precision]) for count in (rows, size))
     fastest, deadline, tries = float("inf"), time.perf_counter() + 0.08, 0
-    while (start := time.perf_counter()) < deadline or tries < 3:
-        (left @ right.T)[0, 0].item()
-        fastest, tries = min(fastest, time.perf_counter() - start), tries + 1
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        while (start := time.perf_counter()) < deadline or tries < 10:
+            (left @ right.T)[0, 0].item()
+            fastest, tries = min(fastest, time.perf_counter() - start), tries + 1
+    finally:
+        torch.set_num_threads(threads)
     return 2 * rows * size * size / fastest
 
 

@@ -119,12 +119,14 @@ def _machine(device: torch.device, processes: int, config: Config) -> Machine:
     """The device is timed only under a time budget, so that a seed is otherwise repeatable."""
     precision = fastest_precision(device)
     flops = _NOMINAL_FLOPS[device.type]
-    if device.type == "cpu":
-        flops *= torch.get_num_threads() ** 0.7 * (_BF16_GAIN_ON_A_CPU if precision == "bf16" else 1)
+    if device.type == "cpu" and precision == "bf16":
+        flops *= _BF16_GAIN_ON_A_CPU
     if config.training.time:
         flops = measure_flops(device, precision)
         if device.type == "cpu" and precision == "bf16" and (plain := measure_flops(device, "fp32")) > flops / 1.3:
             precision, flops = "fp32", plain
+    if device.type == "cpu":
+        flops *= torch.get_num_threads() ** 0.7
     memory = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 0
     return Machine(device.type, precision, flops * processes, memory, processes)
 
