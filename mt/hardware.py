@@ -62,23 +62,27 @@ def tensor_float_32() -> Iterator[None]:
         matmul.fp32_precision = before
 
 
-def measure_flops(device: torch.device, precision: Precision) -> float:
-    """Floating-point operations a second in a matrix product like those of training. It takes about 0.1 s.
+def measure_flops(device: torch.device, *precisions: Precision) -> dict[Precision, float]:
+    """Floating-point operations a second in a matrix product like those of training. It takes about 0.3 s.
 
-    On a CPU that is for one thread. Several would wait for each other whenever a core is busy, in any precision.
+    The precisions take turns, so that a slow spell of the machine cannot make one look worse than another.
+    A CPU is timed on one thread, since several would wait for each other whenever a core is busy.
     """
     rows, size = (2048, 256) if device.type == "cpu" else (16384, 1024)
-    left, right = (torch.ones(count, size, device=device, dtype=DTYPES[precision]) for count in (rows, size))
-    fastest, deadline, tries = float("inf"), time.perf_counter() + 0.08, 0
+    factors = {each: torch.ones(rows, size, device=device, dtype=DTYPES[each]) for each in precisions}
+    fastest, deadline, rounds = dict.fromkeys(precisions, float("inf")), time.perf_counter() + 0.3, 0
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        while (start := time.perf_counter()) < deadline or tries < 10:
-            (left @ right.T)[0, 0].item()
-            fastest, tries = min(fastest, time.perf_counter() - start), tries + 1
+        while time.perf_counter() < deadline or rounds < 5:
+            for precision, factor in factors.items():
+                start = time.perf_counter()
+                (factor @ factor[:size].T)[0, 0].item()
+                fastest[precision] = min(fastest[precision], time.perf_counter() - start)
+            rounds += 1
     finally:
         torch.set_num_threads(threads)
-    return 2 * rows * size * size / fastest
+    return {precision: 2 * rows * size * size / seconds for precision, seconds in fastest.items()}
 
 
 def is_out_of_memory(error: BaseException) -> bool:

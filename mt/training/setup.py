@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 # Assumed for one core or card where the clock may not decide.
 _NOMINAL_FLOPS = {"cpu": 8e10, "mps": 2e12, "cuda": 6e13}
 _BF16_GAIN_ON_A_CPU = 4
+_LEAST_GAIN_OF_BF16 = 1.3  # in products, to pay for the conversions
 
 
 def set_up(run: RunFolder, settings: Settings, device: torch.device, processes: int) -> tuple[Config, Material]:
@@ -122,9 +123,10 @@ def _machine(device: torch.device, processes: int, config: Config) -> Machine:
     if device.type == "cpu" and precision == "bf16":
         flops *= _BF16_GAIN_ON_A_CPU
     if config.training.time:
-        flops = measure_flops(device, precision)
-        if device.type == "cpu" and precision == "bf16" and (plain := measure_flops(device, "fp32")) > flops / 1.3:
-            precision, flops = "fp32", plain
+        measured = measure_flops(device, precision, "fp32" if device.type == "cpu" else precision)
+        if measured.get("fp32", 0) > measured[precision] / _LEAST_GAIN_OF_BF16:
+            precision = "fp32"
+        flops = measured[precision]
     if device.type == "cpu":
         flops *= torch.get_num_threads() ** 0.7
     memory = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 0

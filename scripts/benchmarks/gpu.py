@@ -92,7 +92,7 @@ def training_speed(device, preset, vocab_size, batch_tokens, updates):
         [f"`{preset}` in {precision}, target tokens/s", f"{ours:,.0f}"],
         ["plain loop, target tokens/s", f"{plain:,.0f}"],
         ["share of the data sheet's peak", "unknown device" if math.isnan(peak) else f"{flops / peak:.0%}"],
-        ["share of a measured matrix product", f"{flops / measure_flops(device, precision):.0%}"],
+        ["share of a measured matrix product", f"{flops / measure_flops(device, precision)[precision]:.0%}"],
     ]
 
 
