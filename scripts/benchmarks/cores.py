@@ -1,17 +1,15 @@
 """Target tokens a second on one core and on two: python -m scripts.benchmarks.cores TRAIN.src TRAIN.tgt [TOKENS]
 
-Every row trains the `tiny` preset with TOKENS target tokens in an update, and gives the median of its log.
+Every row trains the `tiny` preset with TOKENS target tokens in an update.
 """
 
-import statistics
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from mt.training.run_folder import RunFolder
-from scripts.benchmarks.measuring import MT, measure, print_table
+from scripts.benchmarks.measuring import MT, measure, print_table, settings, training_speed
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2", "-m", "--", "mt"]
 
@@ -19,10 +17,9 @@ TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--np
 def speed(launcher, threads, source, target, tokens="8000"):
     with tempfile.TemporaryDirectory() as folder:
         data = "--source", source, "--target", target, "--out", Path(folder, "run")
-        shape = "--preset", "tiny", "--set", f"training.batch_tokens={tokens}", "--set", "tokenizer.vocab_size=4000"
+        shape = "--preset", "tiny", *settings(training__batch_tokens=tokens, tokenizer__vocab_size=4000)
         measure(*launcher, "train", *data, *shape, "--time", 25, "--threads", threads, "--device", "cpu")
-        entries = [each for each in RunFolder(Path(folder, "run")).read_metrics() if each["event"] == "train"]
-        return statistics.median(each["tokens_per_second"] for each in entries)
+        return training_speed(Path(folder, "run"))
 
 
 def main(*arguments):

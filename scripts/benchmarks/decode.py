@@ -13,9 +13,10 @@ from pathlib import Path
 
 import mt
 from mt.files import read_lines
-from scripts.benchmarks.measuring import MT, measure, print_table
+from scripts.benchmarks.measuring import MT, measure, print_table, write_lines
 from scripts.benchmarks.peers import PEERS
 
+RIVALS = "eole", "marian"
 PLAIN_CTRANSLATE2 = """
 import sys, ctranslate2, sentencepiece
 model, source, output = sys.argv[1:]
@@ -33,16 +34,17 @@ def with_mt(model, source, output):
 def main(work, model, source, reference, scratch):
     lines = list(read_lines(source))
     for name, part in (("one", lines[:1]), ("all", lines)):
-        (scratch / name).write_bytes("".join(line + "\n" for line in part).encode())
+        write_lines(scratch / name, part)
     decoders = {"mt, torch": partial(with_mt, model)}
     for kind in ("fp32", "int8"):
         measure(*MT, "export", model, "--quantization", kind, "--out", scratch / kind)
         decoders[f"mt, {kind} export"] = partial(with_mt, scratch / kind)
     decoders["plain CTranslate2, fp32"] = partial(measure, sys.executable, "-c", PLAIN_CTRANSLATE2, scratch / "fp32")
-    for name, peer in PEERS.items():
+    for name in RIVALS:
+        peer = PEERS[name]
         for result in work.glob(f"{name}-seed1/result.json"):
             checkpoint = json.loads(result.read_bytes())["checkpoints"][-1][1]
-            decoders[name.title()] = partial(peer(work / "environments", result.parent).translate, checkpoint)
+            decoders[peer.title] = partial(peer(work / "environments", result.parent).translate, checkpoint)
 
     rows, first = [], None
     for name, decode in decoders.items():
@@ -52,7 +54,7 @@ def main(work, model, source, reference, scratch):
         output = list(read_lines(scratch / "out"))
         first = first or output
         bleu = mt.evaluate(output, reference, resamples=0)["systems"][0]["bleu"]["score"]
-        same = "" if name.lower() in PEERS else f"{sum(map(str.__eq__, output, first)) / len(lines):.1%}"
+        same = "" if name.lower() in RIVALS else f"{sum(map(str.__eq__, output, first)) / len(lines):.1%}"
         rows.append([name, f"{start_up:.1f} s", f"{whole - start_up:.2f} s", f"{bleu:.2f}", same])
     print_table(["", "start-up", f"{len(lines):,} lines", "BLEU", "same as torch"], rows)
 

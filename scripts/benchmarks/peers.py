@@ -4,27 +4,33 @@ A work folder holds train.src, train.tgt and test.src as plain text.
 """
 
 import json
+import math
 import os
 import re
 import statistics
 import sys
 import time
+from itertools import islice
 from pathlib import Path
 
-from scripts.benchmarks.measuring import measure
+from sentencepiece import SentencePieceProcessor
 
-# The same allocator settings that mt gives itself.
+from mt.files import read_lines
+from scripts.benchmarks.measuring import measure, write_lines
+
+# Like mt, they keep freed memory instead of faulting it in again.
 ENVIRONMENT = os.environ | {
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "MALLOC_MMAP_THRESHOLD_": "2000000000",
     "MALLOC_TRIM_THRESHOLD_": "4000000000",
 }
+MOST_CHECKPOINTS = 10  # to score, evenly spaced up to the last
 
 
 class Peer:
     def __init__(self, homes: Path, work: Path):
-        self.bin, self.work = homes.resolve() / self.name / "bin", work.resolve()
+        self.bin, self.work = homes.resolve() / self.toolkit / "bin", work.resolve()
         if not (self.bin / "ready").exists():
             measure(sys.executable, "-m", "venv", self.bin.parent)
             for packages in self.packages:
@@ -35,7 +41,7 @@ class Peer:
         return measure(*command, cwd=self.work, env=ENVIRONMENT, **options)
 
     def train(self, seconds, vocab_size, seed, precision):
-        """Gives each checkpoint with its age since the raw text, target tokens a second, and peak memory."""
+        """Gives checkpoints with their age since the raw text, target tokens a second, and peak memory."""
         start = time.time()
         pieces = f"input='train.src,train.tgt', model_prefix='spm', model_type='bpe', vocab_size={vocab_size}"
         lossless = "character_coverage=1, normalization_rule_name='identity', num_threads=1"
@@ -43,19 +49,25 @@ class Peer:
         self.run(self.bin / "python", "-c", script)
         command = self.prepare(seed, precision)
         measured = self.run("timeout", f"{start + seconds - time.time():.0f}", *command, allowed=(124,))
-        speeds = [float(speed) for speed in re.findall(self.speed_pattern, measured.log)]
         aged = sorted((weights.stat().st_mtime - start, str(model)) for weights, model in self.checkpoints())
+        whole = [(age, model) for age, model in aged if age < seconds - 0.5]
+        speeds = self.speeds(measured.log + measured.output)
+        if not whole or not speeds:
+            raise RuntimeError(f"it made too few updates in {seconds} s")
         return {
-            "checkpoints": aged,
+            "checkpoints": whole[:: -math.ceil(len(whole) / MOST_CHECKPOINTS)][::-1],
             "tokens_per_second": statistics.harmonic_mean(speeds),
             "megabytes": measured.megabytes,
         }
 
+    def speeds(self, log):
+        return [float(speed) for speed in re.findall(self.speed_pattern, log)]
+
 
 class Eole(Peer):
-    """As an expert would tune it for a short run on a CPU: small, tied, gated, a high rate and a short warm-up."""
+    """As an expert would tune it for a short run on a CPU: small, tied, gated, a high rate, and averaged weights."""
 
-    name, special_ids, speed_pattern = "eole", "", r"\d+/ *(\d+) tok/s"
+    title, toolkit, special_ids, speed_pattern = "Eole", "eole", "", r"\d+/ *(\d+) tok/s"
     packages = (
         "torch==2.13.0",
         "configargparse ctranslate2<5 numpy>=2 protobuf pyahocorasick pyonmttok pyyaml rapidfuzz rich sacrebleu "
@@ -63,6 +75,13 @@ class Eole(Peer):
         "requests fastapi uvicorn",
         "--no-deps eole==0.6.4",
     )
+
+    def model(self):
+        return {
+            "architecture": "transformer", "hidden_size": 128, "heads": 4, "transformer_ff": 256,
+            "encoder": {"layers": 3}, "decoder": {"layers": 1}, "mlp_activation_fn": "gated-silu",
+            "embeddings": {"word_vec_size": 128, "position_encoding_type": "SinusoidalInterleaved"},
+        }  # fmt: skip
 
     def prepare(self, seed, precision):
         model = str(self.work / "spm.model")
@@ -72,14 +91,10 @@ class Eole(Peer):
             "data": {"corpus_1": {"path_src": "train.src", "path_tgt": "train.tgt"}},
             "transforms": ["sentencepiece"],
             "transforms_configs": {"sentencepiece": {"src_subword_model": model, "tgt_subword_model": model}},
-            "model": {
-                "architecture": "transformer", "hidden_size": 128, "heads": 4, "transformer_ff": 256,
-                "encoder": {"layers": 3}, "decoder": {"layers": 1}, "mlp_activation_fn": "gated-silu",
-                "share_embeddings": True, "share_decoder_embeddings": True,
-                "embeddings": {"word_vec_size": 128, "position_encoding_type": "SinusoidalInterleaved"},
-            },
+            "model": self.model() | {"share_embeddings": True, "share_decoder_embeddings": True},
             "training": {
-                "model_path": "model", "train_steps": 10**6, "save_checkpoint_steps": 400, "keep_checkpoint": -1,
+                "model_path": "model", "train_steps": 10**6,
+                "save_checkpoint_steps": 100, "keep_checkpoint": -1, "average_decay": 1e-4,
                 "compute_dtype": precision, "self_attn_backend": "pytorch", "log_attention_entropy": False,
                 "num_workers": 0, "batch_type": "tokens", "batch_size": 1650, "normalization": "tokens",
                 "bucket_size": (self.work / "train.src").read_bytes().count(b"\n"),
@@ -100,8 +115,26 @@ class Eole(Peer):
         return self.run(self.bin / "eole", "predict", "-model_path", model, "-src", source, "-output", output, *options)
 
 
+class EoleLstm(Eole):
+    """A bidirectional LSTM, and an LSTM decoder with attention (Luong et al., 2015), with about as many weights."""
+
+    title = "Eole, LSTM"
+
+    def model(self):
+        return {
+            "architecture": "custom", "hidden_size": 160, "layers": 1,
+            "encoder": {"encoder_type": "brnn"}, "decoder": {"decoder_type": "rnn"},
+            "embeddings": {"word_vec_size": 160, "position_encoding_type": None},
+        }  # fmt: skip
+
+
 class Marian(Peer):
-    name, special_ids, speed_pattern = "marian", "bos_id=-1, eos_id=0, unk_id=1", r"([\d.]+) words/s"
+    title, toolkit, special_ids, speed_pattern = (
+        "Marian",
+        "marian",
+        "bos_id=-1, eos_id=0, unk_id=1",
+        r"([\d.]+) words/s",
+    )
     packages = ("pymarian==1.12.42 sentencepiece",)
 
     def prepare(self, seed, precision):
@@ -127,4 +160,50 @@ class Marian(Peer):
         return self.run(self.bin / "pymarian", "decode", *files, *options.split(), *batching.split())
 
 
-PEERS = {peer.name: peer for peer in (Eole, Marian)}
+class Sockeye(Peer):
+    """It reads and writes pieces, not text."""
+
+    title, toolkit, special_ids, speed_pattern = "Sockeye", "sockeye", "", r"s/sec=([\d.]+)"
+    packages = "torch==2.13.0", "--no-deps sockeye==3.1.34", "numpy<2 pyyaml sacrebleu packaging sentencepiece"
+
+    def convert(self, source, output, to_pieces):
+        pieces = SentencePieceProcessor(str(self.work / "spm.model"))
+        lines = read_lines(self.work / source)
+        if to_pieces:
+            write_lines(self.work / output, (" ".join(pieces.encode(line, out_type=str)) for line in lines))
+        else:
+            write_lines(self.work / output, (pieces.decode_pieces(line.split(" ")) for line in lines))
+
+    def prepare(self, seed, precision):
+        for side in ("src", "tgt"):
+            self.convert(f"train.{side}", f"pieces.{side}", to_pieces=True)
+            write_lines(self.work / f"few.{side}", islice(read_lines(self.work / f"pieces.{side}"), 10))
+        options = (
+            "--source pieces.src --target pieces.tgt --validation-source few.src --validation-target few.tgt "
+            "--output model --shared-vocab --num-layers 3:1 --num-embed 128 --transformer-model-size 128 "
+            "--transformer-attention-heads 4 --transformer-feed-forward-num-hidden 256 --transformer-dropout-act 0 "
+            "--transformer-dropout-attention 0 --transformer-dropout-prepost 0.05 --batch-type word --batch-size 1500 "
+            "--initial-learning-rate 0.004 --learning-rate-scheduler-type inv-sqrt-decay --learning-rate-warmup 150 "
+            "--optimizer-betas 0.9:0.98 --checkpoint-interval 50 --keep-last-params -1 --decode-and-evaluate 0 "
+            f"--max-updates 1000000 --use-cpu --seed {seed}"
+        )
+        return self.bin / "sockeye-train", *options.split()
+
+    def speeds(self, log):
+        """Its own count of tokens is of padded sources, so this goes by its count of pairs."""
+        length = statistics.fmean(line.count(" ") + 2 for line in read_lines(self.work / "pieces.tgt"))
+        return [pairs * length for pairs in super().speeds(log)]
+
+    def checkpoints(self):
+        numbered = ((weights, int(weights.suffix[1:])) for weights in self.work.glob("model/params.[0-9]*"))
+        return [(weights, number) for weights, number in numbered if number]
+
+    def translate(self, model, source, output):
+        self.convert(source, "source.pieces", to_pieces=True)
+        options = "--input source.pieces --output output.pieces --beam-size 5 --batch-size 32 --use-cpu"
+        measured = self.run(self.bin / "sockeye-translate", "-m", "model", "--checkpoints", model, *options.split())
+        self.convert("output.pieces", output, to_pieces=False)
+        return measured
+
+
+PEERS = {"eole": Eole, "eole-lstm": EoleLstm, "marian": Marian, "sockeye": Sockeye}

@@ -1,13 +1,15 @@
-"""BLEU against wall time, for mt and its peers, on the same data and one thread.
+"""A score against wall time, for mt and its rivals, on the same data and one thread.
 
 python -m scripts.benchmarks.race WORK TRAIN.src TRAIN.tgt TEST.src TEST.tgt
 
-A peer's points are the checkpoints of one run. Each of mt's is a whole run with that `--time` and an empty cache.
+Each of mt's points is a whole run with that `--time` and an empty cache. A peer's are the checkpoints of one run.
+With the first seed, everything runs. With the others, mt runs until it reaches every goal, beside the first rival.
 Finished runs are kept in WORK and not repeated. It prints a table and draws WORK/race.svg.
 """
 
 import argparse
 import json
+import math
 import shutil
 import statistics
 from pathlib import Path
@@ -16,99 +18,166 @@ import torch
 from matplotlib.figure import Figure
 
 import mt
+from mt.config.presets import PRESETS
 from mt.files import read_lines
 from mt.hardware import device_name, fastest_precision
-from scripts.benchmarks.measuring import MT, measure, print_table
+from scripts.benchmarks.measuring import MT, measure, print_table, settings, training_speed, write_lines
 from scripts.benchmarks.peers import PEERS
 
+METRICS = {"bleu": "BLEU", "chrf": "chrF"}
+PEERS_SHAPE = {f"model__{key}": value for key, value in PRESETS["tiny"]["model"].items()}
+PEERS_BATCH = {"training__batch_tokens": 1450}  # Eole's mean
+# Rivals that mt itself trains. The paper's warm-up would outlast a short run, so it is scaled down with the batch.
+RECIPES = {
+    "tiny": ("mt, the peers' shape", PEERS_SHAPE | PEERS_BATCH),
+    "2017": (
+        "mt, the 2017 recipe",
+        PEERS_SHAPE | PEERS_BATCH | {
+            "preset": "classic", "model__feed_forward": 384, "decoding__beam": 5,  # without a gate, as many weights
+            "training__warmup": 400, "training__adam_rate": (128 * 400) ** -0.5,
+        },
+    ),
+}  # fmt: skip
 
-def bleu(options, hypotheses):
-    return mt.evaluate(hypotheses, options.files[3], resamples=0)["systems"][0]["bleu"]["score"]
+
+def score(options, hypotheses):
+    return mt.evaluate(hypotheses, options.files[3], resamples=0)["systems"][0][options.metric]["score"]
 
 
-def run_peer(options, name, seed, folder):
-    for file, copy in zip(options.files, ("train.src", "train.tgt", "test.src"), strict=False):
-        (folder / copy).write_bytes("".join(line + "\n" for line in read_lines(file)).encode())
+def kept(file, make):
+    if not file.exists():
+        file.write_text(json.dumps(make()))
+    return json.loads(file.read_bytes())
+
+
+def empty(folder):
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+
+
+def run_peer(options, name, seconds, seed):
+    folder, sources = options.work / f"{name}-seed{seed}", list(read_lines(options.files[2]))
     peer = PEERS[name](options.work / "environments", folder)
-    result = peer.train(options.peers[name], options.vocab_size, seed, fastest_precision(torch.device("cpu")))
-    result["curve"] = []
-    for seconds, model in result["checkpoints"]:
+
+    def train():
+        empty(folder)
+        for file, copy in zip(options.files, ("train.src", "train.tgt"), strict=False):
+            write_lines(folder / copy, read_lines(file))
+        return peer.train(seconds, options.vocab_size, seed, fastest_precision(torch.device("cpu")))
+
+    def test(model):
+        write_lines(folder / "test.src", filter(str.strip, sources))  # Eole would lose a blank line
         peer.translate(model, "test.src", "test.hyp")
-        result["curve"].append((seconds, bleu(options, folder / "test.hyp")))
-    return result
+        output = iter(read_lines(folder / "test.hyp"))
+        return score(options, [next(output) if source.strip() else "" for source in sources])
+
+    def train_and_test():
+        trained = kept(folder / "trained.json", train)
+        return trained | {"curve": [(age, test(model)) for age, model in trained["checkpoints"]]}
+
+    return kept(folder / "result.json", train_and_test)
 
 
-def run_mt(options, seconds, seed, folder):
-    data = "--source", options.files[0], "--target", options.files[1], "--set", f"data.cache={folder / 'cache'}"
-    budget = "--time", seconds, "--seed", seed, "--threads", 1, "--device", "cpu"
-    measured = measure(*MT, "train", *data, *budget, "--out", folder / "run")
-    measure(*MT, "translate", folder / "run", "-i", options.files[2], "-o", folder / "test.hyp")
-    tokens = json.loads((folder / "run/result.json").read_bytes())["tokens"]
-    curve = [(measured.seconds, bleu(options, folder / "test.hyp"))]
-    return {"curve": curve, "tokens_per_second": tokens / measured.seconds, "megabytes": measured.megabytes}
+def run_mt(options, name, seconds, seed):
+    folder = options.work / f"{name}-{seconds}-seed{seed}"
+    recipe = RECIPES[name][1] | {"tokenizer__vocab_size": options.vocab_size} if name in RECIPES else {}
+
+    def train_and_test():
+        empty(folder)
+        data = "--source", options.files[0], "--target", options.files[1], *settings(data__cache=folder / "cache")
+        budget = "--time", seconds, "--seed", seed, "--threads", 1, "--device", "cpu"
+        measured = measure(*MT, "train", *data, *budget, *settings(**recipe), "--out", folder / "run")
+        measure(*MT, "translate", folder / "run", "-i", options.files[2], "-o", folder / "test.hyp")
+        curve = [(measured.seconds, score(options, folder / "test.hyp"))]
+        return {"curve": curve, "tokens_per_second": training_speed(folder / "run"), "megabytes": measured.megabytes}
+
+    return kept(folder / "result.json", train_and_test)
 
 
-def once(options, run, what, seed):
-    folder = options.work / f"{'mt-' * (run is run_mt)}{what}-seed{seed}"
-    if not (folder / "result.json").exists():
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        (folder / "result.json").write_text(json.dumps(run(options, what, seed, folder)))
-    return json.loads((folder / "result.json").read_bytes())
-
-
-def time_to(goal, curves):
-    times = [min((seconds for seconds, score in curve if score >= goal), default=None) for curve in curves]
-    if None in times:
-        return "not reached"
-    return f"{statistics.median(times):.0f} s" + f" ({min(times):.0f}–{max(times):.0f})" * (len(times) > 1)
-
-
-def draw(results, file):
-    figure = Figure(figsize=(6.4, 3.4), layout="constrained")
-    axes = figure.subplots()
-    for colour, (name, seeds) in enumerate(results.items()):
-        for number, curve in enumerate(filter(None, curves_of(seeds))):
-            axes.plot(*zip(*curve, strict=True), "o-", color=f"C{colour}", label=None if number else name)
-    axes.set(xlabel=f"seconds on one thread ({device_name(torch.device('cpu'))})", ylabel="BLEU", xlim=0, ylim=0)
-    axes.grid(alpha=0.3)
-    axes.legend(loc="lower right")
-    figure.savefig(file, metadata={"Date": None})
+def climb(options, seed):
+    runs = []
+    for seconds in options.times:
+        runs.append(run_mt(options, "mt", seconds, seed))
+        if seed != options.seeds[0] and runs[-1]["curve"][0][1] >= max(options.goals):
+            break
+    return runs
 
 
 def curves_of(seeds):
     return [[point for run in runs for point in run["curve"]] for runs in seeds]
 
 
+def times_to(goal, seeds):
+    return [min((age for age, score in curve if score >= goal), default=math.inf) for curve in curves_of(seeds)]
+
+
+def spread(values, form):
+    """The median and the range."""
+    median, least, most = (
+        format(value, form) if math.isfinite(value) else "not reached"
+        for value in (statistics.median(values), min(values), max(values))
+    )
+    return median if least == most else f"{median} ({least} to {most})"
+
+
 def row(name, seeds, goals):
-    curves, runs = curves_of(seeds), [run for runs in seeds for run in runs]
-    score, seconds = max(((score, seconds) for curve in curves for seconds, score in curve), default=(0, 0))
-    speed, memory = runs[-1]["tokens_per_second"], max(run["megabytes"] for run in runs)
-    times = (time_to(goal, curves) for goal in goals)
-    return [name, *times, f"{score:.1f} at {seconds:,.0f} s", f"{speed:,.0f}", f"{memory:,.0f} MB"]
+    best, age = max(((score, age) for curve in curves_of(seeds) for age, score in curve), default=(0, 0))
+    speed, memory = seeds[0][-1]["tokens_per_second"], max(run["megabytes"] for runs in seeds for run in runs)
+    times = (spread(times_to(goal, seeds), ",.0f") for goal in goals)
+    return [name, *times, f"{best:.1f} at {age:,.0f} s", f"{speed:,.0f}", f"{memory:,.0f} MB"]
 
 
-def main():
+def draw(results, metric, file):
+    figure = Figure(figsize=(6.4, 3.6), layout="constrained")
+    axes = figure.subplots()
+    for colour, (name, seeds) in enumerate(results.items()):
+        for number, curve in enumerate(filter(None, curves_of(seeds))):
+            style = {"color": f"C{colour}", "label": None if number else name, "markersize": 4, "linewidth": 1}
+            axes.plot(*zip(*curve, strict=True), "o-", **style)
+    axes.set(xlabel=f"seconds on one thread ({device_name(torch.device('cpu'))})", ylabel=metric, xlim=0, ylim=0)
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower right")
+    figure.savefig(file, metadata={"Date": None})
+
+
+def parse_options():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("work", type=Path)
     parser.add_argument("files", type=Path, nargs=4)
-    parser.add_argument("--peers", nargs="*", default=["eole=1500", "marian=200"], metavar="NAME=SECONDS")
-    parser.add_argument("--vocab-size", type=int, default=4000, help="the peers'")
-    parser.add_argument("--times", type=int, nargs="+", default=[30, 45, 60, 90, 200])
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1])
+    rivals = ["eole=1000", "eole-lstm=200", "marian=200", "sockeye=100", "tiny=200", "2017=200"]
+    parser.add_argument("--rivals", nargs="*", default=rivals, metavar="NAME=SECONDS", help=" ".join(rivals))
+    parser.add_argument("--vocab-size", type=int, default=4000, help="the rivals'")
+    parser.add_argument("--times", type=int, nargs="+", default=[45, 60, 90, 120, 200])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--metric", choices=METRICS, default="bleu")
     parser.add_argument("--goals", type=float, nargs="+", default=[30, 33])
-    options = parser.parse_args()
-    options.peers = {name: int(seconds) for name, seconds in (each.split("=") for each in options.peers)}
+    return parser.parse_args()
 
-    results = {"mt": [[once(options, run_mt, time, seed) for time in options.times] for seed in options.seeds]}
-    for name in options.peers:
+
+def main():
+    options = parse_options()
+    options.work.mkdir(parents=True, exist_ok=True)
+    terms = [*(file.name for file in options.files), options.metric, options.vocab_size]
+    if kept(options.work / "terms.json", lambda: terms) != terms:
+        raise SystemExit(f"{options.work} holds runs with other files, metric or vocabulary. Choose another folder.")
+    metric, results = METRICS[options.metric], {"mt": [climb(options, seed) for seed in options.seeds]}
+    for number, (name, seconds) in enumerate(each.split("=") for each in options.rivals):
+        title, run = (RECIPES[name][0], run_mt) if name in RECIPES else (PEERS[name].title, run_peer)
+        seeds = options.seeds[:1] if number else options.seeds
         try:
-            results[name.title()] = [[once(options, run_peer, name, seed)] for seed in options.seeds]
+            results[title] = [[run(options, name, int(seconds), seed)] for seed in seeds]
         except RuntimeError as error:
-            print(f"{name} did not run: {error}")
-    draw(results, options.work / "race.svg")
-    header = ["", *(f"to BLEU {goal:g}" for goal in options.goals), "best BLEU", "target tokens/s", "peak memory"]
+            print(f"{title} did not run: {error}")
+    draw(results, metric, options.work / "race.svg")
+    goals = (f"Seconds to {metric} {goal:g}" for goal in options.goals)
+    header = ["", *goals, f"Best {metric}", "Target tokens/s", "Peak memory"]
     print_table(header, [row(name, seeds, options.goals) for name, seeds in results.items()])
+    for name, seeds in list(results.items())[1:2]:
+        for goal in options.goals:
+            theirs, ours = times_to(goal, seeds), times_to(goal, results["mt"])
+            if math.inf not in theirs + ours:
+                ratios = [their / our for their, our in zip(theirs, ours, strict=True)]
+                print(f"{name}'s time to {metric} {goal:g}, over mt's with the same seed: {spread(ratios, '.1f')}")
 
 
 if __name__ == "__main__":
