@@ -4,7 +4,6 @@ A work folder holds train.src, train.tgt and test.src as plain text.
 """
 
 import json
-import math
 import os
 import re
 import statistics
@@ -25,7 +24,6 @@ ENVIRONMENT = os.environ | {
     "MALLOC_MMAP_THRESHOLD_": "2000000000",
     "MALLOC_TRIM_THRESHOLD_": "4000000000",
 }
-MOST_CHECKPOINTS = 10  # to score, evenly spaced up to the last
 
 
 class Peer:
@@ -54,11 +52,8 @@ class Peer:
         speeds = self.speeds(measured.log + measured.output)
         if not whole or not speeds:
             raise RuntimeError(f"it made too few updates in {seconds} s")
-        return {
-            "checkpoints": whole[:: -math.ceil(len(whole) / MOST_CHECKPOINTS)][::-1],
-            "tokens_per_second": statistics.harmonic_mean(speeds),
-            "megabytes": measured.megabytes,
-        }
+        speed = statistics.harmonic_mean(speeds)
+        return {"checkpoints": whole, "tokens_per_second": speed, "megabytes": measured.megabytes}
 
     def speeds(self, log):
         return [float(speed) for speed in re.findall(self.speed_pattern, log)]

@@ -25,6 +25,7 @@ from scripts.benchmarks.measuring import MT, measure, print_table, settings, tra
 from scripts.benchmarks.peers import PEERS
 
 METRICS = {"bleu": "BLEU", "chrf": "chrF"}
+SPACED_CHECKPOINTS = 8
 PEERS_SHAPE = {f"model__{key}": value for key, value in PRESETS["tiny"]["model"].items()}
 PEERS_BATCH = {"training__batch_tokens": 1450}  # Eole's mean
 # Rivals that mt itself trains. The paper's warm-up would outlast a short run, so it is scaled down with the batch.
@@ -55,6 +56,18 @@ def empty(folder):
     folder.mkdir(parents=True)
 
 
+def peer_curve(checkpoints, test, goals):
+    """Scores evenly spaced checkpoints up to the last, then goes back from each goal to where it was first reached."""
+    spacing = math.ceil(len(checkpoints) / SPACED_CHECKPOINTS)
+    scores = {index: test(checkpoints[index][1]) for index in range(len(checkpoints) - 1, -1, -spacing)}
+    for goal in goals:
+        index = min((index for index in scores if scores[index] >= goal), default=0)
+        while index and scores[index] >= goal and index - 1 not in scores:
+            index -= 1
+            scores[index] = test(checkpoints[index][1])
+    return [(checkpoints[index][0], scores[index]) for index in sorted(scores)]
+
+
 def run_peer(options, name, seconds, seed):
     folder, sources = options.work / f"{name}-seed{seed}", list(read_lines(options.files[2]))
     peer = PEERS[name](options.work / "environments", folder)
@@ -73,7 +86,7 @@ def run_peer(options, name, seconds, seed):
 
     def train_and_test():
         trained = kept(folder / "trained.json", train)
-        return trained | {"curve": [(age, test(model)) for age, model in trained["checkpoints"]]}
+        return trained | {"curve": peer_curve(trained["checkpoints"], test, options.goals)}
 
     return kept(folder / "result.json", train_and_test)
 
@@ -144,10 +157,10 @@ def parse_options():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("work", type=Path)
     parser.add_argument("files", type=Path, nargs=4)
-    rivals = ["eole=1000", "eole-lstm=200", "marian=200", "sockeye=100", "tiny=200", "2017=200"]
+    rivals = ["eole=1150", "eole-lstm=200", "marian=100", "sockeye=80", "tiny=200", "2017=200"]
     parser.add_argument("--rivals", nargs="*", default=rivals, metavar="NAME=SECONDS", help=" ".join(rivals))
     parser.add_argument("--vocab-size", type=int, default=4000, help="the rivals'")
-    parser.add_argument("--times", type=int, nargs="+", default=[45, 60, 90, 120, 200])
+    parser.add_argument("--times", type=int, nargs="+", default=[30, 45, 60, 75, 90, 120, 200])
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--metric", choices=METRICS, default="bleu")
     parser.add_argument("--goals", type=float, nargs="+", default=[30, 33])
@@ -175,7 +188,7 @@ def main():
     for name, seeds in list(results.items())[1:2]:
         for goal in options.goals:
             theirs, ours = times_to(goal, seeds), times_to(goal, results["mt"])
-            if math.inf not in theirs + ours:
+            if math.inf not in ours:
                 ratios = [their / our for their, our in zip(theirs, ours, strict=True)]
                 print(f"{name}'s time to {metric} {goal:g}, over mt's with the same seed: {spread(ratios, '.1f')}")
 
