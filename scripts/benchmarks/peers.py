@@ -158,7 +158,7 @@ class Marian(Peer):
 class Sockeye(Peer):
     """It reads and writes pieces, not text."""
 
-    title, toolkit, special_ids, speed_pattern = "Sockeye", "sockeye", "", r"s/sec=([\d.]+)"
+    title, toolkit, special_ids, speed_pattern = "Sockeye", "sockeye", "", r"\bs/sec=([\d.]+)"
     packages = "torch==2.13.0", "--no-deps sockeye==3.1.34", "numpy<2 pyyaml sacrebleu packaging sentencepiece"
 
     def convert(self, source, output, to_pieces):
@@ -178,7 +178,8 @@ class Sockeye(Peer):
             "--output model --shared-vocab --num-layers 3:1 --num-embed 128 --transformer-model-size 128 "
             "--transformer-attention-heads 4 --transformer-feed-forward-num-hidden 256 --transformer-dropout-act 0 "
             "--transformer-dropout-attention 0 --transformer-dropout-prepost 0.05 --batch-type word --batch-size 1500 "
-            "--initial-learning-rate 0.004 --learning-rate-scheduler-type inv-sqrt-decay --learning-rate-warmup 150 "
+            "--learning-rate-scheduler-type inv-sqrt-decay --learning-rate-warmup 150 "
+            f"--initial-learning-rate {0.004 * 150**0.5} "  # the peak is this over the root of the warm-up
             "--optimizer-betas 0.9:0.98 --checkpoint-interval 50 --keep-last-params -1 --decode-and-evaluate 0 "
             f"--max-updates 1000000 --use-cpu --seed {seed}"
         )

@@ -160,7 +160,7 @@ def parse_options():
     rivals = ["eole=1150", "eole-lstm=200", "marian=100", "sockeye=80", "tiny=200", "2017=200"]
     parser.add_argument("--rivals", nargs="*", default=rivals, metavar="NAME=SECONDS", help=" ".join(rivals))
     parser.add_argument("--vocab-size", type=int, default=4000, help="the rivals'")
-    parser.add_argument("--times", type=int, nargs="+", default=[30, 45, 60, 75, 90, 120, 200])
+    parser.add_argument("--times", type=int, nargs="+", default=[30, 45, 60, 75, 90, 200])
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--metric", choices=METRICS, default="bleu")
     parser.add_argument("--goals", type=float, nargs="+", default=[30, 33])
