@@ -140,7 +140,7 @@ class Marian(Peer):
             "--transformer-preprocess n --transformer-postprocess da --transformer-postprocess-top n "
             "--tied-embeddings-all --label-smoothing 0.1 --cost-type ce-mean-words --mini-batch-words 1200 "
             "--maxi-batch 100 --learn-rate 0.005 --lr-warmup 150 --lr-decay-inv-sqrt 150 --clip-norm 0 "
-            "--optimizer-params 0.9 0.98 1e-09 --cpu-threads 1 --workspace 500 --disp-freq 50 --save-freq 200 "
+            "--optimizer-params 0.9 0.98 1e-09 --cpu-threads 1 --workspace 500 --disp-freq 50 --save-freq 50 "
             f"--seed {seed}"
         )
         return self.bin / "pymarian", *options.split()

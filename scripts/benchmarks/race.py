@@ -3,7 +3,8 @@
 python -m scripts.benchmarks.race WORK TRAIN.src TRAIN.tgt TEST.src TEST.tgt
 
 Each of mt's points is a whole run with that `--time` and an empty cache. A peer's are the checkpoints of one run.
-With the first seed, everything runs. With the others, mt runs until it reaches every goal, beside the first rival.
+With each seed, mt gets more and more time until it reaches every goal, and the first rival runs. With the first seed,
+mt also gets the longest time, and the other rivals run.
 Finished runs are kept in WORK and not repeated. It prints a table and draws WORK/race.svg.
 """
 
@@ -110,9 +111,9 @@ def run_mt(options, name, seconds, seed):
 def climb(options, seed):
     runs = []
     for seconds in options.times:
-        runs.append(run_mt(options, "mt", seconds, seed))
-        if seed != options.seeds[0] and runs[-1]["curve"][0][1] >= max(options.goals):
-            break
+        reached = runs and runs[-1]["curve"][0][1] >= max(options.goals)
+        if not reached or (seed, seconds) == (options.seeds[0], options.times[-1]):
+            runs.append(run_mt(options, "mt", seconds, seed))
     return runs
 
 
@@ -157,10 +158,10 @@ def parse_options():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("work", type=Path)
     parser.add_argument("files", type=Path, nargs=4)
-    rivals = ["eole=1000", "eole-lstm=200", "marian=100", "sockeye=80", "tiny=200", "2017=200"]
+    rivals = ["eole=1600", "eole-lstm=200", "marian=100", "sockeye=80", "tiny=200", "2017=200"]
     parser.add_argument("--rivals", nargs="*", default=rivals, metavar="NAME=SECONDS", help=" ".join(rivals))
     parser.add_argument("--vocab-size", type=int, default=4000, help="the rivals'")
-    parser.add_argument("--times", type=int, nargs="+", default=[30, 45, 60, 75, 90, 200])
+    parser.add_argument("--times", type=int, nargs="+", default=[30, 45, 60, 75, 90, 120, 150, 200])
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--metric", choices=METRICS, default="bleu")
     parser.add_argument("--goals", type=float, nargs="+", default=[30, 33])
