@@ -1,3 +1,4 @@
+import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
@@ -5,7 +6,8 @@ from mt.hardware import measure_flops
 from tests.toys import CPU
 
 
-def test_precisions_are_timed_in_turns_on_one_thread_so_that_other_programs_cannot_decide_between_them():
+@pytest.mark.parametrize("threads", [3], indirect=True)
+def test_precisions_are_timed_in_turns_on_one_thread_so_that_other_programs_cannot_decide_between_them(threads):
     products = []
 
     class Watch(TorchFunctionMode):
@@ -14,11 +16,7 @@ def test_precisions_are_timed_in_turns_on_one_thread_so_that_other_programs_cann
                 products.append((args[0].dtype, torch.get_num_threads()))
             return function(*args, **kwargs or {})
 
-    torch.set_num_threads(3)
-    try:
-        with Watch():
-            assert list(measure_flops(CPU, "bf16", "fp32")) == ["bf16", "fp32"]
-        assert torch.get_num_threads() == 3
-    finally:
-        torch.set_num_threads(1)
+    with Watch():
+        assert list(measure_flops(CPU, "bf16", "fp32")) == ["bf16", "fp32"]
+    assert torch.get_num_threads() == threads
     assert products == [(torch.bfloat16, 1), (torch.float32, 1)] * max(2, len(products) // 2)

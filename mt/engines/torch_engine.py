@@ -10,6 +10,7 @@ from mt.config.sections import DecodingConfig
 from mt.engines.protocol import Hypothesis, Request, batches_by_length
 from mt.errors import Failure, UserError
 from mt.hardware import is_out_of_memory
+from mt.lanes import open_lanes
 from mt.model.incremental import IncrementalDecoder
 from mt.model.layout import Tokens
 from mt.model.transformer import Transformer
@@ -77,24 +78,28 @@ class TorchEngine:
         lengths = [max(len(source), len(target)) for source, target in zip(sources, targets, strict=True)]
         return self._in_batches(force, lengths, _SCORING_TOKENS)
 
-    @torch.inference_mode()
     def _in_batches(self, work: Callable[[list[int]], list[T]], lengths: list[int], tokens: int) -> list[T]:
         """Results in the original order. When memory runs out, batches are halved from then on."""
         results: dict[int, T] = {}
-        while len(results) < len(lengths):
-            waiting = [index for index in range(len(lengths)) if index not in results]
-            for places in batches_by_length([lengths[index] for index in waiting], tokens >> self._halvings):
-                batch = [waiting[place] for place in places]
-                try:
+
+        def attempt(batch: list[int]) -> None:
+            try:
+                with torch.inference_mode():
                     results.update(zip(batch, work(batch), strict=True))
-                except (RuntimeError, MemoryError) as error:
-                    if not is_out_of_memory(error):
-                        raise
-                    if len(batch) == 1:
-                        raise Failure(
-                            "out of memory on a single sentence. Use a smaller --beam, or --device cpu."
-                        ) from None
-                    self._halvings += 1
-                    log.warning("Out of memory while decoding; halving the batch.")
-                    break
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                if len(batch) == 1:
+                    raise Failure(
+                        "out of memory on a single sentence. Use a smaller --beam, or --device cpu."
+                    ) from None
+
+        while waiting := [index for index in range(len(lengths)) if index not in results]:
+            groups = batches_by_length([lengths[index] for index in waiting], tokens >> self._halvings)
+            batches = [[waiting[place] for place in places] for places in groups]
+            with open_lanes(self._device, len(batches), self._models[0].config.width) as lanes:
+                lanes.map(attempt, batches)
+            if len(results) < len(lengths):
+                self._halvings += 1
+                log.warning("Out of memory while decoding; halving the batch.")
         return [results[index] for index in range(len(lengths))]

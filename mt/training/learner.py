@@ -11,8 +11,8 @@ from mt.dataset.plan import Rows
 from mt.dataset.store import Store
 from mt.errors import Failure
 from mt.hardware import tensor_float_32
+from mt.lanes import Lanes
 from mt.model.transformer import Transformer
-from mt.training.lanes import Lanes
 from mt.training.loss import PieceSampler
 from mt.training.optimizer import Optimizer, flatten_weights
 from mt.training.ranks import Ranks

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from mt.config.sections import TrainingConfig
-from mt.training.lanes import Lanes
+from mt.lanes import Lanes
 from mt.training.ranks import Ranks
 
 _MUON_MOMENTUM = 0.95

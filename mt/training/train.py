@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import os
 import time
 from collections.abc import Mapping
@@ -20,13 +21,13 @@ from mt.errors import UserError
 from mt.files import write_atomically
 from mt.hardware import device_name, open_device
 from mt.interop.opening import open_model
+from mt.lanes import Lanes, open_lanes
 from mt.model.transformer import Transformer
 from mt.model_folder import Description
 from mt.text.tokenizer import Tokenizer
 from mt.training.checkpoints import load_checkpoint
 from mt.training.initialisation import start_from_statistics
 from mt.training.keeper import Keeper
-from mt.training.lanes import Lanes, open_lanes
 from mt.training.learner import Learner
 from mt.training.loop import Loop
 from mt.training.parent import inherit_weights
@@ -40,6 +41,8 @@ from mt.training.validation import Benchmark
 from mt.translator.translator import Translator
 
 log = logging.getLogger(__name__)
+
+_TOKENS_PER_LANE = 200  # with fewer, lanes mostly wait for the interpreter
 
 
 def train(config: str | os.PathLike[str] | Mapping[str, Any] | None = None, **options: Any) -> dict[str, Any]:
@@ -121,8 +124,8 @@ def _learn(
         estimate_tokens("\n".join(pair.target for pair in pairs)) for pairs in (valid, material.test)
     )
     closing_tokens = 2.5 * valid_tokens + (2.5 + 0.5 * config.decoding.beam) * test_tokens
-    has_the_cpu = device.type == "cpu" and ranks.count == 1
-    with open_lanes(training.batch_tokens, config.model.width) if has_the_cpu else nullcontext(Lanes()) as lanes:
+    shares = math.ceil(training.batch_tokens / _TOKENS_PER_LANE)
+    with open_lanes(device, shares, config.model.width) if ranks.count == 1 else nullcontext(Lanes()) as lanes:
         learner = Learner(model.to(device), dataset.store, tokenizer.start, training, ranks, lanes)
         if tensors:
             log.info(f"Resuming at update {state.update:,}.")

@@ -18,9 +18,9 @@ from mt.config.presets import shape
 from mt.corpus.cache import gather_material
 from mt.dataset.plan import plan_epoch
 from mt.hardware import open_device
+from mt.lanes import Lanes
 from mt.model.transformer import Transformer
 from mt.text.tokenizer import Tokenizer
-from mt.training.lanes import Lanes
 from mt.training.learner import Learner
 from mt.training.prepare import build_dataset
 from mt.training.ranks import Ranks

@@ -21,8 +21,8 @@ from mt.dataset.plan import plan_epoch
 from mt.dataset.store import Example, Store
 from mt.files import read_lines
 from mt.hardware import DTYPES, device_name, fastest_precision, measure_flops, open_device
+from mt.lanes import Lanes
 from mt.model.transformer import Transformer
-from mt.training.lanes import Lanes
 from mt.training.learner import Learner
 from mt.training.ranks import Ranks
 from mt.training.recipe import layer_weights

@@ -1,5 +1,7 @@
 """What every engine must do."""
 
+import threading
+
 import pytest
 import torch
 
@@ -65,8 +67,24 @@ def test_no_requests_give_no_results(engine):
     assert engine.generate([], DecodingConfig()) == engine.score([], []) == []
 
 
+@pytest.mark.parametrize("sample", [False, True])
+def test_batches_are_shared_among_lanes_with_the_same_results(trained, tokenizer, requests, sample):
+    model, config = load_model(ModelFolder.open(trained)), DecodingConfig(batch_tokens=600, sample=sample)
+    engine, sources = TorchEngine([model], tokenizer), [request.source for request in requests] * 20
+    expected, seen = (engine.generate(requests, config), engine.score(sources, sources)), set()
+
+    def note_the_thread(*_):
+        seen.add((threading.current_thread() is threading.main_thread(), torch.get_num_threads()))
+
+    model.encoder_norm.register_forward_hook(note_the_thread)
+    torch.set_num_threads(3)
+    assert (engine.generate(requests, config), engine.score(sources, sources)) == expected
+    assert seen == {(False, 1)}
+
+
+@pytest.mark.parametrize("threads", [1, 2], indirect=True)
 @pytest.mark.parametrize("most_tokens", [40, 0])
-def test_decoding_halves_the_batch_when_memory_runs_out(trained, tokenizer, requests, most_tokens):
+def test_decoding_halves_the_batch_when_memory_runs_out(trained, tokenizer, requests, most_tokens, threads):
     model = load_model(ModelFolder.open(trained))
     engine = TorchEngine([model], tokenizer)
     expected = [best.ids for best, *_ in engine.generate(requests, DecodingConfig())]

@@ -10,8 +10,8 @@ import torch
 from mt.config.sections import TrainingConfig
 from mt.dataset.store import Example, Store
 from mt.errors import Failure
+from mt.lanes import Lanes
 from mt.training.initialisation import cooccurrence_embeddings
-from mt.training.lanes import Lanes
 from mt.training.learner import Learner
 from mt.training.ranks import Ranks
 from tests.toys import random_model

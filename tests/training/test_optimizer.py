@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from mt.config.sections import TrainingConfig
-from mt.training.lanes import Lanes
+from mt.lanes import Lanes
 from mt.training.optimizer import Optimizer, in_flat_order, orthogonalise
 from mt.training.ranks import Ranks
 from tests.toys import random_model

@@ -1,11 +1,10 @@
-"""Sharing an update among a CPU's cores.
+"""Sharing an update, or the batches of a translation, among a CPU's cores.
 
 torch's own threads split each operation and wait for each other at its end. A small model's operations are too short
 for that, and one thread that must share its core makes all of them crawl. A lane is a thread that takes a share of the
-pairs through the whole model by itself.
+sentences through the whole model by itself.
 """
 
-import math
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -17,10 +16,8 @@ from torch import Tensor
 
 T = TypeVar("T")
 
-# Lanes take turns at the interpreter, so each needs enough arithmetic between its turns.
-_TOKENS_PER_LANE = 200
-_MOST_LANES = 8
-# Each lane holds gradients of its own, so a wide model gets few. Its operations are long enough for torch's threads.
+_MOST_LANES = 8  # they take turns at the interpreter
+# Each lane needs memory of its own, so a wide model gets few. Its operations are long enough for torch's threads.
 _WIDTH_OF_ALL_LANES = 1024
 _WIDE = 256
 
@@ -46,20 +43,22 @@ class Lanes:
 
 
 @contextmanager
-def open_lanes(batch_tokens: int, width: int) -> Iterator[Lanes]:
-    """Together they use at most torch's number of threads."""
+def open_lanes(device: torch.device, shares: int, width: int) -> Iterator[Lanes]:
+    """At most one for each of the work's `shares`. Together they use at most torch's number of threads."""
     threads = torch.get_num_threads()
-    count = min(threads, _MOST_LANES, math.ceil(batch_tokens / _TOKENS_PER_LANE), max(2, _WIDTH_OF_ALL_LANES // width))
-    if count == 1:
+    count = min(threads, shares, _MOST_LANES, max(2, _WIDTH_OF_ALL_LANES // width))
+    threads_each = threads // count if width >= _WIDE else 1
+    if device.type != "cpu" or threads_each == threads:
         yield Lanes()
         return
 
     def limit_threads() -> None:
         torch.get_num_threads()  # a thread's first call into torch sets its number, and would undo ours
-        torch.set_num_threads(threads // count if width >= _WIDE else 1)
+        torch.set_num_threads(threads_each)
 
+    pool = ThreadPoolExecutor(count, initializer=limit_threads)
     try:
-        with ThreadPoolExecutor(count, initializer=limit_threads) as pool:
-            yield Lanes(count, pool)
+        yield Lanes(count, pool)
     finally:
+        pool.shutdown(cancel_futures=True)  # after Ctrl-C, only the calls under way are finished
         torch.set_num_threads(threads)  # threads that start later get the last number set anywhere
