@@ -158,7 +158,7 @@ def parse_options():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("work", type=Path)
     parser.add_argument("files", type=Path, nargs=4)
-    rivals = ["eole=1600", "eole-lstm=200", "marian=100", "sockeye=80", "tiny=200", "2017=200"]
+    rivals = ["eole=2000", "eole-lstm=200", "marian=100", "sockeye=80", "tiny=200", "2017=200"]
     parser.add_argument("--rivals", nargs="*", default=rivals, metavar="NAME=SECONDS", help=" ".join(rivals))
     parser.add_argument("--vocab-size", type=int, default=4000, help="the rivals'")
     parser.add_argument("--times", type=int, nargs="+", default=[30, 45, 60, 75, 90, 120, 150, 200])
