@@ -1,6 +1,7 @@
 """Small real parts that many tests build on."""
 
 import json
+import os
 import subprocess
 import sys
 from functools import cache
@@ -44,11 +45,12 @@ def toy_lines(name):
     return (TOY / name).read_text("utf-8").splitlines()
 
 
-def shared(name):
-    path = ROOT.parent / "shared" / name
-    if not path.exists():
-        pytest.skip(f"../shared/{name} is absent")
-    return path
+def real_data(name):
+    """A file under the folder that MT_TEST_DATA names. Real corpora are no part of the project."""
+    folder = os.environ.get("MT_TEST_DATA")
+    if not folder or not Path(folder, name).exists():
+        pytest.skip(f"MT_TEST_DATA names no folder with {name}")
+    return Path(folder, name)
 
 
 def write(path, *lines):

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from mt.corpus.pairs import Corpus
 from mt.corpus.readers import read_pairs
 from mt.errors import UserError
-from tests.toys import sets, shared, write
+from tests.toys import real_data, sets, write
 
 PAIRS = [("Hello, you", "Hallo; du"), ('"Yes," he said', "„Ja“, sagte er"), ("No", "Nein")]
 
@@ -164,7 +164,7 @@ def test_a_corpus_under_a_url_is_fetched_once_and_checked(mt, tmp_path):
 
 
 def test_real_xml_files_have_as_many_segments_as_another_parser_finds():
-    paths = [path for path in shared("corpora/l10n-files").iterdir() if re.search("tmx|xlf|xliff", path.suffix)]
+    paths = [path for path in real_data("corpora/l10n-files").iterdir() if re.search("tmx|xlf|xliff", path.suffix)]
     assert len(paths) == 11
     for path in paths:
         root, pairs = ElementTree.parse(path), list(read_pairs(Corpus((path,))))
@@ -177,7 +177,7 @@ def test_real_xml_files_have_as_many_segments_as_another_parser_finds():
 
 @pytest.mark.parametrize(("name", "fuzzy", "obsolete"), [("nautilus-af.po", 115, 653), ("django-es.po", 0, 0)])
 def test_real_po_files_give_what_babel_reads(name, fuzzy, obsolete):
-    path = shared(f"corpora/l10n-files/{name}")
+    path = real_data(f"corpora/l10n-files/{name}")
     pairs, expected = list(read_pairs(Corpus((path,)))), []
     for message in read_po(io.StringIO(path.read_text("utf-8"))):
         forms = (
@@ -192,6 +192,6 @@ def test_real_po_files_give_what_babel_reads(name, fuzzy, obsolete):
 
 @pytest.mark.parametrize(("name", "count"), [("cmn.txt", 30_979), ("cmn-attributed.txt", 29_155)])
 def test_the_tatoeba_files_give_their_first_two_columns(name, count):
-    path = shared(f"corpora/tatoeba-cmn-en/{name}")
+    path = real_data(f"corpora/tatoeba-cmn-en/{name}")
     expected = [tuple(line.split("\t")[:2]) for line in path.read_text("utf-8-sig").split("\n") if "\t" in line]
     assert [pair for pair in read(path, "en", "zh") if pair[1]] == expected and len(expected) == count

@@ -8,7 +8,7 @@ import pytest
 import srt
 from lxml import etree
 
-from tests.toys import shared, untrained_folder, write
+from tests.toys import real_data, untrained_folder, write
 
 DOG, HUND = "The dog sees a cat.", "Der Hund sieht eine Katze."
 WOMAN, FRAU = "A woman buys two books.", "Eine Frau kauft zwei Bücher."
@@ -157,7 +157,7 @@ def test_a_wrong_file_is_refused_and_nothing_is_written(translate, tmp_path, nam
 
 @pytest.mark.parametrize("name", ["django-es.po", "nautilus-af.po"])
 def test_real_po_files_keep_their_lines_and_pass_msgfmt_when_refilled(translate, tmp_path, name):
-    path = shared(f"corpora/l10n-files/{name}")
+    path = real_data(f"corpora/l10n-files/{name}")
     out = translate(path, "--ignore-languages")
     original, kept = polib.pofile(str(path)), polib.pofile(str(out))
     assert [(each.msgid, each.occurrences, each.comment) for each in kept] == [
@@ -201,7 +201,7 @@ def structure(tree):
 
 @pytest.mark.parametrize("name", XLIFF_FILES)
 def test_real_xliff_files_keep_their_structure_and_every_target_is_filled(translate, tmp_path, name):
-    path = shared(f"corpora/l10n-files/{name}")
+    path = real_data(f"corpora/l10n-files/{name}")
     out = translate(path, "--ignore-languages")
     assert structure(without_targets(out)) == structure(without_targets(path))
     old, new = (
@@ -225,7 +225,7 @@ def test_real_xliff_files_keep_their_structure_and_every_target_is_filled(transl
 
 @pytest.mark.parametrize("name", ["hf-course-welcome.en.srt", "hf-course-welcome.ru.srt"])
 def test_real_subtitles_keep_their_numbers_and_times(translate, name):
-    path = shared(f"corpora/l10n-files/{name}")
+    path = real_data(f"corpora/l10n-files/{name}")
     before, after = (list(srt.parse(file.read_text("utf-8-sig"))) for file in (path, translate(path)))
     assert [(cue.index, cue.start, cue.end) for cue in after] == [(cue.index, cue.start, cue.end) for cue in before]
     assert len(after) == 103 and all(cue.content.strip() for cue in after)

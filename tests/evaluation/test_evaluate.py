@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import mt as package
-from tests.toys import ROOT, TOY, shared, toy_lines, write
+from tests.toys import ROOT, TOY, real_data, toy_lines, write
 
 REFERENCE = toy_lines("test.de")
 
@@ -23,11 +23,11 @@ def spoiled(every):
 
 
 def wmt(pair, kind):
-    return shared(f"corpora/wmt22/generaltest2022.{pair}.{kind}.{pair[3:]}")
+    return real_data(f"corpora/wmt22/generaltest2022.{pair}.{kind}.{pair[3:]}")
 
 
 def test_the_official_wmt22_scores_are_reproduced(mt):
-    rows = list(csv.DictReader(shared("corpora/wmt22/scores.tsv").read_text().splitlines(), delimiter="\t"))
+    rows = list(csv.DictReader(real_data("corpora/wmt22/scores.tsv").read_text().splitlines(), delimiter="\t"))
     assert len(rows) == 6
     for row in rows:
         files = "--ref", wmt(row["pair"], "ref.A"), "--hyp", wmt(row["pair"], f"hyp.{row['system']}")

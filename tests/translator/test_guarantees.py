@@ -14,7 +14,7 @@ from mt.model_folder import ModelFolder
 from mt.text import marks
 from mt.text.spans import find_spans
 from mt.translator.translator import Translator
-from tests.toys import shared, toy_tokenizer
+from tests.toys import real_data, toy_tokenizer
 
 SPANS = [
     "%s",
@@ -141,7 +141,7 @@ def test_a_line_with_nothing_to_translate_passes_through(untrained, line):
 @pytest.mark.parametrize("name", ["inputs/awkward.en", "corpora/ntrex128/newstest2019-src.eng.txt"])
 @pytest.mark.parametrize("model", ["trained", "exported"])
 def test_real_files_keep_every_line_and_span(mt, request, name, model):
-    sources = shared(name).read_bytes().decode().replace("\r\n", "\n").removesuffix("\n").split("\n")
-    outputs = mt("translate", request.getfixturevalue(model), "--beam", 1, "-i", shared(name)).out.split("\n")[:-1]
+    sources = real_data(name).read_bytes().decode().replace("\r\n", "\n").removesuffix("\n").split("\n")
+    outputs = mt("translate", request.getfixturevalue(model), "--beam", 1, "-i", real_data(name)).out.split("\n")[:-1]
     for source, output in zip(sources, outputs, strict=True):
         check_any_text(source, output)

@@ -1,0 +1,19 @@
+"""A program that was written against a release keeps working. Never edit a release's record: add the next one."""
+
+import json
+
+from tests.surface import surface
+from tests.toys import ROOT
+
+
+def test_all_that_a_release_offered_is_still_there(mt, tmp_path):
+    today = surface(lambda *arguments: mt(*arguments).out, tmp_path)
+    releases = {path.stem: json.loads(path.read_bytes()) for path in ROOT.glob("tests/released/*.json")}
+    gone = [
+        f"{release}, {part}: {name}"
+        for release, parts in releases.items()
+        for part, names in parts.items()
+        for name in names
+        if name not in today[part]
+    ]
+    assert releases and gone == []
