@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mt.evaluation.evaluate import evaluate
-    from mt.training.train import train
+    from mt.training.run import train
     from mt.translator.translator import Translator
 
 __all__ = ["Translator", "evaluate", "train"]
 
-_HOMES = {"Translator": "mt.translator.translator", "evaluate": "mt.evaluation.evaluate", "train": "mt.training.train"}
+_HOMES = {"Translator": "mt.translator.translator", "evaluate": "mt.evaluation.evaluate", "train": "mt.training.run"}
 
 
 def __getattr__(name: str) -> Any:

@@ -40,11 +40,11 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
         with xopen(path, "rb", threads=0) as stream:
             yield stream
     except FileNotFoundError:
-        raise UserError(f"{path} does not exist. Check the path.") from None
+        raise UserError(f"{path} does not exist.", "Check the path.") from None
     except IsADirectoryError:
-        raise UserError(f"{path} is a folder. Give the path of a file.") from None
+        raise UserError(f"{path} is a folder.", "Give the path of a file.") from None
     except (OSError, EOFError, lzma.LZMAError, zlib.error, ZstdError) as error:
-        raise UserError(f"{path} cannot be read: {error}. Check that the file is whole.") from None
+        raise UserError(f"{path} cannot be read: {error}.", "Check that the file is whole.") from None
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
@@ -71,20 +71,20 @@ def read_text(path: Path, encoding: str = "utf-8") -> str:
 def _decode(stream: BinaryIO, name: str, encoding: str) -> Iterator[str]:
     """Text in pieces. A byte-order mark overrules `encoding`."""
     if webencodings.lookup(encoding) is None:
-        raise UserError(f"--encoding {encoding} is unknown. Examples: utf-8, utf-16, windows-1252, big5, gbk.")
-    advice = "Save it as UTF-8, or name its encoding with --encoding (such as windows-1252 or utf-16)."
+        raise UserError(f"the encoding {encoding} is unknown.", "Examples: utf-8, utf-16, windows-1252, big5, gbk.")
+    advice = "Save it as UTF-8, or name its encoding with $data.encoding (such as windows-1252 or utf-16)."
     chunks = iter(lambda: cast(BufferedIOBase, stream).read1(1 << 18), b"")
     line = 1
     try:
         for text in webencodings.iter_decode(chunks, encoding, errors="strict")[0]:
             if "\0" in text:
                 line += text.count("\n", 0, text.index("\0"))
-                raise UserError(f"{name}, line {line}: a NUL byte, so this is not {encoding} text.\n{advice}")
+                raise UserError(f"{name}, line {line}: a NUL byte, so this is not {encoding} text.", advice)
             line += text.count("\n")
             yield text
     except UnicodeDecodeError as error:
         line += error.object.count(b"\n", 0, error.start)
-        raise UserError(f"{name}, line {line}: this is not {encoding} text.\n{advice}") from None
+        raise UserError(f"{name}, line {line}: this is not {encoding} text.", advice) from None
 
 
 def _split_lines(pieces: Iterable[str], name: str) -> Iterator[list[str]]:
@@ -94,8 +94,8 @@ def _split_lines(pieces: Iterable[str], name: str) -> Iterator[list[str]]:
         if len(first := lines[0] if lines else rest) > MAX_LINE_CHARACTERS:
             _refuse_carriage_return_ends(first, name)
             raise UserError(
-                f"{name}, line {count + 1}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters.\n"
-                "Put each sentence or paragraph on a line of its own."
+                f"{name}, line {count + 1}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters.",
+                "Put each sentence or paragraph on a line of its own.",
             )
         count += len(lines)
         if lines:
@@ -108,14 +108,16 @@ def _split_lines(pieces: Iterable[str], name: str) -> Iterator[list[str]]:
 
 def _refuse_carriage_return_ends(text: str, name: str) -> None:
     if "\r" in text.rstrip("\r"):
-        raise UserError(f"{name} ends its lines with a carriage return (CR) alone.\nSave it with LF or CRLF line ends.")
+        raise UserError(
+            f"{name} ends its lines with a carriage return (CR) alone.", "Save it with LF or CRLF line ends."
+        )
 
 
 def digest(path: Path) -> str:
     """The SHA-256 of a file's bytes as stored."""
     if not path.is_file():
         with open_bytes(path):
-            raise UserError(f"{path} is a pipe or a device, and must be read twice. Save it to a file first.")
+            raise UserError(f"{path} is a pipe or a device, and must be read twice.", "Save it to a file first.")
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
@@ -139,7 +141,7 @@ def remove_partials(folder: Path) -> None:
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
     """A stream that replaces `path` only once it is whole and on disk. The suffix chooses compression."""
     if path.is_dir():
-        raise UserError(f"{path} is a folder. Give the path of a file to write.")
+        raise UserError(f"{path} is a folder.", "Give the path of a file to write.")
     if path.exists() and not path.is_file():  # /dev/stdout or a pipe, which must not be replaced
         with path.open("wb") as device:
             yield device
@@ -179,7 +181,7 @@ def keep_a_copy(path: Path) -> Path:
 def atomic_folder(path: Path) -> Iterator[Path]:
     """A folder to fill, which appears at `path` only once it is whole. `path` must be absent or empty."""
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise UserError(f"{path} already exists and is not an empty folder. Choose another --out.")
+        raise UserError(f"{path} already exists and is not an empty folder.", "Choose another $out.")
     partial = _partial(path.resolve())
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir()
@@ -203,4 +205,4 @@ def output_stream(path: Path) -> Iterator[BinaryIO]:
 
 def refuse_to_overwrite(output: Path, inputs: Iterable[Path]) -> None:
     if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise UserError(f"{output} is also an input, and would be overwritten. Choose another output path.")
+        raise UserError(f"{output} is also an input, and would be overwritten.", "Choose another output path.")

@@ -2,14 +2,12 @@
 
 import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import torch
 
 from mt.config.sections import Precision
+from mt.cpu import keep_freed_memory
 from mt.errors import UserError
-from mt.machine import keep_freed_memory
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -17,15 +15,15 @@ DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 def open_device(name: str, threads: int | None, local_rank: int = 0) -> torch.device:
     """Check that the device exists, and set up torch for it."""
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
-        raise UserError(f"`device` is '{name}', but should be auto, cpu, mps, cuda or cuda:N.")
+        raise UserError(f"there is no device '{name}'.", "$device should be auto, cpu, mps, cuda or cuda:N.")
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     device = torch.device(f"cuda:{local_rank}" if name == "cuda" else name)
     present = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
     if (device.index or 0) >= present[device.type]:
         raise UserError(
-            f"the device {device} is absent: torch {torch.__version__} sees {present[device.type]} of its kind.\n"
-            "Use --device cpu, or install a build of torch for that device."
+            f"the device {device} is absent: torch {torch.__version__} sees {present[device.type]} of its kind.",
+            "Use $device cpu, or install a build of torch for that device.",
         )
     if device.type == "cuda":
         torch.cuda.set_device(device)
@@ -49,17 +47,6 @@ def fastest_precision(device: torch.device) -> Precision:
     features = torch.cpu.get_capabilities() if device.type == "cpu" else {}
     amd = "AMD" in str(features.get("cpu_name"))
     return "bf16" if features.get("amx_bf16") or (amd and features.get("avx512_bf16")) else "fp32"
-
-
-@contextmanager
-def tensor_float_32() -> Iterator[None]:
-    """Let CUDA round fp32 products, which training bears and a comparison of translations does not."""
-    matmul = torch.backends.cuda.matmul
-    before, matmul.fp32_precision = matmul.fp32_precision, "tf32"
-    try:
-        yield
-    finally:
-        matmul.fp32_precision = before
 
 
 def measure_flops(device: torch.device, *precisions: Precision) -> dict[Precision, float]:

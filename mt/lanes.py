@@ -1,7 +1,7 @@
-"""Sharing an update, or the batches of a translation, among a CPU's cores.
+"""Dividing an update, or the batches of a translation, among a CPU's cores.
 
 torch's own threads split each operation and wait for each other at its end. A small model's operations are too short
-for that, and one thread that must share its core makes all of them crawl. A lane is a thread that takes a share of the
+for that, and one thread that must share its core makes all of them crawl. A lane is a thread that takes some of the
 sentences through the whole model by itself.
 """
 
@@ -43,10 +43,10 @@ class Lanes:
 
 
 @contextmanager
-def open_lanes(device: torch.device, shares: int, width: int) -> Iterator[Lanes]:
-    """At most one for each of the work's `shares`. Together they use at most torch's number of threads."""
+def open_lanes(device: torch.device, tasks: int, width: int) -> Iterator[Lanes]:
+    """At most one for each of the `tasks`. Together they use at most torch's number of threads."""
     threads = torch.get_num_threads()
-    count = min(threads, shares, _MOST_LANES, max(2, _WIDTH_OF_ALL_LANES // width))
+    count = min(threads, tasks, _MOST_LANES, max(2, _WIDTH_OF_ALL_LANES // width))
     threads_each = threads // count if width >= _WIDE else 1
     if device.type != "cpu" or threads_each == threads:
         yield Lanes()

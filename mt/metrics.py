@@ -35,7 +35,7 @@ def pick_tokenizer(language: str | None, references: Sequence[str]) -> str:
 def require_tokenizer(tokenizer: str) -> None:
     if tokenizer in _EXTRAS:
         extra, *modules = _EXTRAS[tokenizer]
-        require_extra(extra, f"BLEU with the {tokenizer} tokenizer (unlike --tokenize char)", *modules)
+        require_extra(extra, f"BLEU with the {tokenizer} tokenizer (unlike char)", *modules)
 
 
 def build_metric(name: str, tokenizer: str, references: Sequence[Sequence[str]] | None = None) -> Metric:

@@ -29,7 +29,7 @@ _MOST_SOURCE_HASHES = 1_000_000
 Weights = Mapping[str, NDArray[Any]]
 
 
-class Description(Section):
+class ModelMetadata(Section):
     """What `config.yaml` holds."""
 
     format: int = FORMAT
@@ -55,53 +55,57 @@ class Description(Section):
         offered = self.target_langs
         matches = languages.best_matches(wanted, offered) if wanted and offered != [languages.UNKNOWN] else offered
         if len(matches) != 1:
-            advice = "Choose one of them with --to." if len(offered) > 1 else f"Use another model for {wanted}."
-            raise UserError(f"this model translates into {', '.join(offered)}. {advice}")
+            advice = "Choose one of them with $to." if len(offered) > 1 else "Use another model for $wanted."
+            raise UserError(f"this model translates into {', '.join(offered)}.", advice, wanted=wanted)
         return matches[0]
 
 
 @dataclass(frozen=True)
 class ModelFolder:
     path: Path
-    description: Description
+    metadata: ModelMetadata
     tokenizer: Tokenizer
 
     @classmethod
     def open(cls, path: Path) -> "ModelFolder":
         """`path` is a model folder, an exported one, or a run folder."""
         if not path.exists():
-            raise UserError(f"{path} does not exist. Give the folder that `mt train --out` wrote.")
+            raise UserError(f"{path} does not exist.", "Give the folder that training wrote.")
         if path.is_file():
-            raise UserError(f"{path} is a file, not a model folder. Text to translate goes after -i.")
+            raise UserError(f"{path} is a file, not a model folder.", "Text to translate goes after -i.")
         if (path / "run.json").is_file():
             if not (path / "model" / CONFIG).is_file():
-                raise UserError(f"{path} has no model yet. It appears at the run's first validation.")
+                raise UserError(f"{path} has no model yet.", "It appears at the run's first validation.")
             path = path / "model"
         stored = read_yaml(path / CONFIG) if (path / CONFIG).is_file() else {}
         if "format" not in stored:
-            raise UserError(f"{path} is not a model folder. Give the folder that `mt train --out` wrote.")
+            raise UserError(f"{path} is not a model folder.", "Give the folder that training wrote.")
         if str(stored["format"]) != str(FORMAT):
-            raise UserError(f"{path} has model format {stored['format']}, which this version cannot read. Upgrade mt.")
-        return cls(path, check(Description, stored, path / CONFIG), Tokenizer.load(path))
+            raise UserError(
+                f"{path} has model format {stored['format']}, which this version cannot read.", "Upgrade mt."
+            )
+        return cls(path, check(ModelMetadata, stored, path / CONFIG), Tokenizer.load(path))
 
     def weights(self) -> Weights:
-        if self.description.engine != "torch":
-            raise UserError(f"{self.path} is an exported model. Give the run or model folder that it was made from.")
+        if self.metadata.engine != "torch":
+            raise UserError(f"{self.path} is an exported model.", "Give the run or model folder that it was made from.")
         try:
             return safetensors.numpy.load_file(self.path / WEIGHTS)
         except (SafetensorError, OSError) as error:
-            raise UserError(f"{self.path / WEIGHTS} is missing or damaged ({error}). Restore it from a copy.") from None
+            raise UserError(
+                f"{self.path / WEIGHTS} is missing or damaged ({error}).", "Restore it from a copy."
+            ) from None
 
     def count_seen(self, sources: Sequence[str]) -> int:
         """How many of these were training sources. Past a million pairs only a sample is known, so: at least."""
         if not (self.path / SOURCE_HASHES).is_file():
             return 0
-        hashes = [text_hash(normalize(source, self.description.normalization)) for source in sources]
+        hashes = [text_hash(normalize(source, self.metadata.normalization)) for source in sources]
         return int(np.isin(np.array(hashes, np.uint64), np.load(self.path / SOURCE_HASHES)).sum())
 
 
-def write_description(path: Path, description: Description) -> None:
-    write_atomically(path / CONFIG, to_yaml(description.model_dump(mode="json")))
+def write_metadata(path: Path, metadata: ModelMetadata) -> None:
+    write_atomically(path / CONFIG, to_yaml(metadata.model_dump(mode="json")))
 
 
 def write_weights(path: Path, weights: Weights) -> None:

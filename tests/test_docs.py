@@ -5,6 +5,7 @@ import json
 import re
 import shlex
 import shutil
+from pathlib import Path
 from xml.sax.saxutils import escape
 
 import pytest
@@ -55,7 +56,10 @@ def run_briefly(mt, line):
     if NOT_RUN.search(line):
         typer.main.get_command(app).commands[words[0]].make_context(words[0], words[1:])
     else:
-        assert mt(*words, stdin=(TOY / "valid.en").read_text("utf-8") * ("<" in redirected)).out or "-o" in line
+        printed = mt(*words, stdin=(TOY / "valid.en").read_text("utf-8") if "<" in redirected else "").out
+        named = [Path(words[place + 1]) for place, word in enumerate(words) if word in ("-o", "--out")]
+        written = named or [Path("report.html")] * (words[0] == "report")
+        assert all(path.stat().st_size for path in written) if written else printed.strip()
 
 
 @pytest.mark.usefixtures("readers_files")

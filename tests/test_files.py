@@ -37,8 +37,8 @@ def test_compressed_files_are_read_and_truncated_ones_named(tmp_path, suffix, mo
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ("fine\nGrüße\n".encode("cp1252"), "line 2: .*\n.*--encoding"),
-        ("no mark\n".encode("utf-16-le"), "NUL byte.*\n.*--encoding"),
+        ("fine\nGrüße\n".encode("cp1252"), "line 2: .*\n.*`data.encoding`"),
+        ("no mark\n".encode("utf-16-le"), "NUL byte.*\n.*`data.encoding`"),
         (b"one\rtwo\rthree\r", "carriage return"),
         (b"short\n" + b"x" * (MAX_LINE_CHARACTERS + 1), "line 2: longer than the limit"),
     ],

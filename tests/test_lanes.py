@@ -10,7 +10,7 @@ from tests.toys import CPU
 
 
 @pytest.mark.parametrize(
-    ("threads", "shares", "width", "expected"),
+    ("threads", "tasks", "width", "expected"),
     [
         (1, 25, 512, [1]),
         (2, 8, 128, [1, 1]),
@@ -23,14 +23,14 @@ from tests.toys import CPU
     ],
     indirect=["threads"],
 )
-def test_lanes_run_side_by_side_within_the_threads_and_give_them_back(threads, shares, width, expected):
+def test_lanes_run_side_by_side_within_the_threads_and_give_them_back(threads, tasks, width, expected):
     together = threading.Barrier(len(expected), timeout=60)
 
     def own_threads(_):
         together.wait()
         return torch.get_num_threads()
 
-    with open_lanes(CPU, shares, width) as lanes:
+    with open_lanes(CPU, tasks, width) as lanes:
         assert lanes.map(own_threads, range(lanes.count)) == expected
         assert torch.get_num_threads() == threads
     with ThreadPoolExecutor() as later:

@@ -12,7 +12,7 @@ import torch
 
 from mt.config.sections import ModelConfig, TokenizerConfig
 from mt.model.transformer import Transformer
-from mt.model_folder import Description, write_description, write_weights
+from mt.model_folder import ModelMetadata, write_metadata, write_weights
 from mt.text.tokenizer_training import train_tokenizer
 
 ROOT = Path(__file__).parent.parent
@@ -88,8 +88,8 @@ def random_model(vocab_size=23, seed=0, dropout=0, **choices):
 def untrained_folder(path, target_lang="de", **choices):
     tokenizer = toy_tokenizer()
     model = random_model(len(tokenizer), **choices)
-    description = Description(directions=[("en", target_lang)], length_ratio=0.3, longest_source=30, model=model.config)
-    write_description(path, description)
+    metadata = ModelMetadata(directions=[("en", target_lang)], length_ratio=0.3, longest_source=30, model=model.config)
+    write_metadata(path, metadata)
     write_weights(path, {name: tensor.numpy() for name, tensor in model.state_dict().items()})
     tokenizer.save(path)
     return path

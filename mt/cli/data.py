@@ -30,18 +30,16 @@ def data(
     """Show what training would see of a corpus, and what it would drop."""
     settings = o.corpus_settings(locals(), "out", "as_json")
     from mt.config.loading import build_config
-    from mt.corpus.cache import survey_data
+    from mt.corpus.splits import read_splits
     from mt.corpus.summary import summarise
     from mt.files import STANDARD_STREAM, output_stream, refuse_to_overwrite
 
-    material = survey_data(build_config(settings).data, hold_out=False)
+    splits = read_splits(build_config(settings).data, hold_out=False)
     if out:
-        refuse_to_overwrite(out, (path for each in material.corpora for path in each.files))
+        refuse_to_overwrite(out, (path for each in splits.corpora for path in each.files))
         with output_stream(out) as stream:
-            stream.writelines(
-                "\t".join(pair).encode() + b"\n" for pair in material.survey.texts(material.survey.rows())
-            )
-    summary = summarise(material.survey)
+            stream.writelines("\t".join(pair).encode() + b"\n" for pair in splits.train.texts(splits.train.rows()))
+    summary = summarise(splits.train)
     text = json.dumps(summary, ensure_ascii=False) if as_json else "\n".join(_lines(summary))
     print(text, file=sys.stderr if out == STANDARD_STREAM else sys.stdout)
     for warning in summary["warnings"]:

@@ -68,9 +68,9 @@ def main() -> NoReturn:
     except Stopped as stopped:
         code = 128 + stopped.signal
     except UserError as error:
-        message, code = str(error), 2
+        message, code = error.message(_spell_setting), 2
     except Failure as error:
-        message, code = str(error), 1
+        message, code = error.message(_spell_setting), 1
     except OSError as error:
         message, code = _explain(error)
     finally:
@@ -78,6 +78,14 @@ def main() -> NoReturn:
     if message:
         print(f"error: {message}", file=sys.stderr)
     sys.exit(code)
+
+
+def _spell_setting(key: str) -> str:
+    """As the flag that stands for it, if the running command has one, and otherwise as the YAML key."""
+    commands = typer.main.get_group(app).commands
+    command = next(commands[word] for word in sys.argv[1:] if word in commands)
+    flag = "--" + key.rpartition(".")[2].replace("_", "-")
+    return flag if any(flag in parameter.opts for parameter in command.params) else key
 
 
 def _explain(error: OSError) -> tuple[str, int]:

@@ -10,7 +10,7 @@ def option(help: str, *names: str, panel: str | None = None, **more: Any) -> Any
     return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False, **more)
 
 
-DATA, MACHINE, SEARCH, SETTINGS = "Data", "Machine", "Search", "Settings"
+DATA, HARDWARE, SEARCH, SETTINGS = "Data", "Hardware", "Search", "Settings"
 
 Source = Annotated[list[Path] | None, option("Text with one sentence on each line.", panel=DATA)]
 Target = Annotated[list[Path] | None, option("Its translation, line for line.", panel=DATA)]
@@ -23,8 +23,8 @@ SourceColumn = Annotated[str | None, option("A table's source column: its headin
 TargetColumn = Annotated[str | None, option("A table's target column.", panel=DATA)]
 Encoding = Annotated[str | None, option("The encoding of text that is not UTF-8, such as windows-1252.", panel=DATA)]
 
-Device = Annotated[str | None, option("auto, cpu, mps, cuda or cuda:N.", panel=MACHINE)]
-Threads = Annotated[int | None, option("CPU threads. Default: one for each core.", panel=MACHINE)]
+Device = Annotated[str | None, option("auto, cpu, mps, cuda or cuda:N.", panel=HARDWARE)]
+Threads = Annotated[int | None, option("CPU threads. Default: one for each core.", panel=HARDWARE)]
 # So that a script can pass the same two options to every command.
 UnusedDevice = Annotated[str | None, typer.Option(hidden=True)]
 UnusedThreads = Annotated[int | None, typer.Option(hidden=True)]

@@ -24,16 +24,17 @@ def tokenizer(
 ) -> None:
     """Train only the tokenizer, so that several models can share it."""
     settings = o.corpus_settings(locals(), "out")
-    from mt.config.loading import build_config
-    from mt.corpus.cache import gather_material
+    from mt.config.loading import UserSettings
+    from mt.corpus.splits import training_splits
+    from mt.dataset.build import obtain_tokenizer
     from mt.files import atomic_folder
-    from mt.training.prepare import measure_corpus, obtain_tokenizer
+    from mt.training.corpus_size import measure_corpus
     from mt.training.recipe import vocab_size
 
     with atomic_folder(out) as folder:
-        asked = build_config(settings)
-        material = gather_material(asked.data)
-        chosen = build_config(settings, {"tokenizer": {"vocab_size": vocab_size(measure_corpus(material, asked))}})
-        trained = obtain_tokenizer(material.survey, chosen.tokenizer)
+        asked = UserSettings(settings)
+        splits = training_splits(asked.config.data)
+        chosen = asked.over({"tokenizer": {"vocab_size": vocab_size(measure_corpus(splits, asked.config))}})
+        trained = obtain_tokenizer(splits.train, chosen.tokenizer)
         trained.save(folder)
     print(f"{out}: {len(trained):,} pieces")

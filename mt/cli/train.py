@@ -43,14 +43,14 @@ def train(
     assignments: o.Assignments = None,
     device: o.Device = None,
     threads: o.Threads = None,
-    gpus: Annotated[int | None, option("Train on this many GPUs of this machine.", panel=o.MACHINE, min=1)] = None,
+    gpus: Annotated[int | None, option("Train on this many GPUs of this machine.", panel=o.HARDWARE, min=1)] = None,
 ) -> None:
     """Train a translator. The same command again resumes."""
     settings = o.corpus_settings(locals(), "gpus")
     if gpus and "LOCAL_RANK" not in os.environ:
         _relaunch(gpus, settings.get("device", "cuda"))
-    from mt.training.journal import describe
-    from mt.training.train import run_training
+    from mt.training.metrics_log import describe
+    from mt.training.run import run_training
 
     result = run_training(settings, _STARTED)
     for name, label in (("before", "before fine-tuning (greedy)"), ("valid", "validation (greedy)"), ("test", "test")):

@@ -1,7 +1,9 @@
 """YAML files, flags and `--set` options, merged in that order and checked."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, get_args
 
@@ -41,7 +43,7 @@ def _parse(text: str, origin: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         advice = "Indent with spaces, not tabs." if "\\t" in str(error.problem) else "Correct the YAML there."
-        raise UserError(f"{origin}{line}: {error.problem}. {advice}") from None
+        raise UserError(f"{origin}{line}: {error.problem}.", advice) from None
     except (yaml.YAMLError, RecursionError) as error:
         raise UserError(f"{origin} is not valid YAML: {error}") from None
 
@@ -49,7 +51,7 @@ def _parse(text: str, origin: str) -> Any:
 def read_yaml(path: Path) -> Settings:
     settings = _parse(read_text(path), str(path))
     if not isinstance(settings, dict | None):
-        raise UserError(f"{path} should hold `key: value` lines, such as `preset: tiny`.")
+        raise UserError(f"{path} holds no settings.", "It should hold `key: value` lines, such as `preset: tiny`.")
     return {key: value for key, value in (settings or {}).items() if value is not None}
 
 
@@ -85,17 +87,43 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> Settings:
     return flat
 
 
+def without(settings: Mapping[str, Any], keys: Collection[str]) -> Settings:
+    """`keys` are dotted."""
+    return nest({key: value for key, value in flatten(settings).items() if key not in keys})
+
+
 def gather(file: Path | None, flags: Mapping[str, Any], assignments: Iterable[str] = ()) -> Settings:
     """What the user asked for. `flags` maps dotted keys to values; those that are None were not given."""
     layers = [read_yaml(file) if file else {}, nest({k: v for k, v in flags.items() if v is not None})]
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals:
-            raise UserError(f"--set {assignment}: write it as key=value, such as training.dropout=0.2.")
-        layers.append(nest({key.strip(): _parse(value, f"--set {key}")}))
+            raise UserError(
+                f"the setting {assignment} has no value.", "Write it as key=value, such as training.dropout=0.2."
+            )
+        layers.append(nest({key.strip(): _parse(value, f"the setting {key}")}))
     settings = merge(*layers)
     check(Config, settings, file)
     return settings
+
+
+@dataclass(frozen=True)
+class UserSettings:
+    """What the user asked for. The recipe may choose only what `given` leaves open."""
+
+    given: Settings
+
+    @cached_property
+    def config(self) -> Config:
+        """With the defaults in place of what is left open."""
+        return build_config(self.given)
+
+    def over(self, beneath: Mapping[str, Any]) -> Config:
+        """With `beneath` in place of what is left open."""
+        return build_config(self.given, beneath)
+
+    def changed(self, changes: Mapping[str, Any]) -> "UserSettings":
+        return UserSettings(merge(self.given, changes))
 
 
 def build_config(settings: Mapping[str, Any], beneath: Mapping[str, Any] | None = None) -> Config:
@@ -114,7 +142,8 @@ def check(section: type[SectionT], settings: Mapping[str, Any], file: Path | Non
         return section.model_validate(settings)
     except ValidationError as error:
         problem = error.errors()[0]
-        raise UserError(_place(file, problem["loc"]) + _explain(section, problem)) from None
+        cause, advice = _explain(section, problem)
+        raise UserError(_place(file, problem["loc"]) + cause, advice) from None
 
 
 def _place(file: Path | None, location: tuple[int | str, ...]) -> str:
@@ -135,18 +164,19 @@ def _place(file: Path | None, location: tuple[int | str, ...]) -> str:
     return f"{file}, line {line + 1}: "
 
 
-def _explain(section: type[BaseModel], problem: ErrorDetails) -> str:
+def _explain(section: type[BaseModel], problem: ErrorDetails) -> tuple[str, str]:
+    """The cause, and any advice that it does not imply."""
     key = ".".join(part for part in problem["loc"] if isinstance(part, str))
     if problem["type"] == "extra_forbidden":
-        return f"unknown key `{key}`. The nearest known one is `{_nearest(key, known_keys(section))}`."
+        return f"unknown key `{key}`.", f"The nearest known one is `{_nearest(key, known_keys(section))}`."
     if problem["type"] == "missing":
-        return f"`{key}` is missing."
+        return f"`{key}` is missing.", ""
     if problem["type"] == "model_type":
-        return f"`{key}` should hold `key: value` lines, not {problem['input']!r}."
+        return f"`{key}` should hold `key: value` lines, not {problem['input']!r}.", ""
     if problem["type"] == "string_pattern_mismatch":
-        return f"`{key}` is {problem['input']!r}, but should be a language code such as en or zh-TW."
+        return f"`{key}` is {problem['input']!r}, but should be a language code such as en or zh-TW.", ""
     allowed = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    return f"`{key}` is {problem['input']!r}, but {allowed}."
+    return f"`{key}` is {problem['input']!r}, but {allowed}.", ""
 
 
 def _nearest(key: str, known: list[str]) -> str:

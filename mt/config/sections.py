@@ -25,7 +25,7 @@ def _listed(value: Any) -> Any:
 
 Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
 Count = Annotated[int, Field(ge=1)]
-Share = Annotated[float, Field(ge=0, lt=1)]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
 Language = Annotated[str, Field(pattern=r"^[\w@-]+$")]
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Precision = Literal["fp32", "bf16", "fp16"]
@@ -174,13 +174,13 @@ class TrainingConfig(Section):
         "linear", "`linear` holds the peak, then falls to zero with the budget."
     )
     clip_norm: Annotated[float, Field(gt=0)] | None = setting(1.0, "Largest norm of the gradient.")
-    label_smoothing: Share = setting(0.1, "Share of each target's probability spread over the vocabulary.")
-    dropout: Share = chosen(0.1, "On the embeddings and on each block's output.")
-    word_dropout: Share = chosen(0.0, "Share of input tokens whose embedding is blanked.")
+    label_smoothing: Fraction = setting(0.1, "Share of each target's probability spread over the vocabulary.")
+    dropout: Fraction = chosen(0.1, "On the embeddings and on each block's output.")
+    word_dropout: Fraction = chosen(0.0, "Share of input tokens whose embedding is blanked.")
     sampled_softmax: bool = chosen(False, "The loss scores an update's own targets and a sample of the other pieces.")
     counted_embeddings: bool = setting(True, "Start the embeddings from which pieces occur in the same pairs.")
-    averaging: Share = setting(0.05, "The model is a moving average over about this share of the latest updates.")
-    markup: Share = setting(0.06, "Share of extra pairs with tags and placeholders, which teach where those go.")
+    averaging: Fraction = setting(0.05, "The model is a moving average over about this share of the latest updates.")
+    markup: Fraction = setting(0.06, "Share of extra pairs with tags and placeholders, which teach where those go.")
     validate_every: Count = chosen(1000, "Updates between validations. The run also ends with one.")
     metric: Literal["chrf", "bleu", "loss"] = setting("chrf", "What decides the best model.")
     patience: Count | None = setting(10, "Stop after this many validations in a row without a new best.")

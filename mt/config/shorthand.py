@@ -19,9 +19,9 @@ def expand_shorthand(**flags: Any) -> dict[str, Any]:
     for key, prefix in (("train", ""), ("valid", "valid_"), ("test", "test_")):
         sources, targets, files = (_paths(flags.pop(prefix + name, [])) for name in ("source", "target", "corpus"))
         if len(sources) != len(targets):
-            dashed = prefix.replace("_", "-")
             raise UserError(
-                f"give one --{dashed}target for each --{dashed}source, or one file with both languages in data.{key}."
+                f"the sources and targets of data.{key} do not pair up.",
+                f"Give one ${prefix}target for each ${prefix}source, or one file with both languages in $data.{key}.",
             )
         aligned = [{"source": source, "target": target} for source, target in zip(sources, targets, strict=True)]
         if aligned or files:
@@ -34,7 +34,7 @@ def expand_shorthand(**flags: Any) -> dict[str, Any]:
     for name, value in flags.items():
         if name not in _KEYS:
             raise UserError(
-                f"unknown option `{name}`. Give other settings as a dict, such as {{'model': {{'width': 256}}}}."
+                f"unknown option `{name}`.", "Give other settings as a dict, such as {'model': {'width': 256}}."
             )
         settings[_KEYS[name]] = value
     return settings

@@ -15,7 +15,7 @@ _ROLES = (
     {"target", "tgt", "trg", "target text", "target_text", "translation", "output"},
 )
 _ROWS_THAT_MAY_BE_HEADERS = 10
-_ADVICE = "Choose with --source-column and --target-column (a heading, or a number from 1)."
+_ADVICE = "Choose with $data.source_column and $data.target_column (a heading, or a number from 1)."
 
 
 class Columns(NamedTuple):
@@ -32,8 +32,8 @@ def find_columns(head: Sequence[Row], corpus: Corpus, name: str) -> Columns:
     wide = [row for row in head if sum(bool(cell.strip()) for cell in row.cells) > 1]
     if not wide:
         raise UserError(
-            f"{name} has no row with two columns.\n"
-            "Separate source and target with a tab, or give two aligned files with --source and --target."
+            f"{name} has no row with two columns.",
+            "Separate source and target with a tab, or give two aligned files with $source and $target.",
         )
     for row in wide[:_ROWS_THAT_MAY_BE_HEADERS]:
         if columns := from_header(row, corpus, name):
@@ -75,8 +75,8 @@ def from_header(row: Row, corpus: Corpus, name: str) -> Columns | None:
     if any(len(each) > 1 for each in found) or found[0] == found[1]:
         choices = ", ".join(row.cells[index] for index in sorted({*found[0], *found[1]}))
         raise UserError(
-            f"{name}, line {row.line}: cannot tell source and target among the columns {choices}.\n"
-            f"Give exact codes with --source-lang and --target-lang. Or: {_ADVICE}"
+            f"{name}, line {row.line}: cannot tell source and target among the columns {choices}.",
+            f"Give exact codes with $data.source_lang and $data.target_lang. Or: {_ADVICE}",
         )
     (source,), (target,) = found
     if max(source, target) >= len(labels):
@@ -106,8 +106,8 @@ def _refuse_header_of_other_languages(row: Row, corpus: Corpus, name: str) -> No
     if missing and (len(set(offered)) > 1 or len(missing) < len(wanted)):
         raise UserError(
             f"{name}, line {row.line}: no column is headed {' or '.join(missing)}. "
-            f"The headings are: {', '.join(filter(None, row.cells))}.\n"
-            f"Correct --source-lang and --target-lang. Or: {_ADVICE}"
+            f"The headings are: {', '.join(filter(None, row.cells))}.",
+            f"Correct $data.source_lang and $data.target_lang. Or: {_ADVICE}",
         )
 
 
@@ -116,7 +116,7 @@ def _without_header(rows: Sequence[Row], corpus: Corpus, name: str) -> tuple[int
     given = corpus.source_column, corpus.target_column
     for column in filter(None, given):
         if not column.isdigit() or not 1 <= int(column) <= width:
-            raise UserError(f"{name} has no column {column}. Its first row is: {' | '.join(rows[0].cells)}\n{_ADVICE}")
+            raise UserError(f"{name} has no column {column}. Its first row is: {' | '.join(rows[0].cells)}", _ADVICE)
     taken = [int(column) - 1 for column in given if column]
     free = [
         index
@@ -124,7 +124,7 @@ def _without_header(rows: Sequence[Row], corpus: Corpus, name: str) -> tuple[int
         if index not in taken and (width == 2 or _holds_sentences([row.cells[index] for row in rows]))
     ]
     if len(set(taken)) < 2 and len(set(taken)) + len(free) != 2:
-        raise UserError(f"{name} has {width} columns and no header that names the languages.\n{_ADVICE}")
+        raise UserError(f"{name} has {width} columns and no header that names the languages.", _ADVICE)
     source, target = (int(column) - 1 if column else free.pop(0) for column in given)
     return source, target
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pooch
 
+from mt.cache import cache_folder
 from mt.config.sections import CorpusConfig, DataConfig
 from mt.errors import UserError
 from mt.files import digest
@@ -35,10 +36,6 @@ class Corpus:
     synthetic: bool = False
 
 
-def cache_folder(chosen: Path | None) -> Path:
-    return (chosen or Path(pooch.os_cache("mt"))).expanduser()
-
-
 def locate(corpus: CorpusConfig, data: DataConfig) -> Corpus:
     """Find or download the files, and fill in what the corpus leaves to the `data` section."""
     return Corpus(
@@ -62,20 +59,22 @@ def fetch(name: str, data: DataConfig) -> Path:
             return _download(url, name, checksum, cache_folder(data.cache) / "downloads")
     path = Path(data.root or "").expanduser() / Path(name).expanduser()
     if checksum and digest(path) != checksum:
-        raise UserError(f"{path} does not have the SHA-256 given in data.checksums. Check that it is the right file.")
+        raise UserError(
+            f"{path} does not have the SHA-256 given in data.checksums.", "Check that it is the right file."
+        )
     return path
 
 
 def _download(url: str, name: str, checksum: str, folder: Path) -> Path:
     if not checksum:
-        raise UserError(f"{url} needs a checksum. Add `{name}: <its SHA-256>` under data.checksums.")
+        raise UserError(f"{url} needs a checksum.", "Add `$name: <its SHA-256>` under $data.checksums.", name=name)
     pooch.get_logger().setLevel("WARNING")
     try:
         return Path(pooch.retrieve(url, f"sha256:{checksum}", Path(name).name, folder / checksum[:16]))
     except ValueError:
-        raise UserError(f"{url} does not have the SHA-256 given in data.checksums. Check both.") from None
+        raise UserError(f"{url} does not have the SHA-256 given in data.checksums.", "Check both.") from None
     except OSError as error:
         raise UserError(
-            f"{url} could not be downloaded ({type(error).__name__}).\n"
-            "Check the address and the network, or point to a local copy with --set data.root=FOLDER."
+            f"{url} could not be downloaded ({type(error).__name__}).",
+            "Check the address and the network, or point to a local copy with $data.root.",
         ) from None

@@ -5,8 +5,8 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from mt import languages
-from mt.corpus.alignment import unequal_lengths
 from mt.corpus.columns import find_columns, from_header
+from mt.corpus.line_shifts import unequal_lengths
 from mt.corpus.pairs import Corpus, Pair
 from mt.errors import UserError
 from mt.files import plain_name, read_lines
@@ -22,7 +22,7 @@ def read_pairs(corpus: Corpus) -> Iterator[Pair]:
     pairs = _read(corpus)
     first = next(pairs, None)
     if first is None:
-        raise UserError(f"{corpus.files[0]} is empty: it holds no sentence pairs. Check the file.")
+        raise UserError(f"{corpus.files[0]} is empty: it holds no sentence pairs.", "Check the file.")
     return chain([first], pairs)
 
 
@@ -44,7 +44,9 @@ def _read(corpus: Corpus) -> Iterator[Pair]:
         case suffix if suffix in PO_SUFFIXES:
             return _po(path, corpus)
         case ".xls" | ".ods" | ".numbers" | ".docx" | ".pdf" | ".zip" | ".parquet" | ".sdltm" | ".srt" | ".xml":
-            raise UserError(f"{path}: this kind of file is not read as a corpus. Export it as TMX, xlsx, CSV or TSV.")
+            raise UserError(
+                f"{path}: this kind of file is not read as a corpus.", "Export it as TMX, xlsx, CSV or TSV."
+            )
         case _:
             return _table(tables.read_tsv(path, corpus.encoding), corpus, str(path))
 
@@ -57,8 +59,8 @@ def _aligned(corpus: Corpus) -> Iterator[Pair]:
         target_path, source_lang, target_lang
     ):
         raise UserError(
-            f"{source_path} is given as {source_lang} and {target_path} as {target_lang}, against their names.\n"
-            "Swap the files, or the languages."
+            f"{source_path} is given as {source_lang} and {target_path} as {target_lang}, against their names.",
+            "Swap the files, or the languages.",
         )
     lines = zip_longest(*(read_lines(path, corpus.encoding) for path in corpus.files))
     name = str(source_path)
@@ -100,7 +102,7 @@ def _workbook(path: Path, corpus: Corpus) -> Iterator[Pair]:
         elif any(sum(map(bool, row.cells)) > 1 for row in head):
             others.append((name, chain(head, rows)))
     if not headed and len(others) > 1:
-        raise UserError(f"{path} has several sheets, and none has a header that names the languages. Add one.")
+        raise UserError(f"{path} has several sheets, and none has a header that names the languages.", "Add one.")
     if not headed and others:
         yield from _table(others[0][1], corpus, others[0][0])
 
@@ -114,8 +116,8 @@ def _json_lines(path: Path, corpus: Corpus) -> Iterator[Pair]:
     columns = from_header(Row(head[0][0], keys), corpus, str(path))
     if columns is None:
         raise UserError(
-            f"{path}: cannot tell source and target among the fields {', '.join(keys)}.\n"
-            "Name them with --source-column and --target-column."
+            f"{path}: cannot tell source and target among the fields {', '.join(keys)}.",
+            "Name them with $data.source_column and $data.target_column.",
         )
     for line, record in chain(head, records):
         source, target = record.get(keys[columns.source], ""), record.get(keys[columns.target], "")
@@ -144,8 +146,8 @@ def _tmx(path: Path, corpus: Corpus) -> Iterator[Pair]:
         )
     if not found:
         raise UserError(
-            f"{path} has no unit in both {source_lang} and {target_lang}. Its languages are {', '.join(offered)}.\n"
-            "Choose two with --source-lang and --target-lang."
+            f"{path} has no unit in both {source_lang} and {target_lang}. Its languages are {', '.join(offered)}.",
+            "Choose two with $data.source_lang and $data.target_lang.",
         )
 
 
@@ -160,7 +162,9 @@ def _tmx_languages(path: Path, head: list[tmx.Unit], corpus: Corpus) -> tuple[st
         sources = languages.best_matches(head[0].source_lang or UNKNOWN, sources)
     targets = [corpus.target_lang] if corpus.target_lang else other_than(sources[0] if sources else None)
     if len(sources) != 1 or len(targets) != 1:
-        raise UserError(f"{path} holds {', '.join(offered)}.\nChoose two with --source-lang and --target-lang.")
+        raise UserError(
+            f"{path} holds {', '.join(offered)}.", "Choose two with $data.source_lang and $data.target_lang."
+        )
     return sources[0], targets[0]
 
 
@@ -168,8 +172,8 @@ def _tmx_variant(path: Path, line: int, texts: dict[str, str], wanted: str) -> s
     matches = languages.best_matches(wanted, texts)
     if len(matches) > 1:
         raise UserError(
-            f"{path}, line {line}: {wanted} could be {' or '.join(matches)}.\n"
-            "Give the exact code with --source-lang or --target-lang."
+            f"{path}, line {line}: {wanted} could be {' or '.join(matches)}.",
+            "Give the exact code with $data.source_lang or $data.target_lang.",
         )
     return matches[0] if matches else None
 
@@ -186,7 +190,8 @@ def _oriented(pair: Pair, corpus: Corpus) -> Pair:
             return option._replace(source_lang=wanted[0] or declared[0], target_lang=wanted[1] or declared[1])
     raise UserError(
         f"{pair.file} translates {pair.source_lang} into {pair.target_lang}, "
-        f"not {wanted[0] or 'anything'} into {wanted[1] or 'anything'}.\nCorrect --source-lang and --target-lang."
+        f"not {wanted[0] or 'anything'} into {wanted[1] or 'anything'}.",
+        "Correct $data.source_lang and $data.target_lang.",
     )
 
 

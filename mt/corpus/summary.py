@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from mt.corpus.cleaned import CleanedCorpus
 from mt.corpus.cleaning import REASONS
-from mt.corpus.survey import Survey
 from mt.languages import UNKNOWN
 
 _EXAMPLES = 3
@@ -17,30 +17,30 @@ _SAMPLE = 50_000
 _LOOK_ALIKES = ("'’‘´`ʼꞌ′", "şș", "ţț", "يی", "كک")
 
 
-def summarise(survey: Survey) -> dict[str, Any]:
-    dropped = {reason: count for reason, count in survey.counts.items() if reason != "kept"}
-    shown = np.sort(np.concatenate([np.zeros(0, np.intp), *(survey.rows(reason)[:_EXAMPLES] for reason in dropped)]))
+def summarise(corpus: CleanedCorpus) -> dict[str, Any]:
+    dropped = {reason: count for reason, count in corpus.counts.items() if reason != "kept"}
+    shown = np.sort(np.concatenate([np.zeros(0, np.intp), *(corpus.rows(reason)[:_EXAMPLES] for reason in dropped)]))
     examples: dict[str, list[dict[str, Any]]] = {reason: [] for reason in dropped}
-    for code, pair in zip(survey.facts["reason"][shown], survey.pairs(shown), strict=True):
+    for code, pair in zip(corpus.facts["reason"][shown], corpus.pairs(shown), strict=True):
         examples[REASONS[code]].append(
             {"file": pair.file, "line": pair.line, "source": pair.source[:200], "target": pair.target[:200]}
         )
-    kept, sample = survey.rows(), list(survey.texts(survey.sample(_SAMPLE)))
+    kept, sample = corpus.rows(), list(corpus.texts(corpus.sample(_SAMPLE)))
     lengths, hints = {}, []
     for side, name in enumerate(("source", "target") if len(kept) else ()):
-        quantiles = np.quantile(survey.facts[f"{name}_length"][kept], [0, 0.5, 0.95, 1], method="nearest")
+        quantiles = np.quantile(corpus.facts[f"{name}_length"][kept], [0, 0.5, 0.95, 1], method="nearest")
         lengths[name] = dict(zip(("min", "median", "p95", "max"), quantiles.tolist(), strict=True))
         hints += [f"The {name} side {hint}" for hint in _spelling_hints([pair[side] for pair in sample])]
-    if any(UNKNOWN in direction for direction in survey.directions):
-        hints.append(f"The files do not name their languages ({UNKNOWN}). Give --source-lang and --target-lang.")
+    if any(UNKNOWN in direction for direction in corpus.directions):
+        hints.append(f"The files do not name their languages ({UNKNOWN}). Give data.source_lang and data.target_lang.")
     return {
-        "read": len(survey.facts),
+        "read": len(corpus.facts),
         "kept": len(kept),
         "dropped": dropped,
-        "directions": [list(direction) for direction in survey.directions],
+        "directions": [list(direction) for direction in corpus.directions],
         "examples": examples,
         "characters": lengths,
-        "warnings": survey.warnings + hints,
+        "warnings": corpus.warnings + hints,
     }
 
 

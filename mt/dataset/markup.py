@@ -6,109 +6,41 @@ are then wrapped in a pair of marks on both sides, or replaced by a mark on both
 
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mt.dataset.store import Example, Sentences, Store
+from mt.alignment.words import Link, PieceKinds, word_links
+from mt.dataset.store import Example, Store
+from mt.text import marks
+from mt.text.tokenizer import WORD_START, Tokenizer
 
-_MOST_CELLS = 3_000_000
-_ITERATIONS = 4
-_LEAST_CERTAINTY = 0.5
-
-
-@dataclass(frozen=True)
-class Alphabet:
-    """What this module needs to know about the vocabulary."""
-
-    begins_word: NDArray[np.bool_]  # (vocabulary,) False for a piece that continues the word before it
-    spaced: NDArray[np.bool_]  # the piece has a space in front
-    lexical: NDArray[np.bool_]  # the piece has a letter or a digit
-    space: int
-    alone: Sequence[int]
-    opening: Sequence[int]
-    closing: Sequence[int]
+_MOST_PAIRS = 50_000
+_MOST_CELLS = 3_000_000  # source tokens times target tokens, over all pairs
+_WRAPPED_FRACTION = 0.6  # of the links; the others are replaced
 
 
-class Link(NamedTuple):
-    """Source tokens and target tokens that translate each other, as slices."""
-
-    source_start: int
-    source_end: int
-    target_start: int
-    target_end: int
-
-
-def marked_examples(store: Store, alphabet: Alphabet) -> Iterator[Example]:
+def marked_examples(store: Store, tokenizer: Tokenizer) -> Iterator[Example]:
     """One marked copy of each pair, in a sample, that has a reliable link. The same every time."""
-    order = np.random.default_rng(0).permutation(len(store))[:50_000]
+    order = np.random.default_rng(0).permutation(len(store))[:_MOST_PAIRS]
     cells = (store.source.lengths[order].astype(np.int64) * store.target.lengths[order]).cumsum()
     rows = order[: cells.searchsorted(_MOST_CELLS)]
     if not len(rows):
         return
-    sources, targets = store.source.take(rows), store.target.take(rows)
+    sources, targets, kinds = store.source.take(rows), store.target.take(rows), PieceKinds.of(tokenizer)
+    mark_ids = {tokenizer.ids[mark] for mark in marks.ALONE + marks.OPENING}
     chance = random.Random(0)
-    marks = {*alphabet.alone, *alphabet.opening}
-    for row, source, target, links in zip(
-        rows, _lists(sources), _lists(targets), _word_links(sources, targets, alphabet), strict=True
-    ):
-        if links and marks.isdisjoint(source):
-            yield Example(*_mark(source, target, _pick(links, chance), alphabet, chance), int(store.parts[row]))
-
-
-def _lists(sentences: Sentences) -> list[list[int]]:
-    ids, ends = sentences.ids.tolist(), sentences.lengths.cumsum().tolist()
-    return [ids[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-
-
-class _Words:
-    """The words of some sentences. A word's type is its tokens' hash."""
-
-    def __init__(self, sentences: Sentences, alphabet: Alphabet) -> None:
-        ids, lengths = sentences
-        sentence_starts = lengths.cumsum() - lengths
-        begins = alphabet.begins_word[ids]
-        begins[1:] |= ~alphabet.lexical[ids[:-1]] & ~alphabet.spaced[ids[:-1]]
-        begins[sentence_starts] = True
-        first = np.flatnonzero(begins)
-        self.sentence = np.repeat(np.arange(len(lengths)), lengths)[first]
-        self.counts = np.bincount(self.sentence)
-        self.offsets = self.counts.cumsum() - self.counts
-        self.start = first - sentence_starts[self.sentence]
-        self.end = self.start + np.diff(first, append=len(ids))
-        self.place = (np.arange(len(first)) - self.offsets[self.sentence] + 0.5) / self.counts[self.sentence]
-        self.lexical = np.logical_or.reduceat(alphabet.lexical[ids], first)
-        depth = np.arange(len(ids)) - first[begins.cumsum() - 1]
-        hashes = np.add.reduceat((ids.astype(np.uint64) + 1) * np.uint64(1_000_003) ** depth.astype(np.uint64), first)
-        self.type = np.unique(hashes, return_inverse=True)[1]
-
-
-def _word_links(sources: Sentences, targets: Sentences, alphabet: Alphabet) -> list[list[Link]]:
-    """IBM model 1 in both directions, trained to agree (Liang et al., 2006), with a pull to the diagonal."""
-    source, target = _Words(sources, alphabet), _Words(targets, alphabet)
-    # One cell for each source word against each target word of its pair.
-    partners = target.counts[source.sentence]
-    i = np.repeat(np.arange(len(partners)), partners)
-    j = np.arange(len(i)) - np.repeat(partners.cumsum() - partners - target.offsets[source.sentence], partners)
-    types, cell_type = np.unique(source.type[i] * len(target.type) + target.type[j], return_inverse=True)
-    source_type, target_type = np.divmod(types, len(target.type))
-    prior = np.exp(-2 * np.abs(source.place[i] - target.place[j]))
-    certainty = prior
-    for _ in range(_ITERATIONS):
-        counts = np.bincount(cell_type, certainty) + 1e-9
-        # The added count keeps a rare word from claiming all that its few sentences leave unexplained.
-        forward = prior * (counts / (np.bincount(source_type, counts) + 1)[source_type])[cell_type]
-        backward = prior * (counts / (np.bincount(target_type, counts) + 1)[target_type])[cell_type]
-        certainty = forward / np.bincount(j, forward)[j] * backward / np.bincount(i, backward)[i]
-    sure = (certainty > _LEAST_CERTAINTY) & source.lexical[i] & target.lexical[j]
-    i, j = i[sure], j[sure]
-    links: list[list[Link]] = [[] for _ in sources.lengths]
-    columns = source.sentence[i], source.start[i], source.end[i], target.start[j], target.end[j]
-    for sentence, *link in np.stack(columns, axis=1).tolist():
-        links[sentence].append(Link(*link))
-    return links
+    pairs = zip(rows, sources.lists(), targets.lists(), word_links(sources, targets, kinds), strict=True)
+    for row, source, target, links in pairs:
+        if links and mark_ids.isdisjoint(source):
+            picked = _pick(links, chance)
+            marks_of_links = _choose_marks(len(picked), tokenizer, chance)
+            source_slices = [(link.source_start, link.source_end) for link in picked]
+            target_slices = [(link.target_start, link.target_end) for link in picked]
+            yield Example(
+                _marked(source, source_slices, marks_of_links, tokenizer),
+                _marked(target, target_slices, marks_of_links, tokenizer),
+                int(store.parts[row]),
+            )
 
 
 def _pick(links: list[Link], chance: random.Random) -> list[Link]:
@@ -130,18 +62,21 @@ def _pick(links: list[Link], chance: random.Random) -> list[Link]:
     return sorted(picked)
 
 
-def _mark(
-    source: list[int], target: list[int], links: list[Link], alphabet: Alphabet, chance: random.Random
-) -> tuple[list[int], list[int]]:
-    alone, pairs = iter(alphabet.alone), zip(alphabet.opening, alphabet.closing, strict=True)
-    marks = [next(pairs) if chance.random() < 0.6 else (next(alone),) for _ in links]
+def _choose_marks(count: int, tokenizer: Tokenizer, chance: random.Random) -> list[list[int]]:
+    """For each link the ids of two marks that wrap it, or of one that replaces it."""
+    alone, pairs = iter(marks.ALONE), zip(marks.OPENING, marks.CLOSING, strict=True)
+    chosen = [next(pairs) if chance.random() < _WRAPPED_FRACTION else [next(alone)] for _ in range(count)]
+    return [[tokenizer.ids[mark] for mark in each] for each in chosen]
 
-    def marked(ids: list[int], slices: list[tuple[int, ...]]) -> list[int]:
-        for (start, end), mark in sorted(zip(slices, marks, strict=True), reverse=True):
-            if len(mark) == 2:
-                ids[start:end] = [mark[0], *ids[start:end], mark[1]]
-            else:
-                ids[start:end] = [alphabet.space, *mark] if alphabet.spaced[ids[start]] else mark
-        return ids
 
-    return marked(source, [link[:2] for link in links]), marked(target, [link[2:] for link in links])
+def _marked(
+    ids: list[int], slices: Sequence[tuple[int, int]], marks_of_slices: Sequence[list[int]], tokenizer: Tokenizer
+) -> list[int]:
+    for (start, end), own in sorted(zip(slices, marks_of_slices, strict=True), reverse=True):
+        if len(own) == 2:
+            ids[start:end] = [own[0], *ids[start:end], own[1]]
+        elif tokenizer.pieces[ids[start]].startswith(WORD_START):
+            ids[start:end] = [tokenizer.ids[WORD_START], *own]
+        else:
+            ids[start:end] = own
+    return ids

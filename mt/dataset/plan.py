@@ -14,6 +14,7 @@ Rows = NDArray[np.intp]
 
 # Pairs are sorted by length within pools of this many updates.
 _POOL_UPDATES = 100
+_ABOVE_ANY_LENGTH = 16384
 
 
 def plan_epoch(store: Store, weights: Sequence[float], batch_tokens: int, seed: int, epoch: int) -> list[Rows]:
@@ -29,7 +30,7 @@ def plan_epoch(store: Store, weights: Sequence[float], batch_tokens: int, seed: 
     order = random.permutation(np.concatenate(drawn))
     target = store.target.lengths[order]
     pools = target.cumsum(dtype=np.int64) // (_POOL_UPDATES * batch_tokens)
-    by_length = np.argsort(pools * 16384 + store.longer_sides(order), kind="stable")
+    by_length = np.argsort(pools * _ABOVE_ANY_LENGTH + store.longer_sides(order), kind="stable")
     updates = _cut(order[by_length], target[by_length], batch_tokens)
     return [updates[index] for index in random.permutation(len(updates))]
 
@@ -43,15 +44,3 @@ def _cut(rows: Rows, lengths: NDArray[np.int32], budget: int) -> list[Rows]:
         updates.append(rows[start:end])
         start = end
     return updates
-
-
-def micro_batches(store: Store, rows: Rows, padded_tokens: int) -> list[Rows]:
-    """Cut an update into passes whose pairs, padded to the longest side among them, fit `padded_tokens`."""
-    lengths = store.longer_sides(rows)
-    order = np.argsort(-lengths, kind="stable")
-    batches, start = [], 0
-    while start < len(rows):
-        count = max(1, padded_tokens // int(lengths[order[start]]))
-        batches.append(rows[order[start : start + count]])
-        start += count
-    return batches

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +15,10 @@ class Sentences(NamedTuple):
 
     ids: NDArray[np.int32]
     lengths: NDArray[np.int32]
+
+    def lists(self) -> list[list[int]]:
+        ids, ends = self.ids.tolist(), self.lengths.cumsum().tolist()
+        return [ids[start:end] for start, end in pairwise([0, *ends])]
 
 
 class Example(NamedTuple):
@@ -45,9 +49,6 @@ class Store:
 
     def longer_sides(self, rows: NDArray[np.integer]) -> NDArray[np.int32]:
         return np.asarray(np.maximum(self.source.lengths[rows], self.target.lengths[rows]))
-
-    def padded_size(self, rows: NDArray[np.integer]) -> int:
-        return len(rows) * int(self.longer_sides(rows).max())
 
     def target_counts(self, vocab_size: int) -> NDArray[np.intp]:
         """How often each piece is a target, in an even sample of the pairs."""
@@ -89,7 +90,7 @@ def _columns(examples: Sequence[Example]) -> list[NDArray[np.int32]]:
     return [np.fromiter(column, np.int32) for column in columns]
 
 
-def append(folder: Path, vocab_size: int, examples: Sequence[Example]) -> None:
+def append_examples(folder: Path, vocab_size: int, examples: Sequence[Example]) -> None:
     for (path, dtype), column in zip(_files(folder, vocab_size), _columns(examples), strict=True):
         with path.open("ab") as file:
             file.write(column.astype(dtype).tobytes())

@@ -37,14 +37,14 @@ def is_document(path: Path, output: Path, as_json: bool) -> bool:
     suffix, output_suffix = (plain_name(each).suffix.lower() for each in (path, output))
     if suffix in _OTHER_FORMATS:
         raise UserError(
-            f"{path}: {suffix} files are not translated. Convert it to PO, XLIFF, SRT or JSON.\n"
-            "If it is plain text, one sentence or paragraph on each line, give it on stdin."
+            f"{path}: {suffix} files are not translated. Convert it to PO, XLIFF, SRT or JSON.",
+            "If it is plain text, one sentence or paragraph on each line, give it on stdin.",
         )
     kind, output_kind = _TRANSLATORS.get(suffix), _TRANSLATORS.get(output_suffix)
     if output_kind not in (None, kind) and not (as_json and output_suffix == ".json"):
         raise UserError(
-            f"{output} is named as a {output_suffix} file, but the output has the input's format.\n"
-            f"Give a {output_suffix} file with -i, or another name with -o."
+            f"{output} is named as a {output_suffix} file, but the output has the input's format.",
+            f"Give a {output_suffix} file with -i, or another name with -o.",
         )
     return kind is not None
 

@@ -26,20 +26,20 @@ class Job:
 
     def check_languages(self, source_lang: str | None, target_lang: str | None, path: Path | None = None) -> None:
         """Refuse a file that declares languages other than the model's. Its target picks among several."""
-        description = self.translator.description
-        self.to = self.to or next(iter(languages.best_matches(target_lang or "", description.target_langs)), None)
-        for declared, own in ((source_lang, description.source_langs), (target_lang, [self.target_lang])):
+        metadata = self.translator.metadata
+        self.to = self.to or next(iter(languages.best_matches(target_lang or "", metadata.target_langs)), None)
+        for declared, own in ((source_lang, metadata.source_langs), (target_lang, [self.target_lang])):
             fits = not declared or languages.UNKNOWN in own or languages.best_matches(declared, own)
             if not fits and not self.ignore_languages:
                 raise UserError(
                     f"{path or self.path} declares {declared}, but the model translates "
-                    f"{', '.join(description.source_langs)} into {self.target_lang}.\n"
-                    "Use another model, or add --ignore-languages."
+                    f"{', '.join(metadata.source_langs)} into {self.target_lang}.",
+                    "Use another model, or add $ignore_languages.",
                 )
 
     @property
     def target_lang(self) -> str:
-        return self.translator.description.target_lang(self.to)
+        return self.translator.metadata.target_lang(self.to)
 
     def translate(self, texts: Iterable[str]) -> dict[str, str]:
         """The translation of each text. Of an ICU message, only the branches are translated."""

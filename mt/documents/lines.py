@@ -27,7 +27,7 @@ def translate_lines(
 ) -> Counter[str]:
     """Gives the number of lines with each kind of warning."""
     refuse_to_overwrite(output, [path])
-    translator.description.target_lang(to)
+    translator.metadata.target_lang(to)
     counts: Counter[str] = Counter()
     number = 0
     with output_stream(output) as stream:

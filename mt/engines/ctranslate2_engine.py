@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from mt.config.sections import DecodingConfig
+from mt.cpu import core_count, keep_freed_memory
 from mt.engines.protocol import Hypothesis, Request
 from mt.errors import UserError, require_extra
-from mt.machine import core_count, keep_freed_memory
 from mt.model_folder import ModelFolder
 
 

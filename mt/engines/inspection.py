@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from mt.model.layout import Tokens
+from mt.model.packing import Packed
 from mt.model.transformer import Transformer
 
 
@@ -24,7 +24,7 @@ def attention_maps(model: Transformer, source: list[int], shifted_target: list[i
     """The weights that the model's own forward pass multiplies the values by."""
     seen: list[torch.Tensor] = []
     device, split = model.output_bias.device, model.config.encoder_layers
-    model(Tokens.of([source], device), Tokens.of([shifted_target], device), seen)
+    model(Packed.of([source], device), Packed.of([shifted_target], device), seen)
     return AttentionMaps(
         *(torch.cat(maps).cpu().numpy() for maps in (seen[:split], seen[split::2], seen[split + 1 :: 2]))
     )

@@ -10,17 +10,18 @@ from mt.model_folder import ModelFolder
 def load_engine(folders: Sequence[ModelFolder], device: str, threads: int | None) -> Engine:
     """Several folders make an ensemble."""
     first, *others = folders
-    if first.description.engine == "ctranslate2" and not others:
+    if first.metadata.engine == "ctranslate2" and not others:
         from mt.engines.ctranslate2_engine import CTranslate2Engine
 
         return CTranslate2Engine(first, device, threads)
 
     for other in others:
-        same_languages = other.description.target_langs == first.description.target_langs
+        same_languages = other.metadata.target_langs == first.metadata.target_langs
         if other.tokenizer.pieces != first.tokenizer.pieces or not same_languages:
             raise UserError(
-                f"{first.path} and {other.path} differ in tokenizer or languages, so they cannot form an ensemble.\n"
-                f"Train the second with --set tokenizer.path={first.path}."
+                f"{first.path} and {other.path} differ in tokenizer or languages, so they cannot form an ensemble.",
+                "Train the second with $tokenizer.path set to $first.",
+                first=first.path,
             )
     from mt.engines.torch_engine import TorchEngine, load_model
     from mt.hardware import open_device

@@ -1,6 +1,6 @@
 """What the translator asks of whatever runs the model. Engines see token ids, never text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from mt.config.sections import DecodingConfig
@@ -25,13 +25,3 @@ class Engine(Protocol):
 
     def score(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[float]:
         """The log-probability of each target. Both sides have their end token."""
-
-
-def batches_by_length(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
-    """Indexes, longest first, in groups whose padded size is at most `tokens`."""
-    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
-    start = 0
-    while start < len(order):
-        count = max(1, tokens // lengths[order[start]])
-        yield order[start : start + count]
-        start += count

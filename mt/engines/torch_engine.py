@@ -7,12 +7,12 @@ from typing import TypeVar
 import torch
 
 from mt.config.sections import DecodingConfig
-from mt.engines.protocol import Hypothesis, Request, batches_by_length
+from mt.engines.protocol import Hypothesis, Request
 from mt.errors import Failure, UserError
 from mt.hardware import is_out_of_memory
 from mt.lanes import open_lanes
 from mt.model.incremental import IncrementalDecoder
-from mt.model.layout import Tokens
+from mt.model.packing import Packed, group_by_length
 from mt.model.transformer import Transformer
 from mt.model_folder import ModelFolder
 from mt.search.beam import beam_search
@@ -27,12 +27,12 @@ _SCORING_TOKENS = 2000
 
 
 def load_model(folder: ModelFolder) -> Transformer:
-    model = Transformer(folder.description.model, len(folder.tokenizer))
+    model = Transformer(folder.metadata.model, len(folder.tokenizer))
     try:
         model.load_state_dict({name: torch.from_numpy(array) for name, array in folder.weights().items()})
     except RuntimeError:
         raise UserError(
-            f"{folder.path}: the weights do not fit config.yaml and the tokenizer. Restore the folder."
+            f"{folder.path}: the weights do not fit config.yaml and the tokenizer.", "Restore the folder."
         ) from None
     return model.eval()
 
@@ -49,7 +49,7 @@ class TorchEngine:
     def generate(self, requests: Sequence[Request], config: DecodingConfig) -> list[list[Hypothesis]]:
         def search(batch: list[int]) -> list[list[Hypothesis]]:
             sources, caps, seeds = zip(*(requests[index] for index in batch), strict=True)
-            source = Tokens.of(sources, self._device)
+            source = Packed.of(sources, self._device)
             states = [IncrementalDecoder(model, source, self._banned) for model in self._models]
             state: DecodeState = states[0] if len(states) == 1 else Ensemble(states)
             bounds = Bounds(self._tokenizer.start, self._tokenizer.end, torch.tensor(caps, device=self._device))
@@ -65,9 +65,9 @@ class TorchEngine:
 
     def score(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[float]:
         def force(batch: list[int]) -> list[float]:
-            source = Tokens.of([sources[index] for index in batch], self._device)
-            labels = Tokens.of([targets[index] for index in batch], self._device)
-            shifted = Tokens.of([[self._tokenizer.start, *targets[index][:-1]] for index in batch], self._device)
+            source = Packed.of([sources[index] for index in batch], self._device)
+            labels = Packed.of([targets[index] for index in batch], self._device)
+            shifted = Packed.of([[self._tokenizer.start, *targets[index][:-1]] for index in batch], self._device)
             each = [
                 model.logits(model(source, shifted)).log_softmax(dim=1).gather(1, labels.ids[:, None])[:, 0]
                 for model in self._models
@@ -91,11 +91,11 @@ class TorchEngine:
                     raise
                 if len(batch) == 1:
                     raise Failure(
-                        "out of memory on a single sentence. Use a smaller --beam, or --device cpu."
+                        "out of memory on a single sentence.", "Use a smaller $decoding.beam, or $device cpu."
                     ) from None
 
         while waiting := [index for index in range(len(lengths)) if index not in results]:
-            groups = batches_by_length([lengths[index] for index in waiting], tokens >> self._halvings)
+            groups = group_by_length([lengths[index] for index in waiting], tokens >> self._halvings)
             batches = [[waiting[place] for place in places] for places in groups]
             with open_lanes(self._device, len(batches), self._models[0].config.width) as lanes:
                 lanes.map(attempt, batches)

@@ -34,7 +34,9 @@ def evaluate(
 
 def assess(inputs: Inputs) -> dict[str, Any]:
     if inputs.has_baseline and not inputs.config.resamples:
-        raise UserError("--not-worse-than needs a significance test. Leave evaluation.resamples above 0.")
+        raise UserError(
+            "a baseline needs a significance test.", "With $not_worse_than, leave $evaluation.resamples above 0."
+        )
     systems = score_systems(inputs)
     gates = list(judge(systems, inputs.has_baseline, inputs.config))
     tokenised = [

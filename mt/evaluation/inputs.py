@@ -68,22 +68,22 @@ def gather_inputs(
     references = [_read(each, f"reference {number}", encoding) for number, each in enumerate(_several(ref), 1)]
     sources = None if source is None else _read(source, "the source", encoding)
     if not references or not (_several(hyp) or models):
-        raise UserError("nothing to score. Give --ref, and either --hyp or both --model and --source.")
+        raise UserError("nothing to score.", "Give $ref, and either $hyp or both $model and $source.")
     baselines = [] if baseline is None else [_model_or_text(baseline, encoding)]
     outputs = [
         _read(each, f"system {number}", encoding) for number, each in enumerate(_several(hyp), len(baselines) + 1)
     ]
     entries: list[Named | _Model] = [*baselines, *outputs, *(_Model(path, open_model(path)) for path in models)]
-    descriptions = [entry.folder.description for entry in entries if isinstance(entry, _Model)]
-    if descriptions and sources is None:
-        raise UserError("a model needs text to translate. Add --source FILE.")
+    models_metadata = [entry.folder.metadata for entry in entries if isinstance(entry, _Model)]
+    if models_metadata and sources is None:
+        raise UserError("a model needs text to translate.", "Add $source FILE.")
     warnings = _check_lines(references, [each for each in (sources, *entries) if isinstance(each, Named)])
 
-    stored = descriptions[-1].evaluation if descriptions else EvaluationConfig()
+    stored = models_metadata[-1].evaluation if models_metadata else EvaluationConfig()
     config = revise(stored, settings.get("evaluation", {}))
     suffix = languages.from_suffix(Path(references[0].name))
-    if descriptions and not target_lang:
-        offered = descriptions[-1].target_langs
+    if models_metadata and not target_lang:
+        offered = models_metadata[-1].target_langs
         target_lang = offered[0] if len(offered) == 1 else suffix
     tokenizer = config.tokenize or pick_tokenizer(target_lang or suffix, references[0].lines)
     require_tokenizer(tokenizer)
@@ -119,13 +119,13 @@ def _translate(model: Path, lines: list[str], target_lang: str | None, settings:
 def _check_lines(references: Sequence[Named], others: Sequence[Named]) -> list[str]:
     for reference in references:
         if not any(map(str.strip, reference.lines)):
-            raise UserError(f"{reference.name} is empty, so there is nothing to score against. Check the file.")
+            raise UserError(f"{reference.name} is empty, so there is nothing to score against.", "Check the file.")
     first, *rest = *references, *others
     for other in rest:
         if len(other.lines) != len(first.lines):
             raise UserError(
-                f"{other.name} has {len(other.lines):,} lines but {first.name} has {len(first.lines):,}.\n"
-                "Line N of each file must belong to the same sentence."
+                f"{other.name} has {len(other.lines):,} lines but {first.name} has {len(first.lines):,}.",
+                "Line N of each file must belong to the same sentence.",
             )
     rows = zip(*(reference.lines for reference in references), strict=True)
     blank = [number for number, row in enumerate(rows, 1) if not any(map(str.strip, row))]

@@ -16,12 +16,12 @@ def score_files(
     translator: Translator, source: Path, target: Path, to: str | None, encoding: str
 ) -> Iterator[tuple[float | None, int]]:
     """For each line the natural logarithm, or None if the pair is too long, and the target's number of tokens."""
-    corpus, limit = Corpus((source, target), encoding=encoding), translator.description.model.max_length
+    corpus, limit = Corpus((source, target), encoding=encoding), translator.metadata.model.max_length
     if source.is_file() and target.is_file():
         sum(1 for _ in read_pairs(corpus))  # so that unequal files are refused before anything is printed
     pairs = read_pairs(corpus)
     while block := list(islice(pairs, 2000)):
-        encoded = list(translator.encode_pairs(((pair.source, pair.target) for pair in block), to))
+        encoded = translator.encode_pairs(((pair.source, pair.target) for pair in block), to)
         fitting = [sides for sides in encoded if max(map(len, sides)) <= limit]
         totals = iter(translator.engine.score([sides[0] for sides in fitting], [sides[1] for sides in fitting]))
         for pair, sides in zip(block, encoded, strict=True):

@@ -54,10 +54,10 @@ def read_json_catalogue(path: Path, encoding: str) -> JsonCatalogue:
         strings = list(_strings(json.loads(text, object_pairs_hook=_Object), ()))
         "".join(value for _, value in strings).encode()
     except json.JSONDecodeError as error:
-        raise UserError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}. Correct it there.") from None
+        raise UserError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}.", "Correct it there.") from None
     except (RecursionError, ValueError):
         raise UserError(
-            f"{path} is nested too deeply, or escapes something that is not text. Check the file."
+            f"{path} is nested too deeply, or escapes something that is not text.", "Check the file."
         ) from None
     return JsonCatalogue(text, strings)
 

@@ -40,7 +40,7 @@ def read_catalogue(path: Path, encoding: str = "utf-8") -> Catalogue:
         except (OSError, ValueError) as error:
             line = re.search(r"\(line (\d+)\)(: .*)?", str(error))
             where, cause = (f", line {line[1]}", line[2] or "") if line else ("", "")
-            raise UserError(f"{path}{where}: not valid PO syntax{cause}. Correct it there.") from None
+            raise UserError(f"{path}{where}: not valid PO syntax{cause}.", "Correct it there.") from None
     return Catalogue(text, encoding, dict(parsed.metadata), list(parsed))
 
 

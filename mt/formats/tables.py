@@ -40,8 +40,8 @@ def read_csv(path: Path, encoding: str) -> Iterator[Row]:
             start = reader.line_num + 1
     except csv.Error as error:
         raise UserError(
-            f"{path}, line {start}: a quoted field does not close properly ({error}).\n"
-            'Put the whole field in quotes, and write each quote inside it as "".'
+            f"{path}, line {start}: a quoted field does not close properly ({error}).",
+            'Put the whole field in quotes, and write each quote inside it as "".',
         ) from None
 
 
@@ -63,11 +63,11 @@ def read_xlsx(path: Path) -> Iterator[tuple[str, Iterable[Row]]]:
         content = BytesIO(stream.read(MAX_WORKBOOK_BYTES + 1))
     try:
         if sum(member.file_size for member in zipfile.ZipFile(content).infolist()) > MAX_WORKBOOK_BYTES:
-            raise UserError(f"{path} unpacks to more than the limit of 1 GB. Save it as CSV, which has none.")
+            raise UserError(f"{path} unpacks to more than the limit of 1 GB.", "Save it as CSV, which has none.")
         with warnings.catch_warnings(action="ignore"):
             workbook = openpyxl.load_workbook(content, read_only=True, data_only=True)
     except (zipfile.BadZipFile, KeyError, OSError, SyntaxError) as error:
-        raise UserError(f"{path} is not an xlsx workbook ({error}). Save it again as xlsx or CSV.") from None
+        raise UserError(f"{path} is not an xlsx workbook ({error}).", "Save it again as xlsx or CSV.") from None
     for sheet in workbook.worksheets:
         if sheet.sheet_state == "visible":
             sheet.reset_dimensions()  # some programs store a wrong size, which would cut rows off
@@ -81,4 +81,4 @@ def _sheet_rows(path: Path, rows: Iterable[tuple[object, ...]]) -> Iterator[Row]
         for number, values in enumerate(rows, start=1):
             yield Row(number, ["" if value is None else unescape(str(value)) for value in values])
     except (zipfile.BadZipFile, SyntaxError, ValueError) as error:
-        raise UserError(f"{path} is damaged ({error}). Save it again as xlsx or CSV.") from None
+        raise UserError(f"{path} is damaged ({error}).", "Save it again as xlsx or CSV.") from None

@@ -29,8 +29,8 @@ def _reporting(path: Path) -> Iterator[None]:
     except etree.XMLSyntaxError as error:
         cause = error.msg.split(", line ")[0].split(", use ")[0].split(", see ")[0].strip()
         raise UserError(
-            f"{path}, line {error.lineno or 1}: not well-formed XML, or past a limit: {cause}.\n"
-            "Correct it there, or export the file again."
+            f"{path}, line {error.lineno or 1}: not well-formed XML, or past a limit: {cause}.",
+            "Correct it there, or export the file again.",
         ) from None
 
 
@@ -54,7 +54,7 @@ def stream_elements(path: Path, root: str, *names: str) -> Iterator[Element]:
 
 def require_root(path: Path, element: Element, expected: str) -> None:
     if name(element) != expected:
-        raise UserError(f"{path} is not {expected.upper()}: its top element is <{name(element)}>. Check the file.")
+        raise UserError(f"{path} is not {expected.upper()}: its top element is <{name(element)}>.", "Check the file.")
 
 
 def name(element: Element) -> str:

@@ -14,7 +14,7 @@ from mt.engines.protocol import Request
 from mt.errors import Failure, require_extra
 from mt.files import atomic_folder
 from mt.model.positions import sinusoids
-from mt.model_folder import SOURCE_HASHES, ModelFolder, Weights, write_description
+from mt.model_folder import SOURCE_HASHES, ModelFolder, Weights, write_metadata
 
 # The type's name in CTranslate2, and the mean change in a token's log-probability that rounding to it explains.
 _QUANTIZATIONS = {"int8": ("int8", 0.15), "fp16": ("float16", 0.02), "fp32": ("float32", 0.001)}
@@ -31,14 +31,15 @@ def export_ctranslate2(folder: ModelFolder, out: Path, quantization: str, thread
     with atomic_folder(out) as partial:
         spec.save(str(partial))
         folder.tokenizer.save(partial)
-        write_description(partial, revise(folder.description, {"engine": "ctranslate2"}))
+        write_metadata(partial, revise(folder.metadata, {"engine": "ctranslate2"}))
         if (folder.path / SOURCE_HASHES).is_file():
             shutil.copy(folder.path / SOURCE_HASHES, partial)
         difference = _difference(folder, ModelFolder.open(partial), threads)
         if not difference <= tolerance:
             raise Failure(
                 f"the export differs from the original by {difference:.3f} in a token's log-probability, so it "
-                "was not kept. Try --quantization fp32."
+                "was not kept.",
+                "Try $quantization fp32.",
             )
     return difference
 
@@ -60,7 +61,7 @@ def _difference(original: ModelFolder, exported: ModelFolder, threads: int | Non
 def _spec(folder: ModelFolder) -> Any:
     from ctranslate2 import specs
 
-    config, weights, tokenizer = folder.description.model, folder.weights(), folder.tokenizer
+    config, weights, tokenizer = folder.metadata.model, folder.weights(), folder.tokenizer
     activations = {"relu": specs.Activation.RELU, "gelu": specs.Activation.GELU}
     options = {
         "num_heads": config.heads,

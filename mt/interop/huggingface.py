@@ -16,7 +16,7 @@ from mt.config.sections import ModelConfig
 from mt.errors import UserError
 from mt.files import atomic_folder
 from mt.languages import UNKNOWN
-from mt.model_folder import Description, ModelFolder, write_description, write_weights
+from mt.model_folder import ModelFolder, ModelMetadata, write_metadata, write_weights
 from mt.text.tokenizer import LANGUAGE_TAGS, MarianTokenizer, Tokenizer
 
 # Our settings, and the keys of config.json that must all have that value.
@@ -73,12 +73,12 @@ def import_huggingface(path: Path, out: Path) -> None:
         pickle.UnpicklingError,
         json.JSONDecodeError,
     ) as error:
-        raise UserError(f"{path} is not a whole OPUS-MT model: {error!r:.200}. Download it again.") from None
+        raise UserError(f"{path} is not a whole OPUS-MT model: {error!r:.200}.", "Download it again.") from None
     assert isinstance(tokenizer, MarianTokenizer)
     targets = tokenizer.language_codes or [codes.get("target_lang") or UNKNOWN]
     directions = [(codes.get("source_lang") or UNKNOWN, target) for target in targets]
     longest = min(150, config.max_length // 2)
-    write_description(out, Description(directions=directions, length_ratio=1.5, longest_source=longest, model=config))
+    write_metadata(out, ModelMetadata(directions=directions, length_ratio=1.5, longest_source=longest, model=config))
     write_weights(out, weights)
     tokenizer.save(out)
 
@@ -96,7 +96,7 @@ def _model_config(path: Path, theirs: dict[str, Any], tokenizer: Tokenizer) -> M
         "its activation is not relu, gelu or swish": theirs["activation_function"] not in ("relu", "gelu", "swish"),
     }
     if reason := next((reason for reason, holds in limits.items() if holds), None):
-        raise UserError(f"{path} cannot be run by mt: {reason}. Use a standard OPUS-MT model.")
+        raise UserError(f"{path} cannot be run by mt: {reason}.", "Use a standard OPUS-MT model.")
     return ModelConfig.model_validate({ours: theirs[keys[0]] for ours, keys in _SHAPE.items()} | _MARIAN)
 
 
@@ -109,22 +109,22 @@ def _read_tensors(path: Path) -> dict[str, Any]:
 
 
 def export_huggingface(folder: ModelFolder, out: Path) -> None:
-    description, tokenizer, weights = folder.description, folder.tokenizer, folder.weights()
-    config = description.model
+    metadata, tokenizer, weights = folder.metadata, folder.tokenizer, folder.weights()
+    config = metadata.model
     obstacles = [
         f"model.{key}: {getattr(config, key)}" for key, value in _MARIAN.items() if getattr(config, key) != value
     ]
     if obstacles or config.activation == "swiglu":
         obstacles += ["model.activation: swiglu"] * (config.activation == "swiglu")
         raise UserError(
-            f"transformers' MarianMTModel cannot hold a model with {', '.join(obstacles)}.\n"
-            "Train with --preset classic or from an OPUS-MT model, or export with --format ctranslate2."
+            f"transformers' MarianMTModel cannot hold a model with {', '.join(obstacles)}.",
+            "Train with $preset classic or from an OPUS-MT model, or export with $format ctranslate2.",
         )
     tensors = {name: weights[ours] for ours, name in _layer_names(config)}
     tensors |= {_SHARED[0]: weights["embeddings"][0], "final_logits_bias": weights["output_bias"][None]}
     ids = {"pad_token_id": tokenizer.start, "decoder_start_token_id": tokenizer.start, "eos_token_id": tokenizer.end}
-    several = len(description.target_langs) > 1
-    tags = {tag: f">>{code}<<" for tag, code in zip(LANGUAGE_TAGS, description.target_langs, strict=False) if several}
+    several = len(metadata.target_langs) > 1
+    tags = {tag: f">>{code}<<" for tag, code in zip(LANGUAGE_TAGS, metadata.target_langs, strict=False) if several}
     documents = {
         "config.json": {
             "model_type": "marian",
@@ -139,12 +139,12 @@ def export_huggingface(folder: ModelFolder, out: Path) -> None:
             **ids,
             "bad_words_ids": [[index] for index in tokenizer.never_written],
             "max_length": config.max_length,
-            "num_beams": description.decoding.beam,
+            "num_beams": metadata.decoding.beam,
         },
         "tokenizer_config.json": {
             "tokenizer_class": "MarianTokenizer",
-            "source_lang": description.source_langs[0],
-            "target_lang": description.target_langs[0],
+            "source_lang": metadata.source_langs[0],
+            "target_lang": metadata.target_langs[0],
             "pad_token": tokenizer.pieces[tokenizer.start],
             "clean_up_tokenization_spaces": False,
         },

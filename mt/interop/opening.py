@@ -3,8 +3,7 @@
 import os
 from pathlib import Path
 
-from mt.corpus.cache import cached
-from mt.corpus.pairs import cache_folder
+from mt.cache import cache_folder, cached
 from mt.errors import UserError, require_extra
 from mt.files import digest
 from mt.model_folder import ModelFolder
@@ -23,7 +22,7 @@ def open_model(name: str | os.PathLike[str]) -> ModelFolder:
     if (path / "config.yaml").exists() or not (path / "config.json").is_file():
         return ModelFolder.open(path)
     if not (path / "source.spm").is_file():
-        raise UserError(f"{name} is not a model folder. Of Hugging Face's models, only OPUS-MT (Marian) is read.")
+        raise UserError(f"{name} is not a model folder.", "Of Hugging Face's models, only OPUS-MT (Marian) is read.")
 
     def convert(folder: Path) -> None:
         from mt.interop.huggingface import import_huggingface
@@ -45,7 +44,7 @@ def _download(name: str) -> Path:
                 break
     except Exception as error:  # the hub's errors have no common base
         raise UserError(
-            f"{name} is no folder here, and could not be downloaded ({type(error).__name__}).\n"
-            "Check the name and the network, or download the model and give its folder."
+            f"{name} is no folder here, and could not be downloaded ({type(error).__name__}).",
+            "Check the name and the network, or download the model and give its folder.",
         ) from None
     return path

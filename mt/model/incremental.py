@@ -1,6 +1,5 @@
 """Decoding one token at a time, with the keys and values of earlier tokens kept in a cache."""
 
-from functools import partial
 from typing import cast
 
 import torch
@@ -8,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from mt.model.attention import Attention, attend
-from mt.model.layout import Tokens
+from mt.model.packing import Packed
 from mt.model.positions import rotate
 from mt.model.transformer import DecoderLayer, Transformer
 
@@ -19,7 +18,7 @@ class IncrementalDecoder:
     All hypotheses of a sentence share one copy of its source keys and values, and query them together.
     """
 
-    def __init__(self, model: Transformer, source: Tokens, banned: Tensor | None = None) -> None:
+    def __init__(self, model: Transformer, source: Packed, banned: Tensor | None = None) -> None:
         encoded = model.encode(source)
         self._model = model
         self._layers = cast(list[DecoderLayer], list(model.decoder))
@@ -38,16 +37,21 @@ class IncrementalDecoder:
         rotation = model.rotation(self._position)
         x = model.embed("target", tokens, self._position)
         for depth, layer in enumerate(self._layers):
-            x = layer.around_self(x, partial(self._attend_to_past, layer.self_attention, depth, rotation))
-            x = layer.around_cross(x, partial(self._attend_to_source, layer.cross_attention, depth))
-            x = layer.around_feed_forward(x, layer.feed_forward)
+            h = layer.around_self.block_input(x)
+            x = layer.around_self.add(x, self._attend_to_past(layer.self_attention, depth, rotation, h))
+            h = layer.around_cross.block_input(x)
+            x = layer.around_cross.add(x, self._attend_to_source(layer.cross_attention, depth, h))
+            h = layer.around_feed_forward.block_input(x)
+            x = layer.around_feed_forward.add(x, layer.feed_forward(h))
         self._position = self._position + 1
         return F.linear(model.decoder_norm(x), model.table("output"), self._bias).log_softmax(dim=-1)
 
     def select(self, rows: Tensor) -> None:
         """Keep these rows, in this order. rows: (sentences, hypotheses), each line from one sentence."""
         if len(rows) != len(self._mask):
-            sentences = rows[:, 0] // (len(self._past[0][0]) // len(self._mask))
+            keys, _ = self._past[0]
+            rows_per_sentence = len(keys) // len(self._mask)
+            sentences = rows[:, 0] // rows_per_sentence
             self._mask = self._mask[sentences]
             self._source = [_take(pair, sentences) for pair in self._source]
         self._past = [_take(pair, rows.flatten()) for pair in self._past]

@@ -1,10 +1,10 @@
 """The encoder-decoder of "Attention Is All You Need" (Vaswani et al., 2017), with today's variations.
 
-Activations are flat, (tokens, width), with no padding: see `layout.py`.
+Activations are flat, (tokens, width), with no padding: see `packing.py`.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from mt.config.sections import ModelConfig
 from mt.model.attention import Attention, Context, causal_mask
-from mt.model.dropout import dropout, word_dropout
-from mt.model.layout import Layout, Tokens
+from mt.model.fast_paths import cast_once, dropout, word_dropout
+from mt.model.packing import Layout, Packed
 from mt.model.positions import rotations, sinusoids
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -29,55 +29,65 @@ class FeedForward(nn.Module):
         super().__init__()
         self.activation = _ACTIVATIONS[config.activation]
         self.inner = nn.Linear(config.width, config.feed_forward, config.bias)
-        self.gated = (
-            nn.Linear(config.width, config.feed_forward, config.bias) if config.activation == "swiglu" else None
-        )
+        self.gated = None
+        if config.activation == "swiglu":
+            self.gated = nn.Linear(config.width, config.feed_forward, config.bias)
         self.output = nn.Linear(config.feed_forward, config.width, config.bias)
 
     def forward(self, x: Tensor) -> Tensor:
         hidden = self.activation(self.inner(x))
-        output: Tensor = self.output(hidden if self.gated is None else hidden * self.gated(x))
+        if self.gated is not None:
+            hidden = hidden * self.gated(x)
+        output: Tensor = self.output(hidden)
         return output
 
 
 class Residual(nn.Module):
-    """Adds a block's output to its input, normalising either before the block or after the sum."""
+    """The connection around a block: x + block(norm(x)) with pre-norm, and norm(x + block(x)) with post-norm."""
 
-    def __init__(self, config: ModelConfig, rate: float) -> None:
+    def __init__(self, config: ModelConfig, dropout: float) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(config.width)
         self.pre_norm = config.norm == "pre"
-        self.rate = rate
+        self.dropout = dropout
 
-    def forward(self, x: Tensor, block: Callable[[Tensor], Tensor]) -> Tensor:
-        x = x + dropout(block(self.norm(x) if self.pre_norm else x), self.rate * self.training)
+    def block_input(self, x: Tensor) -> Tensor:
+        return self.norm(x) if self.pre_norm else x
+
+    def add(self, x: Tensor, block_output: Tensor) -> Tensor:
+        if self.training:
+            block_output = dropout(block_output, self.dropout)
+        x = x + block_output
         return x if self.pre_norm else self.norm(x)
 
 
 class EncoderLayer(nn.Module):
-    def __init__(self, config: ModelConfig, rate: float) -> None:
+    def __init__(self, config: ModelConfig, dropout: float) -> None:
         super().__init__()
-        self.self_attention, self.around_self = Attention(config), Residual(config, rate)
-        self.feed_forward, self.around_feed_forward = FeedForward(config), Residual(config, rate)
+        self.self_attention, self.around_self = Attention(config), Residual(config, dropout)
+        self.feed_forward, self.around_feed_forward = FeedForward(config), Residual(config, dropout)
 
     def forward(self, x: Tensor, source: Context) -> Tensor:
-        x = self.around_self(x, lambda x: self.self_attention(x, source))
-        output: Tensor = self.around_feed_forward(x, self.feed_forward)
-        return output
+        h = self.around_self.block_input(x)
+        x = self.around_self.add(x, self.self_attention(h, source, h, source))
+        h = self.around_feed_forward.block_input(x)
+        return self.around_feed_forward.add(x, self.feed_forward(h))
 
 
 class DecoderLayer(nn.Module):
-    def __init__(self, config: ModelConfig, rate: float) -> None:
+    def __init__(self, config: ModelConfig, dropout: float) -> None:
         super().__init__()
-        self.self_attention, self.around_self = Attention(config), Residual(config, rate)
-        self.cross_attention, self.around_cross = Attention(config), Residual(config, rate)
-        self.feed_forward, self.around_feed_forward = FeedForward(config), Residual(config, rate)
+        self.self_attention, self.around_self = Attention(config), Residual(config, dropout)
+        self.cross_attention, self.around_cross = Attention(config), Residual(config, dropout)
+        self.feed_forward, self.around_feed_forward = FeedForward(config), Residual(config, dropout)
 
     def forward(self, x: Tensor, target: Context, memory: Tensor, source: Context) -> Tensor:
-        x = self.around_self(x, lambda x: self.self_attention(x, target))
-        x = self.around_cross(x, lambda x: self.cross_attention(x, target, memory, source))
-        output: Tensor = self.around_feed_forward(x, self.feed_forward)
-        return output
+        h = self.around_self.block_input(x)
+        x = self.around_self.add(x, self.self_attention(h, target, h, target))
+        h = self.around_cross.block_input(x)
+        x = self.around_cross.add(x, self.cross_attention(h, target, memory, source))
+        h = self.around_feed_forward.block_input(x)
+        return self.around_feed_forward.add(x, self.feed_forward(h))
 
 
 @dataclass(frozen=True)
@@ -98,9 +108,8 @@ class Transformer(nn.Module):
         self.output_bias = nn.Parameter(torch.zeros(vocab_size))
         self.encoder = nn.ModuleList(EncoderLayer(config, dropout) for _ in range(config.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(config, dropout) for _ in range(config.decoder_layers))
-        self.encoder_norm, self.decoder_norm = (
-            nn.LayerNorm(config.width) if config.norm == "pre" else nn.Identity() for _ in range(2)
-        )
+        self.encoder_norm = nn.LayerNorm(config.width) if config.norm == "pre" else nn.Identity()
+        self.decoder_norm = nn.LayerNorm(config.width) if config.norm == "pre" else nn.Identity()
         head_size = config.width // config.heads
         self.register_buffer("sinusoids", sinusoids(config.max_length, config.width), persistent=False)
         self.register_buffer("rotations", rotations(config.max_length, head_size, config.heads), persistent=False)
@@ -124,40 +133,38 @@ class Transformer(nn.Module):
 
     def embed(self, role: str, ids: Tensor, positions: Tensor) -> Tensor:
         x = F.embedding(ids, self.table(role)) * self.config.width**0.5
-        x = word_dropout(x, self.word_dropout * self.training)
+        if self.training:
+            x = word_dropout(x, self.word_dropout)
         if self.config.adds_sinusoids:
             x = x + self.sinusoids.index_select(0, positions)
-        if x.is_cpu and torch.is_autocast_enabled("cpu"):
-            x = x.to(torch.get_autocast_dtype("cpu"))  # once, instead of before every product
-        return dropout(x, self.dropout * self.training)
+        x = cast_once(x)
+        return dropout(x, self.dropout) if self.training else x
 
     def rotation(self, positions: Tensor) -> Tensor | None:
         return self.rotations.index_select(0, positions) if self.config.rotary else None
 
-    def _context(self, tokens: Tokens, seen: list[Tensor] | None) -> Context:
-        layout = Layout(tokens, self.config.heads)
-        return Context(layout, layout.padding_mask, self.rotation(tokens.positions), seen)
-
-    def encode(self, source: Tokens, seen: list[Tensor] | None = None) -> Encoded:
-        context = self._context(source, seen)
+    def encode(self, source: Packed, recorded_weights: list[Tensor] | None = None) -> Encoded:
+        layout = Layout(source, self.config.heads)
+        context = Context(layout, layout.padding_mask, self.rotation(source.positions), recorded_weights)
         x = self.embed("source", source.ids, source.positions)
         for layer in self.encoder:
             x = layer(x, context)
         return Encoded(self.encoder_norm(x), context)
 
-    def decode(self, target: Tokens, encoded: Encoded, seen: list[Tensor] | None = None) -> Tensor:
+    def decode(self, target: Packed, encoded: Encoded, recorded_weights: list[Tensor] | None = None) -> Tensor:
         """All positions at once. `target` is shifted right, so that each position predicts its own token."""
-        context = self._context(target, seen)
-        context = replace(context, mask=causal_mask(context.layout.longest, target.ids.device))
+        layout = Layout(target, self.config.heads)
+        mask = causal_mask(layout.longest, target.ids.device)
+        context = Context(layout, mask, self.rotation(target.positions), recorded_weights)
         x = self.embed("target", target.ids, target.positions)
         for layer in self.decoder:
             x = layer(x, context, encoded.memory, encoded.context)
         hidden: Tensor = self.decoder_norm(x)
         return hidden
 
-    def forward(self, source: Tokens, target: Tokens, seen: list[Tensor] | None = None) -> Tensor:
-        """(target tokens, width). Each attention block's weights are appended to `seen`, in order."""
-        return self.decode(target, self.encode(source, seen), seen)
+    def forward(self, source: Packed, target: Packed, recorded_weights: list[Tensor] | None = None) -> Tensor:
+        """(target tokens, width). Each attention block's weights are appended to `recorded_weights`, in order."""
+        return self.decode(target, self.encode(source, recorded_weights), recorded_weights)
 
     def logits(self, hidden: Tensor) -> Tensor:
         return F.linear(hidden, self.table("output"), self.output_bias)

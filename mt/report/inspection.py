@@ -24,11 +24,11 @@ _MOST_TOKENS_DRAWN = 64
 def inspect(path: Path, sentence: str | None, to: str | None, out: Path | None, format: str) -> Iterator[str]:
     """Lines to print. With `out`, pictures are written into that folder."""
     folder = open_model(path)
-    description, tokenizer = folder.description, folder.tokenizer
-    yield "languages: " + ", ".join("→".join(direction) for direction in description.directions)
-    yield "shape: " + ", ".join(f"{name} {value}" for name, value in description.model.model_dump().items())
+    metadata, tokenizer = folder.metadata, folder.tokenizer
+    yield "languages: " + ", ".join("→".join(direction) for direction in metadata.directions)
+    yield "shape: " + ", ".join(f"{name} {value}" for name, value in metadata.model.model_dump().items())
     yield f"vocabulary: {len(tokenizer):,} pieces"
-    model = load_model(folder) if description.engine == "torch" or out else None
+    model = load_model(folder) if metadata.engine == "torch" or out else None
     if model:
         yield "parameters: " + ", ".join(f"{part} {count:,}" for part, count in parameter_counts(model).items())
     spans = find_spans(sentence or "")
@@ -55,7 +55,7 @@ def _pictures(
 ) -> dict[str, bytes]:
     """`target` begins with the start token. Without a source, only the positions are drawn."""
     if max(len(source), len(target) - 1) > (most := min(_MOST_TOKENS_DRAWN, model.config.max_length)):
-        raise UserError(f"attention is drawn for up to {most} tokens a side. Give a shorter --sentence.")
+        raise UserError(f"attention is drawn for up to {most} tokens a side.", "Give a shorter $sentence.")
     read, fed, written = ([labels[index] for index in ids] for ids in (source, target[:-1], target[1:]))
     with drawing("".join(read + written)):
         figures = {"positions": _positions(model.sinusoids.numpy()[:_MOST_TOKENS_DRAWN])}

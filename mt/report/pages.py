@@ -52,15 +52,15 @@ def runs_page(paths: Sequence[Path]) -> str:
 
 def _read_run(path: Path) -> dict[str, Any]:
     run = RunFolder(path)
-    facts = run.read_facts() if (path / "run.json").is_file() else None
-    if facts is None or "data" not in facts:
+    manifest = run.read_manifest() if (path / "run.json").is_file() else None
+    if manifest is None or "data" not in manifest:
         raise UserError(
-            f"{path} is not a run folder, or its training has not begun. Give the folder that `mt train --out` wrote."
+            f"{path} is not a run folder, or its training has not begun.", "Give the folder that training wrote."
         )
     entries, config = run.read_metrics(), path / "config.yaml"
     return {
         "name": str(path),
-        "facts": facts,
+        "manifest": manifest,
         "config": read_text(config) if config.is_file() else "",
         "last": entries[-1] if entries else None,
         **{event: [each for each in entries if each["event"] == event] for event in ("train", "valid")},

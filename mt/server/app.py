@@ -36,9 +36,9 @@ class Route(NamedTuple):
 
 
 def create_app(translators: Sequence[Translator], limits: Limits) -> FastAPI:
-    routes = [Route(*direction, each) for each in translators for direction in each.description.directions]
+    routes = [Route(*direction, each) for each in translators for direction in each.metadata.directions]
     if len({route[:2] for route in routes}) < len(routes):
-        raise UserError("two of the models translate between the same languages. Serve one of them.")
+        raise UserError("two of the models translate between the same languages.", "Serve one of them.")
     app, batcher = FastAPI(title="mt", openapi_url=None), Batcher(limits.queue)
     page = files("mt.server").joinpath("page.html").read_text("utf-8")
 

@@ -21,7 +21,7 @@ def serve(translators: Sequence[Translator], host: str, port: int, limits: Limit
         )
     except OSError as error:
         raise UserError(
-            f"cannot listen on {host}, port {port}: {error.strerror}. Choose another --host or --port."
+            f"cannot listen on {host}, port {port}: {error.strerror}.", "Choose another $host or $port."
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     log.info(f"Listening on http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")

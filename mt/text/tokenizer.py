@@ -3,13 +3,13 @@
 import hashlib
 import json
 import re
-import struct
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from sentencepiece import SentencePieceProcessor
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 from mt import languages
 from mt.errors import UserError
@@ -48,13 +48,13 @@ class Tokenizer:
         folder = path.parent if path.is_file() else path
         kind = next((each for each in (Tokenizer, MarianTokenizer) if (folder / each.FILES[0]).is_file()), None)
         if kind is None:
-            raise UserError(f"{folder} holds no {Tokenizer.FILES[0]}. Make one with `mt tokenizer`.")
+            raise UserError(f"{folder} holds no {Tokenizer.FILES[0]}.", "Make one with `mt tokenizer`.")
         try:
             tokenizer = kind(*((folder / name).read_bytes() for name in kind.FILES))
         except (RuntimeError, ValueError, KeyError):
-            raise UserError(f"{folder}: {' or '.join(kind.FILES)} is damaged. Restore it from a copy.") from None
+            raise UserError(f"{folder}: {' or '.join(kind.FILES)} is damaged.", "Restore it from a copy.") from None
         if kind is Tokenizer and SYNTHETIC_TAG not in tokenizer.ids:
-            raise UserError(f"{path} lacks the symbols that mt reserves. Make a tokenizer with `mt tokenizer`.")
+            raise UserError(f"{path} lacks the symbols that mt reserves.", "Make a tokenizer with `mt tokenizer`.")
         return tokenizer
 
     def save(self, folder: Path) -> None:
@@ -95,8 +95,10 @@ class Tokenizer:
 
     def prefix(self, target_langs: Sequence[str], target_lang: str, synthetic: bool = False) -> list[int]:
         """What a source begins with: a tag for the language if there is a choice, and one if it is machine-made."""
-        language = [LANGUAGE_TAGS[target_langs.index(target_lang)]] if len(target_langs) > 1 else []
-        return [self.ids[tag] for tag in language + [SYNTHETIC_TAG] * synthetic]
+        tags = [LANGUAGE_TAGS[target_langs.index(target_lang)]] if len(target_langs) > 1 else []
+        if synthetic:
+            tags.append(SYNTHETIC_TAG)
+        return [self.ids[tag] for tag in tags]
 
     def unknown_characters(self, text: Iterable[str]) -> set[str]:
         """Those that have no piece, so that a model has learned little about them."""
@@ -151,7 +153,7 @@ class MarianTokenizer(Tokenizer):
     def prefix(self, target_langs: Sequence[str], target_lang: str, synthetic: bool = False) -> list[int]:
         codes = languages.best_matches(target_lang, self.language_codes)
         if len(target_langs) > 1 and not codes:
-            raise UserError(f"this OPUS-MT model has no tag for {target_lang}. Train one target language at a time.")
+            raise UserError(f"this OPUS-MT model has no tag for {target_lang}.", "Train one target language at a time.")
         return [self.ids[f">>{code}<<"] for code in codes[:1]]
 
     def extended(self, pieces: Sequence[str]) -> Self:
@@ -165,11 +167,10 @@ def _pieces_of(processor: SentencePieceProcessor) -> list[str]:
 
 
 def _with_pieces(model: bytes, pieces: Sequence[str]) -> bytes:
-    """A model is a protocol buffer, to whose list of pieces (field 1) more can simply be appended."""
-    processor = SentencePieceProcessor(model_proto=model)
-    lowest, known = processor.get_score(processor.get_piece_size() - 1), set(_pieces_of(processor))
-    for rank, text in enumerate((piece.encode() for piece in pieces if piece not in known), start=1):
-        score = lowest - rank if lowest == int(lowest) else lowest  # BPE's scores are ranks, unigram's logarithms
-        entry = b"\x0a" + bytes([len(text)]) + text + b"\x15" + struct.pack("<f", score)
-        model += b"\x0a" + bytes([len(entry)]) + entry
-    return model
+    """A SentencePiece model with more pieces, which rank below all of its own."""
+    proto = ModelProto.FromString(model)
+    known, lowest = {entry.piece for entry in proto.pieces}, proto.pieces[-1].score
+    scores_are_ranks = lowest == int(lowest)  # as in BPE; unigram's are logarithms
+    for rank, piece in enumerate((piece for piece in pieces if piece not in known), start=1):
+        proto.pieces.add(piece=piece, score=lowest - rank if scores_are_ranks else lowest)
+    return bytes(proto.SerializeToString())

@@ -28,7 +28,7 @@ def train_tokenizer(texts: Sequence[str], config: TokenizerConfig) -> Tokenizer:
     """The same texts give the same bytes."""
     characters = Counter("".join(texts))
     if not set(characters) - set(marks.ALL + " "):
-        raise UserError("the corpus has no text to learn a vocabulary from. Check it with `mt data`.")
+        raise UserError("the corpus has no text to learn a vocabulary from.", "Check it with `mt data`.")
     # The rarest characters are spelled in bytes if they would leave no room for longer pieces.
     room = config.vocab_size - RESERVED - 1
     rare = [character for character, _ in characters.most_common()[room if config.type == "char" else room * 9 // 10 :]]

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
+from typing import NamedTuple
 
 import safetensors.torch
 from safetensors import SafetensorError, safe_open
@@ -13,11 +14,21 @@ from torch import Tensor
 
 from mt.errors import UserError
 from mt.files import write_atomically
-from mt.training.schedule import State
+from mt.training.state import State
 
 log = logging.getLogger(__name__)
 
 _KEPT = 2
+
+
+class Checkpoint(NamedTuple):
+    state: State
+    tensors: dict[str, Tensor]  # empty for a run that has not begun
+
+    def move_into(self, live: Mapping[str, Tensor]) -> None:
+        """Each tensor is freed as soon as it is copied."""
+        for name, tensor in live.items():
+            tensor.copy_(self.tensors.pop(name))
 
 
 def _newest_first(folder: Path) -> list[Path]:
@@ -41,7 +52,7 @@ def save_checkpoint(folder: Path, state: State, tensors: Mapping[str, Tensor]) -
         old.unlink()
 
 
-def load_checkpoint(folder: Path) -> tuple[State, dict[str, Tensor]]:
+def load_checkpoint(folder: Path) -> Checkpoint:
     """The newest sound checkpoint, or a fresh state and no tensors if none was ever saved."""
     paths = _newest_first(folder)
     for path in paths:
@@ -49,13 +60,14 @@ def load_checkpoint(folder: Path) -> tuple[State, dict[str, Tensor]]:
             with safe_open(path, "pt") as file:
                 tensors, stored = {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
             if stored["checksum"] == _checksum(stored["state"], tensors):
-                return State(**json.loads(stored["state"])), tensors
+                return Checkpoint(State(**json.loads(stored["state"])), tensors)
         except (SafetensorError, OSError, KeyError, TypeError):
             pass
         log.warning(f"{path} is damaged, and is passed over.")
     if paths:
         raise UserError(
-            f"every checkpoint in {folder} is damaged. Restore one from a copy, "
-            f"or start from the best model with --init {folder.parent} and a new --out."
+            f"every checkpoint in {folder} is damaged.",
+            "Restore one from a copy, or start from the best model with $init $run and a new $out.",
+            run=folder.parent,
         )
-    return State(), {}
+    return Checkpoint(State(), {})

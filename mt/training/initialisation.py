@@ -12,7 +12,7 @@ from mt.model.transformer import Transformer
 
 _MOST_TOKENS = 1_000_000
 _POWER_ITERATIONS = 2
-_COUNTED_SHARE = 0.8  # of an embedding's variance; the rest stays random, so that no two pieces are alike
+_COUNTED_FRACTION = 0.8  # of an embedding's variance; the rest stays random, so that no two pieces are alike
 
 
 @torch.no_grad()
@@ -24,8 +24,8 @@ def start_from_statistics(model: Transformer, store: Store, config: TrainingConf
     model.output_bias.copy_(frequencies.log() - frequencies.log().mean())
     if config.counted_embeddings and width <= min(vocab_size, len(store)):
         directions, reliability = cooccurrence_embeddings(store, vocab_size, width)
-        share = _COUNTED_SHARE * reliability[:, None]
-        model.embeddings.mul_((1 - share).sqrt()).add_(share.sqrt() * directions)
+        counted = _COUNTED_FRACTION * reliability[:, None]
+        model.embeddings.mul_((1 - counted).sqrt()).add_(counted.sqrt() * directions)
 
 
 def cooccurrence_embeddings(store: Store, vocab_size: int, width: int) -> tuple[Tensor, Tensor]:
@@ -35,6 +35,7 @@ def cooccurrence_embeddings(store: Store, vocab_size: int, width: int) -> tuple[
     """
     rows = np.arange(0, len(store), 1 + (len(store.source.ids) + len(store.target.ids)) // _MOST_TOKENS)
     sides = store.source.take(rows), store.target.take(rows)
+    # The cells of the pairs-by-pieces matrix in which a piece occurs, first as numbers and then as (2, cells).
     cells = [np.repeat(np.arange(len(rows)), lengths) * vocab_size + ids for ids, lengths in sides]
     present = torch.from_numpy(np.stack(np.divmod(np.unique(np.concatenate(cells)), vocab_size)))
     counts = torch.bincount(present[1], minlength=vocab_size).float()

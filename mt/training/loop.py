@@ -1,19 +1,22 @@
-"""The training loop."""
+"""The training loop. Nothing else changes a run's state."""
 
 import logging
 from dataclasses import dataclass
+from pathlib import Path
 
 from mt.config.sections import TrainingConfig
+from mt.dataset.batch import Batch
+from mt.dataset.build import Dataset
 from mt.errors import Stopped
+from mt.training.best_model import BestModel
 from mt.training.checkpoints import save_checkpoint
-from mt.training.journal import Journal
-from mt.training.keeper import Keeper
-from mt.training.learner import Learner
-from mt.training.prepare import Dataset
-from mt.training.ranks import Ranks
-from mt.training.run_folder import RunFolder
-from mt.training.schedule import Budget, State, rate, updates
+from mt.training.distributed import Processes
+from mt.training.metrics_log import MetricsLog
+from mt.training.schedule import Clock, Update, rate_factor, updates
 from mt.training.signals import deferred_signals
+from mt.training.state import State
+from mt.training.step import TrainStep
+from mt.training.validation import Validator
 
 log = logging.getLogger(__name__)
 
@@ -23,56 +26,92 @@ _HEALTH_CHECK_EVERY = 25
 @dataclass
 class Loop:
     config: TrainingConfig
-    run: RunFolder
     state: State
-    budget: Budget
-    learner: Learner
-    keeper: Keeper
-    ranks: Ranks
+    dataset: Dataset
+    step: TrainStep
+    validator: Validator
+    best_model: BestModel
+    metrics: MetricsLog
+    checkpoints: Path
+    clock: Clock
+    processes: Processes
 
-    def train(self, dataset: Dataset, validate_first: bool) -> None:
+    def run(self, validate_first: bool) -> None:
         """Go on until the budget or the patience ends. A signal saves a checkpoint and raises `Stopped`."""
-        config, state = self.config, self.state
-        saved_at = state.seconds = self.budget.seconds()
-        journal = Journal(self.run, state, config.tensorboard) if self.ranks.leads else None
-        peak_rate = config.muon_rate if config.optimizer == "muon" else config.adam_rate
-        if journal and validate_first:
-            self._validate(journal)
+        config, state, dataset = self.config, self.state, self.dataset
+        saved_at = state.seconds = self.clock.seconds()
+        state.first_update_at = state.first_update_at or state.seconds
+        self.metrics.start_interval(state)
+        if validate_first:
+            self._validate()
+
         with deferred_signals() as stop:
-            for rows in updates(state, dataset.store, dataset.weights, config):
-                share = rate(state, config)
-                loss = self.learner.update(rows, state.update, share)
+            for update in updates(dataset, config, state.epoch, state.position):
+                batch = Batch.from_store(dataset.store, update.rows, dataset.start_token)
+                self._count(update, batch)
+                rate = rate_factor(state, config)
+                loss = self.step(batch, state.update, rate)
 
-                # Clocks and signals differ between processes, so all act on the largest value.
-                state.seconds, state.progress, signal = self.ranks.largest(
-                    self.budget.seconds(), self.budget.progress(), stop.signal
-                )
+                signal = self._read_clock_and_signal(stop.signal)
+                self.metrics.record_update(state, loss, rate)
                 validates = state.progress >= 1 or state.update % config.validate_every == 0
-                due = state.update % config.save_every == 0 or state.seconds - saved_at >= config.save_interval
-                saves = validates or due or signal
-                if saves or state.update % _HEALTH_CHECK_EVERY == 0:
-                    self.learner.check_health()
-                if journal:
-                    journal.record(loss, share * peak_rate)
-                    if validates:
-                        self._validate(journal)
-                    if saves:
-                        save_checkpoint(self.run.checkpoints, state, self.learner.state())
-                saved_at = state.seconds if saves else saved_at
+                save_is_due = state.update % config.save_every == 0 or state.seconds - saved_at >= config.save_interval
+                saves = validates or save_is_due or signal
 
-                if validates and self.ranks.share(state.finished):
+                if saves or state.update % _HEALTH_CHECK_EVERY == 0:
+                    self.step.check_health()
+                if validates:
+                    self._validate()
+                if saves:
+                    self._save_checkpoint()
+                    saved_at = state.seconds
+                if state.finished:
                     return
                 if signal:
                     log.info(f"Stopped and saved at update {state.update:,}. The same command goes on from there.")
-                    raise Stopped(int(signal))
+                    raise Stopped(signal)
 
-    def _validate(self, journal: Journal) -> None:
+    def _count(self, update: Update, batch: Batch) -> None:
+        state = self.state
+        state.update += 1
+        state.tokens += len(batch.labels)
+        state.epoch, state.position = update.epoch, update.position
+        state.epochs = update.epoch + update.position / update.epoch_length
+
+    def _read_clock_and_signal(self, own_signal: int) -> int:
+        """Clocks and signals differ between processes, so all act on the largest value. Gives the signal, or 0."""
+        state = self.state
+        readings = self.clock.seconds(), self.clock.progress(state), own_signal
+        state.seconds, state.progress, signal = self.processes.largest(*readings)
+        return int(signal)
+
+    def _validate(self) -> None:
+        """The leading process validates, keeps the best model and decides whether the run is finished."""
         state, patience = self.state, self.config.patience
-        outcome = self.keeper.offer(self.learner.averaged, state, self.config)
-        self.budget.validation_seconds = self.budget.seconds() - state.seconds
-        state.seconds += self.budget.validation_seconds
-        journal.validated(outcome)
-        state.finished = state.progress >= 1
-        if patience and state.stale_validations >= patience and not state.finished:
-            log.info(f"No new best in {patience} validations, so the run stops early.")
-            state.finished = True
+        if self.processes.is_leader:
+            evaluation = self.validator.evaluate(self.step.averaged_model)
+            self._keep_if_best(evaluation.merit(self.config.metric))
+            self.clock.validation_seconds = self.clock.seconds() - state.seconds
+            state.seconds += self.clock.validation_seconds
+            self.metrics.record_validation(state, evaluation)
+
+            state.finished = state.progress >= 1
+            if patience and state.stale_validations >= patience and not state.finished:
+                log.info(f"No new best in {patience} validations, so the run stops early.")
+                state.finished = True
+        state.finished = self.processes.broadcast(state.finished)
+
+    def _keep_if_best(self, merit: float) -> None:
+        """Of two equal models the later is kept, but a tie uses up patience."""
+        state = self.state
+        state.stale_validations += 1
+        if state.best is None or merit >= state.best or not self.best_model.exists():
+            self.best_model.save(self.step.averaged_model)
+            if merit != state.best:
+                state.stale_validations = 0
+            state.best, state.best_update = merit, state.update
+
+    def _save_checkpoint(self) -> None:
+        if self.processes.is_leader:
+            self.state.metrics_size = self.metrics.size
+            save_checkpoint(self.checkpoints, self.state, self.step.tensors())

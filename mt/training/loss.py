@@ -5,20 +5,47 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
+
+from mt.dataset.batch import Batch
+from mt.model.fast_paths import SIZE_STEP
+from mt.model.packing import to_device
+from mt.model.transformer import Transformer
 
 # Logits held at a time: on a CPU about what its cache takes.
-_CHUNK_LOGITS = {"cpu": 1 << 19}
+_CHUNK_LOGITS_ON_A_CPU = 1 << 19
 _CHUNK_LOGITS_ON_A_GPU = 1 << 28
-# In half precision a CPU compiles a kernel for each new size of a product, so sizes are rounded up to multiples.
-SIZE_STEP = 64
+_FEWEST_CHUNK_ROWS = 128
 
 
-class Shortlist(NamedTuple):
-    """The pieces that one update scores. Each stands for `weights` pieces of the vocabulary."""
+class SampledPieces(NamedTuple):
+    """The pieces that one update scores in place of the whole vocabulary."""
 
-    pieces: NDArray[np.int64]  # ascending
-    weights: NDArray[np.float32]
+    pieces: Tensor  # (pieces,) ascending
+    weights: Tensor  # (pieces,) how many pieces of the vocabulary each stands for
+
+    def to(self, device: torch.device) -> "SampledPieces":
+        return SampledPieces(to_device(self.pieces, device), to_device(self.weights, device))
+
+
+class Objective(nn.Module):
+    """The forward pass and the loss as one module, for DistributedDataParallel and `torch.compile` to wrap."""
+
+    def __init__(self, model: Transformer, smoothing: float) -> None:
+        super().__init__()
+        self.model, self._smoothing = model, smoothing
+
+    def forward(self, batch: Batch, sampled: SampledPieces | None) -> Tensor:
+        """The loss, summed over the batch's target tokens."""
+        table, bias = self.model.table("output"), self.model.output_bias
+        hidden = self.model(batch.source, batch.target)
+        if sampled is None:
+            return output_loss(hidden, table, bias, batch.labels, self._smoothing)
+        pieces, weights = sampled
+        labels = torch.searchsorted(pieces, batch.labels)
+        return output_loss(
+            hidden, table.index_select(0, pieces), bias.index_select(0, pieces), labels, self._smoothing, weights
+        )
 
 
 class PieceSampler:
@@ -28,12 +55,14 @@ class PieceSampler:
         popularity = (counts + 1.0) ** 0.25
         self._chances = np.minimum(1, draws * popularity / popularity.sum())
 
-    def draw(self, targets: NDArray[np.integer], random: np.random.Generator) -> Shortlist:
+    def draw(self, targets: NDArray[np.integer], random: np.random.Generator) -> SampledPieces:
         chances = self._chances.copy()
         chances[targets] = 1
         pieces = np.flatnonzero(random.random(len(chances)) < chances)
-        filler = 0, -len(pieces) % SIZE_STEP
-        return Shortlist(np.pad(pieces, filler, "edge"), np.pad(1 / chances[pieces], filler).astype(np.float32))
+        # Filler rounds the number up. It repeats the last piece, with a weight of zero.
+        filler = (0, -len(pieces) % SIZE_STEP)
+        weights = np.pad(1 / chances[pieces], filler).astype(np.float32)
+        return SampledPieces(torch.from_numpy(np.pad(pieces, filler, "edge")), torch.from_numpy(weights))
 
 
 def output_loss(
@@ -49,6 +78,15 @@ def output_loss(
     with torch.autocast(kind, enabled=False):
         loss: Tensor = _OutputLoss.apply(hidden, table, bias, labels, smoothing, weights, dtype)
     return loss
+
+
+def _chunk_rows(table: Tensor) -> int:
+    """The largest power of two whose logits fit a chunk."""
+    logits = _CHUNK_LOGITS_ON_A_CPU if table.is_cpu else _CHUNK_LOGITS_ON_A_GPU
+    rows = _FEWEST_CHUNK_ROWS
+    while 2 * rows * len(table) <= logits:
+        rows *= 2
+    return rows
 
 
 class _OutputLoss(torch.autograd.Function):
@@ -74,25 +112,23 @@ class _OutputLoss(torch.autograd.Function):
         loss = -(hidden_sum @ spread_row) - len(labels) * (spread @ bias)
 
         low_table, low_bias = table.to(dtype), (bias + weights.log()).to(dtype)
-        rows = _CHUNK_LOGITS.get(hidden.device.type, _CHUNK_LOGITS_ON_A_GPU) // len(table)
-        rows = max(128, 1 << rows.bit_length() - 1)
+        rows = _chunk_rows(table)
         for start in range(0, len(hidden), rows):
             chunk, label = hidden[start : start + rows].to(dtype), labels[start : start + rows, None]
             logits = torch.addmm(low_bias, chunk, low_table.T)
             probabilities = logits.softmax(dim=1)
             right = probabilities.gather(1, label)
-            loss += (
-                smoothing * logits.gather(1, label).to(loss.dtype) - right.to(loss.dtype).clamp_min(1e-30).log()
-            ).sum()
+            right_logit = logits.gather(1, label).to(loss.dtype)
+            loss += (smoothing * right_logit - right.to(loss.dtype).clamp_min(1e-30).log()).sum()
             errors = probabilities.scatter_(1, label, right - (1 - smoothing))
             errors[len(label) :].zero_()
-            torch.sub(errors @ low_table, spread_row, out=hidden_gradient[start : start + rows])
+            hidden_gradient[start : start + rows] = errors @ low_table - spread_row
             table_gradient += errors.T @ chunk
             bias_gradient += errors.sum(dim=0)
         hidden_gradient[len(labels) :].zero_()
-        ctx.gradients = hidden_gradient, table_gradient, bias_gradient
+        ctx.save_for_backward(hidden_gradient, table_gradient, bias_gradient)
         return loss
 
     @staticmethod
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
-        return *(gradient.mul_(scale) for gradient in ctx.gradients), None, None, None, None
+        return *(gradient * scale for gradient in ctx.saved_tensors), None, None, None, None

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from mt.config.sections import TrainingConfig
 from mt.lanes import Lanes
-from mt.training.ranks import Ranks
+from mt.training.distributed import Processes
 
 _MUON_MOMENTUM = 0.95
 _ADAM_BETAS = 0.9, 0.98
@@ -35,7 +35,8 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 
 def in_flat_order(model: nn.Module) -> list[nn.Parameter]:
     """Matrices grouped by shape, then embeddings, then vectors."""
-    return sorted(model.parameters(), key=lambda each: ((2, 3, 1).index(each.ndim), each.shape))
+    order_by_dimensions = {2: 0, 3: 1, 1: 2}  # the embeddings are a stack of tables
+    return sorted(model.parameters(), key=lambda each: (order_by_dimensions[each.ndim], each.shape))
 
 
 def flatten_weights(model: nn.Module) -> Tensor:
@@ -47,9 +48,14 @@ def flatten_weights(model: nn.Module) -> Tensor:
     return flat
 
 
+def flat_gradient(model: nn.Module) -> Tensor:
+    """The gradients as one vector, in the order of the weights."""
+    return torch.cat([each.grad.flatten() for each in in_flat_order(model) if each.grad is not None])
+
+
 class Optimizer:
-    def __init__(self, model: nn.Module, config: TrainingConfig, ranks: Ranks, lanes: Lanes) -> None:
-        self._config, self._ranks, self._lanes = config, ranks, lanes
+    def __init__(self, model: nn.Module, config: TrainingConfig, processes: Processes, lanes: Lanes) -> None:
+        self._config, self._processes, self._lanes = config, processes, lanes
         self.weights, parameters = flatten_weights(model), in_flat_order(model)
         matrices = [each.shape for each in parameters if each.ndim == 2 and config.optimizer == "muon"]
         self._stacks = [torch.Size([len(list(same)), *shape]) for shape, same in groupby(matrices)]
@@ -58,37 +64,49 @@ class Optimizer:
         self.momentum = torch.zeros_like(self.weights)
         self.variance = torch.zeros_like(self.weights[self._muon_size :])
 
-    def step(self, gradient: Tensor, update: int, rate: Tensor) -> None:
-        """`update` counts from 1, and `rate` is the share of the peak learning rates. The gradient is used up."""
-        config, lanes, split, decayed = self._config, self._lanes, self._muon_size, self._decayed_size
-        if split:
-            lanes.map(partial(self._muon, gradient[:split]), range(lanes.count))
-            self._ranks.sum(gradient[:split])
-            descend = partial(_descend, rate * config.muon_rate, config.weight_decay)
-            lanes.split(descend, self.weights[:split], gradient[:split])
+    def step(self, gradient: Tensor, update: int, rate_factor: Tensor) -> None:
+        """`update` counts from 1, and `rate_factor` multiplies the peak learning rates. The gradient is overwritten."""
+        if self._muon_size:
+            self._muon_step(gradient[: self._muon_size], rate_factor * self._config.muon_rate)
+        self._adam_step(gradient[self._muon_size :], update, rate_factor * self._config.adam_rate)
 
-        def adam(decay: float, weights: Tensor, gradient: Tensor, momentum: Tensor, variance: Tensor) -> None:
-            _descend(rate * config.adam_rate, decay, weights, _adam_direction(gradient, momentum, variance, update))
+    def _muon_step(self, gradient: Tensor, rate: Tensor) -> None:
+        self._lanes.map(partial(self._muon_directions, gradient), range(self._lanes.count))
+        self._processes.sum(gradient)
+        descend = partial(_descend, rate, self._config.weight_decay)
+        self._lanes.split(descend, self.weights[: self._muon_size], gradient)
 
-        vectors = self.weights[split:], gradient[split:], self.momentum[split:], self.variance
-        lanes.split(partial(adam, config.weight_decay), *(vector[: decayed - split] for vector in vectors))
-        adam(0, *(vector[decayed - split :] for vector in vectors))
+    def _muon_directions(self, gradient: Tensor, lane: int) -> None:
+        """Overwrite the gradients of this lane's matrices with their directions.
 
-    def _muon(self, gradient: Tensor, lane: int) -> None:
-        """Turn a lane's share of the matrices' gradients into directions. Those of other processes become zero."""
+        The processes take turns at the matrices. Each writes zeros for those of the others, and they are then summed.
+        """
         dtype = torch.bfloat16 if self._config.precision == "bf16" else gradient.dtype
-        sizes, mine = [stack.numel() for stack in self._stacks], slice(self._ranks.index, None, self._ranks.count)
+        own = slice(self._processes.index, None, self._processes.count)
+        sizes = [stack.numel() for stack in self._stacks]
         momenta = self.momentum[: len(gradient)].split(sizes)
-        for stack, *vectors in zip(self._stacks, gradient.split(sizes), momenta, strict=True):
-            matrices, momentum = (vector.view(stack).tensor_split(self._lanes.count)[lane] for vector in vectors)
+        for stack, stack_gradient, stack_momentum in zip(self._stacks, gradient.split(sizes), momenta, strict=True):
+            matrices = stack_gradient.view(stack).tensor_split(self._lanes.count)[lane]
+            momentum = stack_momentum.view(stack).tensor_split(self._lanes.count)[lane]
             momentum.lerp_(matrices, 1 - _MUON_MOMENTUM)
             ahead = matrices.lerp_(momentum, _MUON_MOMENTUM)  # Nesterov
-            directions = orthogonalise(ahead[mine].to(dtype))
-            matrices.zero_()[mine].add_(directions, alpha=max(1, stack[1] / stack[2]) ** 0.5)
+            directions = orthogonalise(ahead[own].to(dtype))
+            _, rows, columns = stack
+            matrices.zero_()
+            matrices[own].add_(directions, alpha=max(1, rows / columns) ** 0.5)
+
+    def _adam_step(self, gradient: Tensor, update: int, rate: Tensor) -> None:
+        def adam(decay: float, weights: Tensor, gradient: Tensor, momentum: Tensor, variance: Tensor) -> None:
+            _descend(rate, decay, weights, _adam_direction(gradient, momentum, variance, update))
+
+        vectors = self.weights[self._muon_size :], gradient, self.momentum[self._muon_size :], self.variance
+        decayed = self._decayed_size - self._muon_size  # biases and norms, which come last, do not decay
+        self._lanes.split(partial(adam, self._config.weight_decay), *(vector[:decayed] for vector in vectors))
+        adam(0, *(vector[decayed:] for vector in vectors))
 
 
 def _adam_direction(gradient: Tensor, momentum: Tensor, variance: Tensor, update: int) -> Tensor:
-    """It takes the gradient's place."""
+    """Update both moments, and give Adam's direction. To save memory, it is written over the gradient."""
     first, second = _ADAM_BETAS
     momentum.lerp_(gradient, 1 - first)
     variance.lerp_(gradient.square_(), 1 - second)

@@ -13,21 +13,11 @@ from mt.config.loading import Settings, build_config, merge
 from mt.config.presets import PRESETS, shape
 from mt.config.sections import Config, ModelConfig, Precision
 from mt.text.tokenizer_training import RESERVED
+from mt.training.corpus_size import CorpusSize
 
 
 @dataclass(frozen=True)
-class CorpusSize:
-    """Known before there is a tokenizer."""
-
-    tokens: float  # target tokens in an epoch, estimated
-    source_ratio: float  # source tokens for each target token
-    characters: int  # distinct ones
-    valid_tokens: float
-    familiar: bool = False  # the model that training starts from already translates these languages
-
-
-@dataclass(frozen=True)
-class Machine:
+class Hardware:
     kind: str  # cpu, cuda or mps
     precision: Precision
     flops: float  # of large matrix products, over all processes
@@ -63,97 +53,97 @@ def layer_weights(model: ModelConfig) -> tuple[int, int]:
     return model.encoder_layers * (attention + feed_forward), model.decoder_layers * (2 * attention + feed_forward)
 
 
-def tokens_per_second(config: Config, corpus: CorpusSize, machine: Machine) -> float:
-    """An estimate: six operations for each weight and token, at the share of the peak that such a width reaches."""
+def tokens_per_second(config: Config, corpus: CorpusSize, hardware: Hardware) -> float:
+    """An estimate: six operations for each weight and token, at the fraction of the peak that such a width reaches."""
     model, training = config.model, config.training
     encoder, decoder = layer_weights(model)
     shortlist = min(config.tokenizer.vocab_size, SAMPLED_PIECES + training.batch_tokens // 2)
     scored = shortlist if training.sampled_softmax else config.tokenizer.vocab_size
     flops = 6 * (encoder * corpus.source_ratio + decoder + scored * model.width)
     # The faster the products, the more of the time goes to everything else.
-    half_speed_width = 1000 if machine.kind == "cuda" else 500 if machine.precision == "bf16" else 110
-    seconds = flops / machine.flops * (1 + half_speed_width / model.width)
-    launch_seconds = 0 if machine.kind == "cpu" else 0.002 * (model.encoder_layers + 1.5 * model.decoder_layers)
+    half_speed_width = 1000 if hardware.kind == "cuda" else 500 if hardware.precision == "bf16" else 110
+    seconds = flops / hardware.flops * (1 + half_speed_width / model.width)
+    launch_seconds = 0 if hardware.kind == "cpu" else 0.002 * (model.encoder_layers + 1.5 * model.decoder_layers)
     return 1 / max(seconds, launch_seconds / training.batch_tokens)
 
 
-def planned_tokens(config: Config, corpus: CorpusSize, machine: Machine) -> float:
+def planned_tokens(config: Config, corpus: CorpusSize, hardware: Hardware) -> float:
     """Target tokens that the budget pays for."""
-    training, speed = config.training, tokens_per_second(config, corpus, machine)
-    limits = [
-        max(0.5 * (training.time or 0), (training.time or 0) - _OVERHEAD_SECONDS) * speed,
-        (training.steps or 0) * training.batch_tokens,
-        (training.epochs or 0) * corpus.tokens,
-    ]
-    return min(
-        filter(None, limits), default=min(_DEFAULT_EPOCHS * corpus.tokens, _DEFAULT_SECONDS[machine.kind] * speed)
-    )
+    training, speed = config.training, tokens_per_second(config, corpus, hardware)
+    limits = []
+    if training.time:
+        limits.append(max(0.5 * training.time, training.time - _OVERHEAD_SECONDS) * speed)
+    if training.steps:
+        limits.append(training.steps * training.batch_tokens)
+    if training.epochs:
+        limits.append(training.epochs * corpus.tokens)
+    return min(limits or [_DEFAULT_EPOCHS * corpus.tokens, _DEFAULT_SECONDS[hardware.kind] * speed])
 
 
 def choose_recipe(
-    settings: Settings, corpus: CorpusSize, machine: Machine, teachers: Sequence[ModelConfig] = ()
+    settings: Settings, corpus: CorpusSize, hardware: Hardware, teachers: Sequence[ModelConfig] = ()
 ) -> Config:
     """The largest shape that the budget and the corpus can feed, with all else to match."""
     taught = sum(sum(layer_weights(teacher)) for teacher in teachers) / _TEACHER_TO_STUDENT
     most_weights = min(_WEIGHTS_PER_CORPUS_TOKEN * corpus.tokens, taught or math.inf)
-    chosen = _settle(settings, _SHAPES[0], corpus, machine)
+    chosen = _settle(settings, _SHAPES[0], corpus, hardware)
     for candidate in _SHAPES[1:]:
-        config = _settle(settings, candidate, corpus, machine)
+        config = _settle(settings, candidate, corpus, hardware)
         weights = sum(layer_weights(config.model))
-        fed = planned_tokens(config, corpus, machine) >= _TOKENS_PER_WEIGHT * weights
+        fed = planned_tokens(config, corpus, hardware) >= _TOKENS_PER_WEIGHT * weights
         if fed and weights <= most_weights:
             chosen = config
     training = chosen.training
     if training.time or training.steps or training.epochs:
         return chosen
-    steps = max(300, math.ceil(planned_tokens(chosen, corpus, machine) / training.batch_tokens))
-    return _settle(merge(settings, {"training": {"steps": steps}}), chosen.model.model_dump(), corpus, machine)
+    steps = max(300, math.ceil(planned_tokens(chosen, corpus, hardware) / training.batch_tokens))
+    return _settle(merge(settings, {"training": {"steps": steps}}), chosen.model.model_dump(), corpus, hardware)
 
 
-def _settle(settings: Settings, model: Settings, corpus: CorpusSize, machine: Machine) -> Config:
+def _settle(settings: Settings, model: Settings, corpus: CorpusSize, hardware: Hardware) -> Config:
     """The rules depend on the tokens planned, and those on the rules. A few rounds bring them to agree."""
     width = build_config(settings, {"model": model}).model.width
     config = build_config(
         settings, {"model": model | {"feed_forward": model["feed_forward"] * width // model["width"]}}
     )
     for _ in range(4):
-        config = build_config(settings, _rules(config, planned_tokens(config, corpus, machine), corpus, machine))
+        config = build_config(settings, _rules(config, planned_tokens(config, corpus, hardware), corpus, hardware))
     return config
 
 
-def _rules(config: Config, tokens: float, corpus: CorpusSize, machine: Machine) -> Settings:
+def _rules(config: Config, tokens: float, corpus: CorpusSize, hardware: Hardware) -> Settings:
     width = config.model.width
     # Longer training bears larger batches, and a GPU is idle on small ones.
-    least = 250 if machine.kind == "cpu" else np.clip(corpus.tokens / 100, 250, 4000)
+    least = 250 if hardware.kind == "cpu" else np.clip(corpus.tokens / 100, 250, 4000)
     batch = np.clip(820 * (tokens / 1e6) ** 0.45, least, 64_000)
     updates = tokens / config.training.batch_tokens
     # Overfitting grows with the repetitions of the corpus, and with the weights that there are to memorise it.
     pressure = tokens / corpus.tokens * min(2.0, sum(layer_weights(config.model)) / corpus.tokens / 1.6) ** 0.5
     most_dropout = min(0.3, width / 640)  # a narrow model has too few features to spare
     dropout = float(np.clip(0.1 * math.log2(max(pressure, 1) / 4.3), 0, most_dropout))
-    muon_share, adam_share = _shares_of_the_rates(config, corpus)
+    muon_factor, adam_factor = _fine_tuning_factors(config, corpus)
     adam_rate = 0.01 if config.training.optimizer == "muon" else 0.002
     return {
         "tokenizer": {"vocab_size": vocab_size(corpus, tokens)},
         "model": {**config.model.model_dump(), "heads": _heads(config.model)},
         "training": {
-            "precision": machine.precision,
+            "precision": hardware.precision,
             "batch_tokens": _rounded(batch, 64),
-            "micro_batch_tokens": micro_batch_tokens(config.model, machine),
-            "muon_rate": round(muon_share * 0.017 * (128 / width) ** 0.5, 6),
-            "adam_rate": round(adam_share * adam_rate * (128 / width) ** 0.5, 6),
+            "micro_batch_tokens": micro_batch_tokens(config.model, hardware),
+            "muon_rate": round(muon_factor * 0.017 * (128 / width) ** 0.5, 6),
+            "adam_rate": round(adam_factor * adam_rate * (128 / width) ** 0.5, 6),
             "weight_decay": round(0.05 + dropout / 4, 3),
             "warmup": int(np.clip(updates / 40, 10, 1000)),
             "dropout": round(dropout, 2),
             "word_dropout": round(max(0.0, dropout - 0.1) / 2, 2),
-            "sampled_softmax": machine.kind == "cpu" and config.tokenizer.vocab_size > 2000,
+            "sampled_softmax": hardware.kind == "cpu" and config.tokenizer.vocab_size > 2000,
             # A validation costs about as much as training on its tokens, and may take a fiftieth of the run.
             "validate_every": math.ceil(updates / np.clip(tokens / corpus.valid_tokens / 50, 1.6, 40)),
         },
     }
 
 
-def _shares_of_the_rates(config: Config, corpus: CorpusSize) -> tuple[float, float]:
+def _fine_tuning_factors(config: Config, corpus: CorpusSize) -> tuple[float, float]:
     """For Muon and Adam. Full rates would wipe out what a parent knows, and a wider parent has more to lose."""
     if not config.init:
         return 1, 1
@@ -173,10 +163,10 @@ def _heads(model: ModelConfig) -> int:
     return min(fitting, key=lambda count: abs(count - model.heads), default=1)
 
 
-def micro_batch_tokens(model: ModelConfig, machine: Machine) -> int:
+def micro_batch_tokens(model: ModelConfig, hardware: Hardware) -> int:
     """A token's activations take about this many bytes. On a CPU, smaller passes also stay in the cache."""
     size = 4 * (14 * model.width + 4 * model.feed_forward) * (model.encoder_layers + 1.5 * model.decoder_layers)
-    return _rounded(max(1000, (0.5 * machine.memory or 3e8) / size), 100)
+    return _rounded(max(1000, (0.5 * hardware.memory or 3e8) / size), 100)
 
 
 def _rounded(value: float, step: int) -> int:

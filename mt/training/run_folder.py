@@ -9,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from mt.config.loading import Settings, flatten, nest, read_yaml, to_yaml
+from mt.config.loading import Settings, flatten, read_yaml, to_yaml
 from mt.config.sections import Config
 from mt.errors import UserError
 from mt.files import remove_partials, write_atomically
@@ -47,25 +47,27 @@ class RunFolder:
     def result(self) -> Path:
         return self.path / "result.json"
 
-    def read_facts(self) -> dict[str, Any] | None:
+    def read_manifest(self) -> dict[str, Any] | None:
         """`run.json`, or None for a folder in which a new run may start."""
         file = self.path / "run.json"
         if not file.is_file():
             ours = (_LOCK, ".partial-")
             if self.path.is_file() or any(not each.name.startswith(ours) for each in self.path.glob("*")):
-                raise UserError(f"{self.path} exists and is not a run folder. Choose another --out.")
+                raise UserError(f"{self.path} exists and is not a run folder.", "Choose another $out.")
             return None
         try:
-            facts: dict[str, Any] = json.loads(file.read_bytes())
-            version = facts["format"]
+            manifest: dict[str, Any] = json.loads(file.read_bytes())
+            version = manifest["format"]
         except (ValueError, KeyError, TypeError):
-            raise UserError(f"{file} is damaged. Restore it from a copy, or choose another --out.") from None
+            raise UserError(f"{file} is damaged.", "Restore it from a copy, or choose another $out.") from None
         if version != FORMAT:
-            raise UserError(f"{self.path} has run format {version}, which this version cannot read. Upgrade mt.")
-        return facts
+            raise UserError(f"{self.path} has run format {version}, which this version cannot read.", "Upgrade mt.")
+        return manifest
 
-    def write_facts(self, facts: Mapping[str, Any]) -> None:
-        write_atomically(self.path / "run.json", json.dumps({"format": FORMAT, **facts}, indent=1, ensure_ascii=False))
+    def write_manifest(self, manifest: Mapping[str, Any]) -> None:
+        write_atomically(
+            self.path / "run.json", json.dumps({"format": FORMAT, **manifest}, indent=1, ensure_ascii=False)
+        )
 
     def read_settings(self) -> Settings | None:
         """The resolved config, or None if the run has not come so far."""
@@ -88,14 +90,15 @@ class RunFolder:
         if self.result.is_file() and all(str(old.get(key)) == str(new.get(key)) for key in BUDGET_KEYS):
             return {**json.loads(self.result.read_bytes()), "model": str(self.model)}
         raise UserError(
-            f"{self.checkpoints} is gone, so the run cannot continue, and a new start would replace its model.\n"
-            f"Go on from that model with --init {self.path} and a new --out."
+            f"{self.checkpoints} is gone, so the run cannot continue, and a new start would replace its model.",
+            "Go on from that model with $init $run and a new $out.",
+            run=self.path,
         )
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The system releases the lock when its process dies, however it dies."""
-        self.read_facts()
+        self.read_manifest()
         created = not self.path.exists()
         self.path.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.path / _LOCK, blocking=False)
@@ -103,7 +106,7 @@ class RunFolder:
             lock.acquire()
         except Timeout:
             raise UserError(
-                f"another process is training in {self.path}. Wait for it, or choose another --out."
+                f"another process is training in {self.path}.", "Wait for it, or choose another $out."
             ) from None
         try:
             remove_partials(self.path)
@@ -122,10 +125,6 @@ class RunFolder:
 
     def different_run(self, difference: str) -> UserError:
         return UserError(
-            f"{self.path} holds a different run: {difference}.\n"
-            "Repeat its command to continue it, or choose another --out."
+            f"{self.path} holds a different run: {difference}.",
+            "Repeat its command to continue it, or choose another $out.",
         )
-
-
-def without(settings: Mapping[str, Any], keys: tuple[str, ...]) -> Settings:
-    return nest({key: value for key, value in flatten(settings).items() if key not in keys})

@@ -1,90 +1,68 @@
-"""Where a run stands in its data and its budget, and the learning rate that follows from that."""
+"""What each update trains on, how much of the budget is spent, and the learning rate that follows from that."""
 
+import itertools
+import math
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from mt.config.sections import TrainingConfig
+from mt.dataset.build import Dataset
 from mt.dataset.plan import Rows, plan_epoch
-from mt.dataset.store import Store
+from mt.training.state import State
 
-_DECAY_SHARE = 0.7
-
-
-@dataclass
-class State:
-    """All that a checkpoint holds besides tensors. Randomness derives from the seed and `update`."""
-
-    update: int = 0  # those done
-    epoch: int = 0
-    position: int = 0  # updates done in this epoch
-    epochs: float = 0.0  # the same two, as one number
-    tokens: int = 0
-    seconds: float = 0.0  # of all starts together
-    first_update_at: float = 0.0
-    progress: float = 0.0  # the share of the budget spent
-    warm_from: int = 0  # the update at which the budget last grew
-    budget: list[float | None] = field(default_factory=list)
-    best: float | None = None
-    best_update: int = 0
-    stale_validations: int = 0
-    finished: bool = False
-    metrics_size: int = 0  # the bytes of metrics.jsonl that belong to these updates
-
-    def adopt_budget(self, config: TrainingConfig) -> None:
-        """A larger budget reopens the run, with a new warm-up and a new decay."""
-        budget: list[float | None] = [config.time, config.steps, config.epochs]
-        spent = self.seconds, self.update, self.epochs
-        grew = any(old and (new is None or new > old) for old, new in zip(self.budget, budget, strict=False))
-        if grew and all(limit is None or limit > used for limit, used in zip(budget, spent, strict=True)):
-            self.warm_from, self.progress, self.stale_validations, self.finished = self.update, 0.0, 0, False
-        if not self.finished:
-            self.budget = budget
+_DECAY_FRACTION = 0.7  # the last part of the budget, over which the rate falls to zero
 
 
-def updates(state: State, store: Store, weights: Sequence[float], config: TrainingConfig) -> Iterator[Rows]:
-    """The pairs of each update from the state's position on, which advances as they are handed out."""
-    while True:
-        plan = plan_epoch(store, weights, config.batch_tokens, config.seed, state.epoch)
-        for rows in plan[state.position :]:
-            state.update, state.position = state.update + 1, state.position + 1
-            state.epochs = state.epoch + state.position / len(plan)
-            state.tokens += int(store.target.lengths[rows].sum())
-            yield rows
-        state.epoch, state.position = state.epoch + 1, 0
+class Update(NamedTuple):
+    rows: Rows  # its pairs in the store
+    epoch: int
+    position: int  # its place in the epoch, from 1
+    epoch_length: int  # in updates
 
 
-class Budget:
+def updates(dataset: Dataset, config: TrainingConfig, first_epoch: int, done_in_it: int) -> Iterator[Update]:
+    """The updates from this place on, without end."""
+    for epoch in itertools.count(first_epoch):
+        plan = plan_epoch(dataset.store, dataset.weights, config.batch_tokens, config.seed, epoch)
+        for index in range(done_in_it if epoch == first_epoch else 0, len(plan)):
+            yield Update(plan[index], epoch, index + 1, len(plan))
+
+
+def rate_factor(state: State, config: TrainingConfig) -> float:
+    """The learning rate of update number `state.update`, as a fraction of the peak."""
+    warmup = min(1.0, (state.update - state.warm_from) / config.warmup)
+    if config.schedule == "inverse_sqrt":
+        return min(warmup, float((config.warmup / state.update) ** 0.5))
+    decay = min(1.0, (1 - state.progress) / _DECAY_FRACTION)
+    return warmup * decay
+
+
+class Clock:
+    """The run's time over all its starts, and how much of its budget is spent."""
+
     def __init__(self, config: TrainingConfig, state: State, started: float, closing_tokens: float) -> None:
-        """`started` is when the command began. What follows the last update costs as much as `closing_tokens`."""
-        self._config, self._state, self._closing_tokens = config, state, closing_tokens
+        """`started` is when the command began. What follows the last update takes as long as `closing_tokens` do."""
+        self._config, self._closing_tokens = config, closing_tokens
         self._origin = started - state.seconds
         self._resumed_at, self._resumed_tokens = time.monotonic(), state.tokens
-        self.validation_seconds = 0.0
-        state.first_update_at = state.first_update_at or self.seconds()
+        self.validation_seconds = 0.0  # what the latest validation took
 
     def seconds(self) -> float:
         return time.monotonic() - self._origin
 
-    def progress(self) -> float:
-        """The largest share spent of any limit."""
-        config, state = self._config, self._state
-        shares = [
-            state.progress,
-            state.update / (config.steps or float("inf")),
-            state.epochs / (config.epochs or float("inf")),
-        ]
-        if config.time:
-            pace = (time.monotonic() - self._resumed_at) / max(1, state.tokens - self._resumed_tokens)
-            window = config.time - state.first_update_at
-            reserve = min(window / 2, 0.5 + max(self.validation_seconds, pace * self._closing_tokens))
-            shares.append((self.seconds() - state.first_update_at) / (window - reserve) if window > 0 else 1)
-        return min(1.0, max(shares))
+    def progress(self, state: State) -> float:
+        """The largest fraction spent of any limit. It never falls."""
+        of_steps = state.update / (self._config.steps or math.inf)
+        of_epochs = state.epochs / (self._config.epochs or math.inf)
+        of_time = self._fraction_of(self._config.time, state) if self._config.time else 0
+        return min(1.0, max(state.progress, of_steps, of_epochs, of_time))
 
-
-def rate(state: State, config: TrainingConfig) -> float:
-    """The share of the peak learning rate for the update just handed out."""
-    warmth = min(1.0, (state.update - state.warm_from) / config.warmup)
-    if config.schedule == "inverse_sqrt":
-        return min(warmth, float((config.warmup / state.update) ** 0.5))
-    return warmth * min(1.0, (1 - state.progress) / _DECAY_SHARE)
+    def _fraction_of(self, limit: float, state: State) -> float:
+        """Time before the first update does not count, and time is kept back for the last validation and the test."""
+        available = limit - state.first_update_at
+        if available <= 0:
+            return 1
+        seconds_per_token = (time.monotonic() - self._resumed_at) / max(1, state.tokens - self._resumed_tokens)
+        closing = 0.5 + max(self.validation_seconds, seconds_per_token * self._closing_tokens)
+        return (self.seconds() - state.first_update_at) / (available - min(available / 2, closing))

@@ -1,59 +1,75 @@
 """Scoring the live model on pairs that it has not seen, through the same translator that users get."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import Any, TypeVar
 
+from mt.config.loading import revise
 from mt.config.sections import EvaluationConfig
+from mt.corpus.cleaned import Direction, same_direction
 from mt.corpus.pairs import Pair
-from mt.corpus.survey import Direction, same_direction
+from mt.corpus.splits import Splits
+from mt.engines.torch_engine import TorchEngine
 from mt.errors import UserError
 from mt.metrics import build_metric, pick_tokenizer
+from mt.model.transformer import Transformer
+from mt.model_folder import ModelMetadata
+from mt.text.tokenizer import Tokenizer
+from mt.training.corpus_size import MOST_VALID_PAIRS, estimate_tokens
 from mt.translator.translator import Translator
+
+T = TypeVar("T")
 
 _SAMPLES = 2
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Evaluation:
     scores: dict[str, Any]  # loss, bleu and chrf as means over the directions, and each direction's own
-    samples: list[tuple[str, str]]
+    samples: list[tuple[str, str]]  # sources and their translations
+
+    def merit(self, metric: str) -> float:
+        """The score by this metric, such that higher is better."""
+        return float(-self.scores["loss"] if metric == "loss" else self.scores[metric])
 
 
 def by_direction(pairs: Sequence[Pair], directions: Sequence[Direction]) -> dict[Direction, list[Pair]]:
     """Refuses pairs in a direction that is not trained."""
     groups: dict[Direction, list[Pair]] = {}
-    known = {own: same_direction(Direction(*own), directions) for own in {pair[2:4] for pair in pairs}}
+    declared = {Direction(pair.source_lang, pair.target_lang) for pair in pairs}
+    trained_as = {own: same_direction(own, directions) for own in declared}
     for pair in pairs:
-        direction = known[pair[2:4]]
+        direction = trained_as[Direction(pair.source_lang, pair.target_lang)]
         if direction not in directions:
             raise UserError(
-                f"{pair.file} is {direction}, but the training data is {', '.join(map(str, directions))}.\n"
-                "Check the order of the files, or give --source-lang and --target-lang."
+                f"{pair.file} is {direction}, but the training data is {', '.join(map(str, directions))}.",
+                "Check the order of the files, or give $data.source_lang and $data.target_lang.",
             )
         groups.setdefault(direction, []).append(pair)
     return groups
 
 
-class Benchmark:
+class EvaluationSet:
     """Reference pairs by direction, ready to be scored against many times."""
 
     def __init__(self, pairs: Sequence[Pair], directions: Sequence[Direction], config: EvaluationConfig) -> None:
-        self._pairs = by_direction(pairs, directions)
+        self.pairs = pairs
+        self._by_direction = by_direction(pairs, directions)
         self._metrics = {}
-        for direction, own in self._pairs.items():
+        for direction, own in self._by_direction.items():
             references = [pair.target for pair in own]
             tokenizer = config.tokenize or pick_tokenizer(direction.target_lang, references)
             self._metrics[direction] = {name: build_metric(name, tokenizer, [references]) for name in ("bleu", "chrf")}
 
-    def run(self, translator: Translator) -> Outcome:
+    def evaluate(self, translator: Translator) -> Evaluation:
         each: dict[str, dict[str, Any]] = {}
         samples = []
-        for direction, pairs in self._pairs.items():
+        for direction, pairs in self._by_direction.items():
             sources = [pair.source for pair in pairs]
             hypotheses = translator.translate(sources, to=direction.target_lang)
-            samples += list(zip(sources, hypotheses, strict=True))[:: -(-len(pairs) // _SAMPLES)]
+            samples += _evenly(list(zip(sources, hypotheses, strict=True)), _SAMPLES)
             metrics = self._metrics[direction]
             each[str(direction)] = {
                 "loss": _loss(translator, pairs, direction),
@@ -61,12 +77,43 @@ class Benchmark:
                 "signature": str(metrics["bleu"].get_signature()),
             }
         means = {name: fmean(scores[name] for scores in each.values()) for name in ("loss", "bleu", "chrf")}
-        return Outcome({**means, "directions": each}, samples)
+        return Evaluation({**means, "directions": each}, samples)
+
+
+@dataclass(frozen=True)
+class Validator:
+    """Evaluates the model in training, with greedy search."""
+
+    pairs: EvaluationSet
+    metadata: ModelMetadata
+    tokenizer: Tokenizer
+
+    def evaluate(self, model: Transformer) -> Evaluation:
+        greedy = revise(self.metadata.decoding, {"beam": 1, "n_best": 1, "sample": False, "mbr": False})
+        engine = TorchEngine([model], self.tokenizer)
+        return self.pairs.evaluate(Translator(engine, self.metadata, self.tokenizer, greedy))
+
+
+def validation_pairs(splits: Splits) -> list[Pair]:
+    return _evenly(splits.valid, MOST_VALID_PAIRS)
+
+
+def closing_tokens(splits: Splits, beam: int) -> float:
+    """The last validation and the test take about as long as training on this many tokens."""
+    valid_tokens = estimate_tokens("\n".join(pair.target for pair in validation_pairs(splits)))
+    test_tokens = estimate_tokens("\n".join(pair.target for pair in splits.test))
+    return 2.5 * valid_tokens + (2.5 + 0.5 * beam) * test_tokens
+
+
+def _evenly(items: list[T], most: int) -> list[T]:
+    """At most this many, evenly spaced."""
+    return items[:: math.ceil(len(items) / most)]
 
 
 def _loss(translator: Translator, pairs: Sequence[Pair], direction: Direction) -> float:
     """Cross-entropy for each target token, without smoothing."""
-    limit = translator.description.model.max_length
-    encoded = list(translator.encode_pairs(((pair.source, pair.target) for pair in pairs), direction.target_lang))
-    sources, targets = ([pair[side][:limit] for pair in encoded] for side in (0, 1))
+    limit = translator.metadata.model.max_length
+    encoded = translator.encode_pairs(((pair.source, pair.target) for pair in pairs), direction.target_lang)
+    sources = [source[:limit] for source, _ in encoded]
+    targets = [target[:limit] for _, target in encoded]
     return -sum(translator.engine.score(sources, targets)) / sum(map(len, targets))

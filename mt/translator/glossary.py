@@ -2,15 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-import regex
-
 from mt.corpus.pairs import Pair
 from mt.errors import UserError
 from mt.text.normalization import tidy
-
-# A letter of a script that puts spaces between words.
-SPACED_LETTER = r"[[\p{L}\p{M}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]]"
-_UNIT = regex.compile(rf"(?V1){SPACED_LETTER}+|\S")
+from mt.text.scripts import WORD_OR_SIGN
 
 
 class Glossary:
@@ -23,15 +18,17 @@ class Glossary:
             if pair.skip not in ("", "malformed") or (source.startswith("#") and not target):
                 continue
             if pair.skip or not source or not target:
-                raise UserError(f"{place}: expected a term and its translation, in two columns.")
-            if (earlier := self._exact.setdefault(tuple(_UNIT.findall(source)), target)) != target:
-                raise UserError(f"{place}: '{source}' is already translated as '{earlier}'. Keep one of them.")
+                raise UserError(
+                    f"{place}: this is no entry of a glossary.", "Give a term and its translation, in two columns."
+                )
+            if (earlier := self._exact.setdefault(tuple(WORD_OR_SIGN.findall(source)), target)) != target:
+                raise UserError(f"{place}: '{source}' is already translated as '{earlier}'.", "Keep one of them.")
         self._folded = {_fold(units): target for units, target in reversed(self._exact.items())}
         self._longest = max(map(len, self._exact), default=0)
 
     def find(self, text: str) -> Iterator[tuple[int, int, str]]:
         """The start, end and translation of each term in the text."""
-        matches = list(_UNIT.finditer(text)) if self._exact else []
+        matches = list(WORD_OR_SIGN.finditer(text)) if self._exact else []
         start = 0
         while start < len(matches):
             for end in range(min(start + self._longest, len(matches)), start, -1):

@@ -8,18 +8,18 @@ from dataclasses import dataclass
 import regex
 
 from mt import languages
-from mt.model_folder import Description
+from mt.model_folder import ModelMetadata
 from mt.text import marks
 from mt.text.masking import assign_marks, fits
 from mt.text.normalization import normalize
+from mt.text.scripts import WORD_OR_SIGN
 from mt.text.sentences import middle_pause, sentence_starts
 from mt.text.spans import Span, find_spans
 from mt.text.tokenizer import Tokenizer
-from mt.translator.glossary import SPACED_LETTER, Glossary
+from mt.translator.glossary import Glossary
 
 _SLOT = marks.ALONE[0]
 _LAYOUT = re.compile(r"^\s+|(?<!\s)\s*?[\t\n]\s*|(?<!\s)\s+$")
-_WORD_OR_SIGN = regex.compile(rf"(?V1){SPACED_LETTER}+|\S")
 _LETTER = regex.compile(r"\p{L}")
 _HYPHENATION_HINTS = dict.fromkeys(map(ord, "\u00ad\u200b\ufeff"))
 
@@ -27,7 +27,7 @@ _HYPHENATION_HINTS = dict.fromkeys(map(ord, "\u00ad\u200b\ufeff"))
 @dataclass(frozen=True)
 class Sentence:
     text: str  # with a mark for each span
-    ids: list[int]
+    length: int  # in tokens
     spans: dict[str, Span]  # by mark, in order
     capitals: bool  # it was in ALL CAPS
 
@@ -69,8 +69,8 @@ class _Stretch:
 
 
 class Splitter:
-    def __init__(self, description: Description, tokenizer: Tokenizer, glossary: Glossary, by_sentence: bool) -> None:
-        self._description, self._tokenizer, self._glossary = description, tokenizer, glossary
+    def __init__(self, metadata: ModelMetadata, tokenizer: Tokenizer, glossary: Glossary, by_sentence: bool) -> None:
+        self._metadata, self._tokenizer, self._glossary = metadata, tokenizer, glossary
         self._by_sentence = by_sentence
 
     def split(self, line: str, target_lang: str) -> list[str | Sentence]:
@@ -100,7 +100,7 @@ class Splitter:
 
     def _normalized(self, text: str) -> str:
         """As in training; and characters that the model never saw take a form that it did, if they have one."""
-        text = normalize(text, self._description.normalization)
+        text = normalize(text, self._metadata.normalization)
         if unknown := self._tokenizer.unknown_characters(text):
             hints = {code: None for code in _HYPHENATION_HINTS if chr(code) in unknown}
             text = text.translate({ord(each): " " for each in unknown if each.isspace()} | hints)
@@ -112,7 +112,7 @@ class Splitter:
         if not self._by_sentence:
             return
         visible = field.filled(" " if span.kind in ("tag", "emoji") else "X" for span in field.spans)
-        for start in sentence_starts(visible, self._description.source_langs[0]):
+        for start in sentence_starts(visible, self._metadata.source_langs[0]):
             # Tags that touch the next sentence belong to it.
             gap = start
             while gap and visible[gap - 1] == " ":
@@ -126,8 +126,8 @@ class Splitter:
             yield stretch.restored().strip(" ")
             return
         yield before.restored().lstrip(" ")
-        sentence = self._sentence(core) if len(core.text) < 20 * self._description.longest_source else None
-        if isinstance(sentence, str) or (sentence and len(sentence.ids) <= self._description.longest_source):
+        sentence = self._sentence(core) if len(core.text) < 20 * self._metadata.longest_source else None
+        if isinstance(sentence, str) or (sentence and sentence.length <= self._metadata.longest_source):
             yield sentence
         else:
             left, right = core.cut([middle_pause(core.text)])
@@ -152,13 +152,13 @@ class Splitter:
             return None
         by_mark = assign_marks(spans)
         text = stretch.filled(by_mark)
-        return Sentence(text, self._tokenizer.encode([text])[0], by_mark, capitals)
+        return Sentence(text, len(self._tokenizer.encode([text])[0]), by_mark, capitals)
 
     def _unknown_words(self, text: str, capitals: bool) -> list[Span]:
         """Runs of words with a character that the model never saw. It could only garble them."""
         unknown = self._tokenizer.unknown_characters(text)
         runs: list[list[int]] = []
-        for word in _WORD_OR_SIGN.finditer(text) if unknown else ():
+        for word in WORD_OR_SIGN.finditer(text) if unknown else ():
             if unknown.isdisjoint(word[0]):
                 continue
             if runs and not text[runs[-1][1] : word.start()].strip():

@@ -18,8 +18,8 @@ from mt.engines.protocol import Engine, Hypothesis, Request
 from mt.errors import UserError
 from mt.interop.opening import open_model
 from mt.languages import UNKNOWN
-from mt.model_folder import Description
-from mt.text.masking import mask_pair
+from mt.model_folder import ModelMetadata
+from mt.text.encoding import Encoder
 from mt.text.normalization import normalize
 from mt.text.tokenizer import Tokenizer
 from mt.translator.glossary import Glossary
@@ -60,18 +60,18 @@ class Translator:
     def __init__(
         self,
         engine: Engine,
-        description: Description,
+        metadata: ModelMetadata,
         tokenizer: Tokenizer,
         decoding: DecodingConfig,
         glossary: Glossary | None = None,
         memory: Memory | None = None,
     ) -> None:
         if decoding.sample and not engine.can_sample:
-            raise UserError("an exported model cannot sample. Give the run or model folder that it was made from.")
-        self.engine, self.description, self.tokenizer = engine, description, tokenizer
+            raise UserError("an exported model cannot sample.", "Give the run or model folder that it was made from.")
+        self.engine, self.metadata, self.tokenizer = engine, metadata, tokenizer
         self.decoding = revise(decoding, {"beam": max(decoding.beam, decoding.n_best)})
         self._memory = memory or Memory([])
-        self._splitter = Splitter(description, tokenizer, glossary or Glossary([]), decoding.split_sentences)
+        self._splitter = Splitter(metadata, tokenizer, glossary or Glossary([]), decoding.split_sentences)
 
     @classmethod
     def load(
@@ -92,8 +92,8 @@ class Translator:
         """
         paths = [model] if isinstance(model, str | os.PathLike) else model
         folders = [open_model(path) for path in paths]
-        shortest = min((folder.description for folder in folders), key=lambda each: each.model.max_length)
-        config = revise(folders[0].description.decoding, decoding)
+        shortest = min((folder.metadata for folder in folders), key=lambda each: each.model.max_length)
+        config = revise(folders[0].metadata.decoding, decoding)
         terms, remembered = (_read_pairs(Path(path), shortest, to) if path else [] for path in (glossary, memory))
         engine = load_engine(folders, device, threads)
         return cls(engine, shortest, folders[0].tokenizer, config, Glossary(terms), Memory(remembered))
@@ -127,13 +127,13 @@ class Translator:
         self, lines: Iterable[str], to: str | None = None, first_line: int = 1
     ) -> Iterator[list[Translation]]:
         """Up to `n_best` translations for each line, best first. A line's number seeds its samples."""
-        target_lang = self.description.target_lang(to)
+        target_lang = self.metadata.target_lang(to)
         numbered = enumerate(lines, start=first_line)
         while block := list(islice(numbered, _BLOCK_LINES)):
             yield from self._translate_block(block, target_lang)
 
     def _translate_block(self, block: Sequence[tuple[int, str]], target_lang: str) -> Iterator[list[Translation]]:
-        tag = self.tokenizer.prefix(self.description.target_langs, target_lang)
+        encoder = self._encoder(target_lang)
         plans = [self._memory.recall(line) or self._splitter.split(line, target_lang) for _, line in block]
         jobs = []
         for (number, line), parts in zip(block, plans, strict=True):
@@ -141,7 +141,8 @@ class Translator:
             for place, part in enumerate(parts):
                 if isinstance(part, Sentence):
                     seed = zlib.crc32(f"{self.decoding.seed} {number} {place}".encode())
-                    request = Request([*tag, *part.ids, self.tokenizer.end], self._cap(len(part.ids)), seed)
+                    (source,) = encoder.source_ids([part.text])
+                    request = Request(source, self._cap(part.length), seed)
                     jobs.append(_Job(part, guard, request))
         found = iter(self._search(jobs))
         for parts in plans:
@@ -151,8 +152,8 @@ class Translator:
 
     def _cap(self, source_length: int) -> int:
         """Twice the length to be expected, and some. Few distinct caps let CTranslate2 batch well."""
-        cap = 2 * self.description.length_ratio * source_length + 8
-        return min(16 * math.ceil(cap / 16), self.description.model.max_length)
+        cap = 2 * self.metadata.length_ratio * source_length + 8
+        return min(16 * math.ceil(cap / 16), self.metadata.model.max_length)
 
     def _search(self, jobs: Sequence[_Job]) -> list[list[_Candidate]]:
         found = self._candidates(jobs, self.decoding)
@@ -200,26 +201,26 @@ class Translator:
 
     def encode_pairs(
         self, pairs: Iterable[tuple[str, str]], to: str | None = None
-    ) -> Iterator[tuple[list[int], list[int]]]:
+    ) -> list[tuple[list[int], list[int]]]:
         """Both sides as training would see them, for `engine.score`."""
-        tag = self.tokenizer.prefix(self.description.target_langs, self.description.target_lang(to))
-        masked = [mask_pair(*(normalize(side, self.description.normalization) for side in pair)) for pair in pairs]
-        sources, targets = (self.tokenizer.encode([pair[side] for pair in masked], bool(side)) for side in (0, 1))
-        for source, target in zip(sources, targets, strict=True):
-            yield [*tag, *source, self.tokenizer.end], [*target, self.tokenizer.end]
+        normalized = [[normalize(side, self.metadata.normalization) for side in pair] for pair in pairs]
+        return self._encoder(self.metadata.target_lang(to)).pair_ids(normalized)
+
+    def _encoder(self, target_lang: str) -> Encoder:
+        return Encoder(self.tokenizer, self.metadata.target_langs, target_lang)
 
 
-def _read_pairs(path: Path, description: Description, to: str | None) -> list[Pair]:
-    source_lang = description.source_langs[0] if len(description.source_langs) == 1 else UNKNOWN
-    source, target = (None if code == UNKNOWN else code for code in (source_lang, description.target_lang(to)))
+def _read_pairs(path: Path, metadata: ModelMetadata, to: str | None) -> list[Pair]:
+    source_lang = metadata.source_langs[0] if len(metadata.source_langs) == 1 else UNKNOWN
+    source, target = (None if code == UNKNOWN else code for code in (source_lang, metadata.target_lang(to)))
     try:
         return list(read_pairs(Corpus((path,), source, target)))
     except UserError as error:
-        cause, _, advice = str(error).partition("\n")
-        if " --" not in advice:  # else it names flags that only `mt train` has
+        if not error.settings:
             raise
-        advice = f"Save it as UTF-8, with two columns, or name the languages {source_lang} and {target or UNKNOWN}."
-        raise UserError(f"{cause}\n{advice}") from None
+        # Those settings describe a corpus to train on, and do not apply to this file.
+        advice = "Save it as UTF-8, with two columns, or name the languages $source and $target."
+        raise UserError(error.cause, advice, source=source_lang, target=target or UNKNOWN) from None
 
 
 def _faults(candidate: _Candidate) -> tuple[bool, ...]:

@@ -15,16 +15,17 @@ import numpy as np
 
 from mt.config.loading import build_config
 from mt.config.presets import shape
-from mt.corpus.cache import gather_material
+from mt.corpus.splits import training_splits
+from mt.dataset.batch import Batch
+from mt.dataset.build import build_dataset
 from mt.dataset.plan import plan_epoch
 from mt.hardware import open_device
 from mt.lanes import Lanes
 from mt.model.transformer import Transformer
 from mt.text.tokenizer import Tokenizer
-from mt.training.learner import Learner
-from mt.training.prepare import build_dataset
-from mt.training.ranks import Ranks
+from mt.training.distributed import Processes
 from mt.training.run_folder import RunFolder
+from mt.training.step import TrainStep
 from scripts.benchmarks.measuring import MT, measure, print_table, settings
 
 # About what the recipe chooses for a minute.
@@ -48,13 +49,13 @@ CHANGES = {
 def timed_updates(run):
     """Gives the seconds of one update after another, with the run's settings."""
     config, tokenizer = build_config(RunFolder(run).read_settings()), Tokenizer.load(run)
-    dataset, training = build_dataset(gather_material(config.data), tokenizer, config, None), config.training
+    dataset, training = build_dataset(training_splits(config.data), tokenizer, config, None), config.training
     model = Transformer(config.model, len(tokenizer), training.dropout, training.word_dropout)
-    learner = Learner(model, dataset.store, tokenizer.start, training, Ranks(), Lanes())
+    step = TrainStep(model, dataset.store.target_counts(len(tokenizer)), training, Processes(), Lanes())
     plan = plan_epoch(dataset.store, dataset.weights, training.batch_tokens, training.seed, 0)
     for update, rows in enumerate(plan[:20] * 3, 1):
         start = time.perf_counter()
-        learner.update(rows, update, 0.1)
+        step(Batch.from_store(dataset.store, rows, tokenizer.start), update, 0.1)
         yield time.perf_counter() - start
 
 

@@ -17,15 +17,16 @@ from torch import nn
 
 import mt
 from mt.config.loading import build_config, revise
+from mt.dataset.batch import Batch
 from mt.dataset.plan import plan_epoch
 from mt.dataset.store import Example, Store
 from mt.files import read_lines
 from mt.hardware import DTYPES, device_name, fastest_precision, measure_flops, open_device
 from mt.lanes import Lanes
 from mt.model.transformer import Transformer
-from mt.training.learner import Learner
-from mt.training.ranks import Ranks
+from mt.training.distributed import Processes
 from mt.training.recipe import layer_weights
+from mt.training.step import TrainStep
 from scripts.benchmarks.measuring import MT, measure, print_table
 
 DENSE_BF16_PEAKS = {"H100 PCIe": 756e12, "H100": 989e12, "H200": 989e12, "A100": 312e12}  # from the data sheets
@@ -83,8 +84,8 @@ def training_speed(device, preset, vocab_size, batch_tokens, updates):
     plan = plan_epoch(store, [1], batch_tokens, 1, 0)
     settings = {"precision": precision, "micro_batch_tokens": 2 * batch_tokens, "sampled_softmax": False}
     model = Transformer(config.model, vocab_size, 0.1).to(device)
-    learner = Learner(model, store, 1, revise(config.training, settings), Ranks(), Lanes())
-    ours = tokens_per_second(lambda rows, number: learner.update(rows, number, 0.1), plan, store)
+    step = TrainStep(model, store.target_counts(vocab_size), revise(config.training, settings), Processes(), Lanes())
+    ours = tokens_per_second(lambda rows, number: step(Batch.from_store(store, rows, 1), number, 0.1), plan, store)
     plain = tokens_per_second(plain_loop(config.model, vocab_size, store, device, precision), plan, store)
     peak = next((peak for name, peak in DENSE_BF16_PEAKS.items() if name in device_name(device)), math.nan)
     flops = ours * 6 * (sum(layer_weights(config.model)) + vocab_size * config.model.width)

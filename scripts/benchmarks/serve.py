@@ -19,7 +19,7 @@ from scripts.benchmarks.measuring import MT, print_table
 
 def main(model, text):
     translator, lines = mt.Translator.load(model), list(read_lines(Path(text)))
-    expected, (source, target) = translator.translate(lines), translator.description.directions[0]
+    expected, (source, target) = translator.translate(lines), translator.metadata.directions[0]
     server = subprocess.Popen([*MT, "serve", model, "--port", "0", "--threads", "1"], stderr=subprocess.PIPE, text=True)
     port = int(re.search(r":(\d+)$", server.stderr.readline())[1])
 

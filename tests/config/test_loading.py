@@ -30,15 +30,15 @@ def test_scalars_mean_what_their_key_needs(tmp_path):
     [
         (
             "preset: tiny\nmodel:\n  widht: 3",
-            "line 3: unknown key `model.widht`. The nearest known one is `model.width`",
+            "line 3: unknown key `model.widht`.\nThe nearest known one is `model.width`",
         ),
         ("model:\n  dropout: 0.1", "nearest known one is `training.dropout`"),
-        ("data:\n  train:\n    - {path: a, wieght: 2}", "line 3: .*`data.train.weight`"),
+        ("data:\n  train:\n    - {path: a, wieght: 2}", "line 3: .*\n.*`data.train.weight`"),
         ("model: {norm: middle}", "`model.norm` is 'middle', but should be 'pre' or 'post'"),
         ("training: {dropout: 1.5}", "`training.dropout` is '1.5', but should be less than 1"),
         ("training: {time: '1:30'}", "such as 200s"),
         ("threads: 1\nthreads: 2", "line 2: `threads` is given twice"),
-        ("model:\n\twidth: 3", "line 2: .*spaces, not tabs"),
+        ("model:\n\twidth: 3", "line 2: .*\n.*spaces, not tabs"),
         ("- a list", "should hold `key: value` lines"),
         ("data: {train: [{source: a.en}]}", "both `source` and `target`"),
         ("out: !!python/object/apply:os.getcwd []", "line 1"),

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from mt.config.sections import DataConfig
-from mt.corpus.cache import gather_material
+from mt.corpus.splits import training_splits
 from tests.toys import TOY, sets, toy_flags, toy_lines, write
 
 CLEAN = list(map("\t".join, zip(toy_lines("valid.en"), toy_lines("valid.zh-TW"), strict=True)))
@@ -75,10 +75,10 @@ def test_held_out_sources_are_not_trained_on(tmp_path):
     corpus = write(
         tmp_path / "c.tsv", *(f"source {number}\tZiel {number} {version}" for number in range(200) for version in "ab")
     )
-    material = gather_material(DataConfig(train=[corpus]))
-    trained_on = {source for source, _ in material.survey.texts(material.survey.rows())}
-    assert len(material.valid) == 10 and len(trained_on) == 190
-    assert trained_on.isdisjoint(pair.source for pair in material.valid)
+    splits = training_splits(DataConfig(train=[corpus]))
+    trained_on = {source for source, _ in splits.train.texts(splits.train.rows())}
+    assert len(splits.valid) == 10 and len(trained_on) == 190
+    assert trained_on.isdisjoint(pair.source for pair in splits.valid)
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,12 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mt.dataset import store as stores
-from mt.dataset.markup import Alphabet, marked_examples
-from mt.dataset.plan import micro_batches, plan_epoch
-from mt.dataset.store import Example, Store
+from mt.dataset.batch import Batch
+from mt.dataset.markup import marked_examples
+from mt.dataset.plan import plan_epoch
+from mt.dataset.store import Example, Store, append_examples
+from mt.text import marks
+from tests.toys import toy_tokenizer
 
 sentences = st.lists(st.integers(0, 70_000), min_size=1, max_size=30)
 examples = st.lists(st.builds(Example, sentences, sentences, st.just(0)), min_size=1, max_size=80)
@@ -21,10 +23,14 @@ def test_an_epoch_has_every_pair_once_within_the_budget(pairs, budget, seed, epo
 
 @given(examples, st.integers(1, 200))
 def test_micro_batches_slice_an_update_within_their_padded_size(pairs, size):
-    batches = micro_batches(Store.of(pairs), np.arange(len(pairs)), size)
-    assert sorted(np.concatenate(batches)) == list(range(len(pairs)))
-    for rows in batches:
-        assert len(rows) == 1 or len(rows) * max(len(side) for row in rows for side in pairs[row][:2]) <= size
+    whole = Batch.from_store(Store.of(pairs), np.arange(len(pairs)), 1)
+    found = []
+    for batch in whole.micro_batches(range(len(pairs)), size, 1):
+        sources = batch.source.ids.split(batch.source.real.sum(dim=1).tolist())
+        targets = batch.labels.split(batch.target.real.sum(dim=1).tolist())
+        assert len(batch) == 1 or len(batch) * max(map(len, sources + targets)) <= size
+        found += [Example(source.tolist(), target.tolist(), 0) for source, target in zip(sources, targets, strict=True)]
+    assert sorted(found) == sorted(pairs)
 
 
 def test_weights_repeat_and_thin_corpora_and_each_epoch_differs():
@@ -41,22 +47,24 @@ def test_stored_ids_come_back(tmp_path_factory, pairs):
     folder = tmp_path_factory.mktemp("ids")
     vocab_size = 1 + max(max(*pair.source, *pair.target) for pair in pairs)
     for part in (pairs[:3], pairs[3:]):
-        stores.append(folder, vocab_size, part)
+        append_examples(folder, vocab_size, part)
     taken = Store.open(folder, vocab_size).target.take(np.arange(len(pairs))[::-1])
     assert taken.ids.tolist() == [token for pair in reversed(pairs) for token in pair.target]
 
 
 def test_marks_go_round_words_that_translate_each_other():
-    random, every = np.random.default_rng(0), np.ones(300, bool)
-    sources = [random.permutation(50)[:6] for _ in range(400)]
-    store = Store.of([Example(source, random.permutation(source) + 100, 0) for source in sources])
-    alphabet = Alphabet(every, every, every, 299, range(200, 216), range(220, 228), range(230, 238))
-    marked = list(marked_examples(store, alphabet))
-    assert (
-        len(marked) > 390 and any(220 in each.source for each in marked) and any(200 in each.source for each in marked)
+    random, tokenizer = np.random.default_rng(0), toy_tokenizer()
+    words = [index for index, piece in enumerate(tokenizer.pieces) if piece[:1] == "▁" and piece[1:].isalpha()]
+    translation = dict(zip(words[:30], words[30:60], strict=True))
+    sources = [random.permutation(words[:30])[:5].tolist() for _ in range(400)]
+    store = Store.of(
+        [Example(source, [translation[word] for word in random.permutation(source)], 0) for source in sources]
     )
+    alone, opening, closing = (tokenizer.ids[kind[0]] for kind in (marks.ALONE, marks.OPENING, marks.CLOSING))
+    marked = list(marked_examples(store, tokenizer))
+    assert len(marked) > 390 and {alone, opening} <= {token for each in marked for token in each.source}
     for source, target, _ in marked:
-        assert {token if token >= 200 else token + 100 for token in source} == set(target)
-        if 220 in source:
-            inside = [set(ids[ids.index(220) + 1 : ids.index(230)]) for ids in (source, target)]
-            assert {token + 100 for token in inside[0]} == inside[1]
+        assert {translation.get(token, token) for token in source} == set(target)
+        if opening in source:
+            inside = [set(ids[ids.index(opening) + 1 : ids.index(closing)]) for ids in (source, target)]
+            assert {translation[token] for token in inside[0]} == inside[1]

@@ -9,7 +9,7 @@ from mt.config.sections import DecodingConfig
 from mt.engines.protocol import Request
 from mt.engines.torch_engine import TorchEngine, load_model
 from mt.interop.opening import open_model
-from mt.model.layout import Tokens
+from mt.model.packing import Packed
 from mt.text import marks
 from tests.toys import CPU, TOY, toy_flags, toy_lines, untrained_folder
 
@@ -75,14 +75,14 @@ def assert_same_as_transformers(ours, theirs, lines=slice(None)):
         )
         assert (batch["input_ids"].tolist(), batch["labels"].tolist()) == ([source_ids], [target_ids])
         logits = model.logits(
-            model(Tokens.of([source_ids], CPU), Tokens.of([[tokenizer.start, *target_ids[:-1]]], CPU))
+            model(Packed.of([source_ids], CPU), Packed.of([[tokenizer.start, *target_ids[:-1]]], CPU))
         )
         torch.testing.assert_close(logits, network(**batch).logits[0], atol=1e-4, rtol=0)
 
 
 def test_an_imported_model_has_the_same_tokens_and_logits(marian):
     assert_same_as_transformers(marian, marian)
-    assert open_model(marian).description.directions == [("en", "de")]
+    assert open_model(marian).metadata.directions == [("en", "de")]
 
 
 def test_an_imported_model_has_the_same_greedy_translations(marian):

@@ -8,9 +8,9 @@ from torch import nn
 
 from mt.config.presets import PRESETS
 from mt.model.attention import attend
-from mt.model.dropout import dropout
+from mt.model.fast_paths import dropout
 from mt.model.incremental import IncrementalDecoder
-from mt.model.layout import Layout, Tokens
+from mt.model.packing import Layout, Packed
 from mt.model.positions import rotate, rotations, sinusoids
 from tests.toys import CPU, random_model
 
@@ -20,7 +20,7 @@ VARIANTS = [{}, CLASSIC, {"activation": "gelu", "tied_embeddings": False}, {"act
 
 
 def hidden_states(model, sources, targets):
-    return model(Tokens.of(sources, CPU), Tokens.of(targets, CPU)).split([len(target) for target in targets])
+    return model(Packed.of(sources, CPU), Packed.of(targets, CPU)).split([len(target) for target in targets])
 
 
 def copy_attention(ours, theirs):
@@ -64,7 +64,7 @@ def test_classic_layers_equal_torch_transformer():
 def test_cached_step_equals_full_pass(choices):
     model, targets = random_model(**choices), torch.tensor([[1, 5, 6, 7], [1, 8, 9, 3], [1, 4, 4, 4]])
     full = model.logits(torch.stack(hidden_states(model, SOURCES, targets.tolist()))).log_softmax(-1)
-    state, rows = IncrementalDecoder(model, Tokens.of(SOURCES, CPU)), [0, 1, 2]
+    state, rows = IncrementalDecoder(model, Packed.of(SOURCES, CPU)), [0, 1, 2]
     for position in range(4):
         torch.testing.assert_close(state.step(targets[rows, position]), full[rows, position])
         if position == 1:  # the second sentence leaves, and each other gets two hypotheses
@@ -89,7 +89,7 @@ def test_padding_changes_neither_values_nor_gradients(choices):
 @pytest.mark.parametrize("choices", VARIANTS)
 def test_sizes_rounded_for_the_kernels_change_neither_values_nor_gradients(choices):
     model, ids, lengths = random_model(**choices), np.arange(3, 23), np.array([11, 2, 7])
-    plain, rounded = (Tokens.pack(ids, lengths, CPU, multiple) for multiple in (None, 64))
+    plain, rounded = (Packed.pack(ids, lengths, multiple) for multiple in (None, 64))
     assert (rounded.ids.shape, rounded.grid.shape) == ((64,), (3, 16))
     results = [model(tokens, tokens)[:20] for tokens in (plain, rounded)]
     torch.testing.assert_close(*results)
@@ -105,7 +105,7 @@ def test_later_tokens_change_nothing():
 
 def test_plain_attention_equals_the_fused_kernel():
     tensors = [torch.randn(3, 2, 5, 8, requires_grad=True) for _ in range(3)]
-    mask = Layout(Tokens.of(SOURCES, CPU), 2).padding_mask
+    mask = Layout(Packed.of(SOURCES, CPU), 2).padding_mask
     results = attend(*tensors, mask), F.scaled_dot_product_attention(*tensors, mask)
     torch.testing.assert_close(*results)
     torch.testing.assert_close(*(torch.autograd.grad(result.sin().sum(), tensors) for result in results))

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from mt.engines.inspection import attention_maps
-from mt.model.layout import Tokens
+from mt.model.packing import Packed
 from mt.report.drawing import drawing, line_chart
 from tests.toys import CPU, TOY, random_model, toy_lines, write
 
@@ -30,7 +30,7 @@ def test_drawn_attention_is_what_the_model_used():
     for name, block in blocks.items():
         block.value.register_forward_hook(lambda _, __, output, name=name: values.update({name: output}))
         block.output.register_forward_pre_hook(lambda _, inputs, name=name: mixtures.update({name: inputs[0]}))
-    model(Tokens.of([source], CPU), Tokens.of([target], CPU))
+    model(Packed.of([source], CPU), Packed.of([target], CPU))
     for name in blocks:
         weights = getattr(maps, name)
         np.testing.assert_allclose(weights.sum(-1), 1, rtol=1e-5)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from mt.config.sections import DecodingConfig
 from mt.model.incremental import IncrementalDecoder
-from mt.model.layout import Tokens
+from mt.model.packing import Packed
 from mt.search.beam import beam_search, top_k
 from mt.search.sampling import sample
 from mt.search.state import Bounds, Ensemble
@@ -25,12 +25,12 @@ def _no_gradients():
 
 
 def begin(model, sources, caps):
-    return IncrementalDecoder(model, Tokens.of(sources, CPU)), Bounds(START, END, torch.tensor(caps))
+    return IncrementalDecoder(model, Packed.of(sources, CPU)), Bounds(START, END, torch.tensor(caps))
 
 
 def full_pass(model, source, target):
     """Log-probabilities after each prefix of the target, and after all of it, with no cache."""
-    return model.logits(model(Tokens.of([source], CPU), Tokens.of([[START, *target]], CPU))).log_softmax(-1)
+    return model.logits(model(Packed.of([source], CPU), Packed.of([[START, *target]], CPU))).log_softmax(-1)
 
 
 @pytest.mark.parametrize(("seed", "penalty"), [(0, 0.0), (1, 1.0), (2, 0.6)])

@@ -3,7 +3,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from mt.training.loss import SIZE_STEP, PieceSampler, output_loss
+from mt.model.fast_paths import SIZE_STEP
+from mt.training.loss import PieceSampler, output_loss
 
 
 def inputs(tokens, vocabulary):
@@ -41,10 +42,10 @@ def test_a_weighted_piece_counts_as_that_many_copies():
     torch.testing.assert_close(*(torch.autograd.grad(loss, (hidden, table, bias)) for loss in losses))
 
 
-def test_a_shortlist_holds_the_targets_and_is_unbiased():
+def test_a_sample_of_pieces_holds_the_targets_and_is_unbiased():
     random, masses = np.random.default_rng(0), np.linspace(1, 2, 1000)
     sampler, targets = PieceSampler(np.arange(1000) ** 2, 100), np.array([3, 3, 500])
-    draws = [sampler.draw(targets, random) for _ in range(400)]
+    draws = [[each.numpy() for each in sampler.draw(targets, random)] for _ in range(400)]
     assert all(weights[pieces.searchsorted(targets)].tolist() == [1, 1, 1] for pieces, weights in draws)
     assert {len(pieces) % SIZE_STEP for pieces, _ in draws} == {0}
     assert np.mean([masses[pieces] @ weights for pieces, weights in draws]) == pytest.approx(masses.sum(), rel=0.02)

@@ -75,7 +75,7 @@ def test_one_model_answers_in_the_language_asked_for(mt, tmp_path):
 
 
 def test_back_translation_shares_the_budget_and_every_stage_resumes(mt, tmp_path, monkeypatch):
-    monkeypatch.setattr("mt.training.stages._CHUNK_LINES", 50)
+    monkeypatch.setattr("mt.training.synthetic._CHUNK_LINES", 50)
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     command = "train", *FEW, "--monolingual", TOY / "test.de", *MINUTE, "--steps", 40, "--out"
     mt(*command, whole)

@@ -5,8 +5,8 @@ import torch
 
 from mt.config.sections import TrainingConfig
 from mt.lanes import Lanes
+from mt.training.distributed import Processes
 from mt.training.optimizer import Optimizer, in_flat_order, orthogonalise
-from mt.training.ranks import Ranks
 from tests.toys import random_model
 
 
@@ -31,7 +31,7 @@ def test_flat_optimizer_equals_one_that_takes_each_parameter_alone(kind, lanes):
         copy.deepcopy(model),
         TrainingConfig(optimizer=kind, adam_rate=0.01, muon_rate=0.02, weight_decay=0.1),
     )
-    optimizer = Optimizer(model, config, Ranks(), Lanes(lanes))
+    optimizer = Optimizer(model, config, Processes(), Lanes(lanes))
     momenta = {each: torch.zeros_like(each) for each in twin.parameters() if each.ndim == 2 and kind == "muon"}
     groups = [
         {"params": [each], "weight_decay": 0.1 * (each.ndim > 1)} for each in twin.parameters() if each not in momenta

@@ -3,21 +3,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mt.config.sections import TrainingConfig
-from mt.training.recipe import CorpusSize, Machine, choose_recipe, layer_weights
-from mt.training.schedule import State, rate
+from mt.training.corpus_size import CorpusSize
+from mt.training.recipe import Hardware, choose_recipe, layer_weights
+from mt.training.schedule import rate_factor
+from mt.training.state import State
 
-LAPTOP, CARD = Machine("cpu", "fp32", 1e11), Machine("cuda", "bf16", 5e14, 8e10)
+LAPTOP, CARD = Hardware("cpu", "fp32", 1e11), Hardware("cuda", "bf16", 5e14, 8e10)
 
 
-def recipe(tokens=5e5, machine=LAPTOP, characters=100, model=None, **training):
+def recipe(tokens=5e5, hardware=LAPTOP, characters=100, model=None, **training):
     return choose_recipe(
-        {"training": training, "model": model or {}}, CorpusSize(tokens, 1.0, characters, 1e4), machine
+        {"training": training, "model": model or {}}, CorpusSize(tokens, 1.0, characters, 1e4), hardware
     )
 
 
 @given(st.floats(1.5, 9.5), st.floats(0, 6), st.sampled_from([LAPTOP, CARD]))
-def test_more_time_never_gives_a_smaller_model(log_tokens, log_seconds, machine):
-    short, long = (recipe(10**log_tokens, machine, time=factor * 10**log_seconds) for factor in (1, 4))
+def test_more_time_never_gives_a_smaller_model(log_tokens, log_seconds, hardware):
+    short, long = (recipe(10**log_tokens, hardware, time=factor * 10**log_seconds) for factor in (1, 4))
     assert sum(layer_weights(short.model)) <= sum(layer_weights(long.model))
     assert short.model.width % (2 * short.model.heads) == 0
 
@@ -42,7 +44,7 @@ def test_without_a_budget_it_picks_a_number_of_updates():
 
 
 def test_the_rate_warms_up_and_falls_to_zero():
-    rates = [rate(State(update=n, progress=n / 100), TrainingConfig(warmup=10)) for n in range(1, 101)]
+    rates = [rate_factor(State(update=n, progress=n / 100), TrainingConfig(warmup=10)) for n in range(1, 101)]
     assert rates[:10] == sorted(rates[:10]) and rates[10:] == sorted(rates[10:], reverse=True)
     assert (rates[0], rates[-1]) == (pytest.approx(0.1, abs=0.01), 0)
 
@@ -51,7 +53,7 @@ def test_the_rate_warms_up_and_falls_to_zero():
 def test_the_classic_preset_has_the_papers_learning_rate(update):
     training = choose_recipe({"preset": "classic"}, CorpusSize(1e8, 1, 100, 1e4), CARD).training
     expected = 512**-0.5 * min(update**-0.5, update * 4000**-1.5)
-    assert training.adam_rate * rate(State(update=update), training) == pytest.approx(expected)
+    assert training.adam_rate * rate_factor(State(update=update), training) == pytest.approx(expected)
 
 
 def test_fine_tuning_is_gentler_and_most_so_within_the_parents_languages():

@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 import mt as package
+from mt.training.step import TrainStep
 from tests.toys import FEW_PIECES, MINUTE, SMALL, TOY, metrics, sets, toy_flags, toy_lines, write
 
 
@@ -142,19 +143,25 @@ def test_a_finished_run_says_so_and_changes_nothing(mt, trained):
     assert "already finished" in outcome.err and "test en→de: BLEU" in outcome.out and snapshot(trained) == before
 
 
-def test_a_moved_run_continues_with_a_larger_budget_and_a_new_decay(mt, trained, tmp_path):
+def test_a_moved_run_continues_with_a_larger_budget_and_a_new_decay(mt, trained, tmp_path, monkeypatch):
+    ticks = iter(range(10**9))
+    monkeypatch.setattr("time.monotonic", lambda: next(ticks) * 30.0)  # so that every update is logged
+    monkeypatch.setattr("mt.cli.train._STARTED", 0)
     run = shutil.copytree(trained, tmp_path / "moved")
     more = mt("train", run / "config.yaml", "--out", run, "--steps", 540, "--set", "training.validate_every=510")
     assert "Resuming at update 500" in more.err
     assert [entry["update"] for entry in metrics(run, "valid")][-3:] == [500, 510, 540]
     assert yaml.safe_load((run / "config.yaml").read_bytes())["training"]["steps"] == 540
+    rates = [entry["learning_rate"] for entry in metrics(run, "train") if entry["update"] > 501]
+    peak = rates.index(max(rates))
+    assert len(rates) == 39 and rates[0] < max(rates) / 2 and rates[-1] < max(rates) / 10
+    assert rates[:peak] == sorted(rates[:peak]) and rates[peak:] == sorted(rates[peak:], reverse=True)
 
 
 def test_settings_are_refitted_to_each_device_that_a_run_moves_to(mt, tmp_path, monkeypatch):
     for steps, (name, precision) in enumerate([("first", "fp32"), ("second", "bf16"), ("first", "fp32")], start=1):
-        for module in ("setup", "train"):
-            monkeypatch.setattr(f"mt.training.{module}.device_name", lambda _, name=name: name)
-        monkeypatch.setattr("mt.training.setup.fastest_precision", lambda _, precision=precision: precision)
+        monkeypatch.setattr("mt.training.resolve.device_name", lambda _, name=name: name)
+        monkeypatch.setattr("mt.training.resolve.fastest_precision", lambda _, precision=precision: precision)
         mt("train", *toy_flags(), *sets(model__width=16), "--steps", steps, "--out", tmp_path / "run")
         assert yaml.safe_load((tmp_path / "run/config.yaml").read_bytes())["training"]["precision"] == precision
 
@@ -186,3 +193,19 @@ def test_files_whose_names_contradict_their_roles_are_refused(mt, trained, tmp_p
     for words, arguments in cases.items():
         assert words in mt("train", *arguments, "--out", tmp_path / "run", expect=2).err
     assert not (tmp_path / "run").exists()
+
+
+def test_a_checkpoint_is_saved_whenever_the_save_interval_has_passed(mt, tmp_path, monkeypatch):
+    now, saved = [0.0], []
+    real_step = TrainStep.__call__
+
+    def step_of_ten_seconds(*arguments):
+        saved.extend(path.name for path in tmp_path.glob("run/checkpoints/*") if path.name not in saved)
+        now[0] += 10
+        return real_step(*arguments)
+
+    monkeypatch.setattr("time.monotonic", lambda: now[0])
+    monkeypatch.setattr(TrainStep, "__call__", step_of_ten_seconds)
+    rarely = sets(training__save_interval="35s", training__validate_every=100)
+    mt("train", *toy_flags(), *MINUTE, *rarely, "--steps", 14, "--out", tmp_path / "run")
+    assert saved == [f"update-{update:09d}.safetensors" for update in (4, 8, 12)]

@@ -12,7 +12,6 @@ from mt.config.sections import DecodingConfig
 from mt.engines.protocol import Hypothesis
 from mt.model_folder import ModelFolder
 from mt.text import marks
-from mt.text.spans import find_spans
 from mt.translator.translator import Translator
 from tests.toys import real_data, toy_tokenizer
 
@@ -31,6 +30,8 @@ SPANS = [
     "user_id_2",
     "🐶",
 ]
+ANY_SPAN = "|".join(map(re.escape, SPANS))
+PLAINLY_PROTECTED = re.compile(r"</?[biu]>|<br/>|https?://[\w./-]+\w|\{[a-z]+\}", re.ASCII)
 words = st.lists(
     st.sampled_from(["The", "dog", "sees", "a", "cat.", "CAT", "和平", "é,", *SPANS]), min_size=1, max_size=9
 ).map(" ".join)
@@ -72,14 +73,15 @@ def translator(untrained):
 
 
 def babbling(untrained, text):
-    return Translator(Babbler(text), ModelFolder.open(untrained).description, toy_tokenizer(), DecodingConfig())
+    return Translator(Babbler(text), ModelFolder.open(untrained).metadata, toy_tokenizer(), DecodingConfig())
 
 
 def check_any_text(source, output):
     assert "\n" not in output and bool(output.strip()) == bool(source.strip())
     assert source[: len(source) - len(source.lstrip())] == output[: len(source) - len(source.lstrip())]
     assert output.endswith(source[len(source.rstrip()) :])
-    assert all(output.count(text) >= count for text, count in Counter(span.text for span in find_spans(source)).items())
+    assert not Counter(word for word in source.split() if word in SPANS) - Counter(re.findall(ANY_SPAN, output))
+    assert not Counter(PLAINLY_PROTECTED.findall(source)) - Counter(PLAINLY_PROTECTED.findall(output))
 
 
 def check_markup(source, output):
@@ -129,6 +131,20 @@ def test_spans_come_back_exactly_once_nested_and_in_order_whatever_is_written(un
 def test_repairs_are_small_and_flagged(untrained, source, written, expected, warnings):
     ((best,),) = babbling(untrained, written.format(a=marks.ALONE[0], b=marks.ALONE[1])).alternatives([source])
     assert (best.text, best.warnings) == (expected, warnings)
+
+
+def test_a_translation_that_loses_a_placeholder_is_retried_with_a_wider_beam(untrained):
+    class WiserWithAWideBeam(Babbler):
+        def generate(self, requests, config):
+            beams.append(config.beam)
+            wise = Babbler(f"{marks.ALONE[0]} sieht er.")
+            return Babbler.generate(wise if config.beam > 5 else self, requests, config)
+
+    beams, translator = [], babbling(untrained, "")
+    translator.engine = WiserWithAWideBeam("Er sieht.")
+    found = [best for best, *_ in translator.alternatives(["He sees {x}.", "He sees."])]
+    assert [(each.text, each.warnings) for each in found] == [("{x} sieht er.", ()), ("Er sieht.", ())]
+    assert beams == [5, 16]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from sacrebleu import sentence_chrf
 
 from mt.config.loading import revise
-from mt.model_folder import ModelFolder, write_description
+from mt.model_folder import ModelFolder, write_metadata
 from mt.text.tokenizer import Tokenizer
 from mt.translator.glossary import Glossary
 from mt.translator.splitting import Sentence, Splitter
@@ -38,11 +38,11 @@ def test_real_text_is_translated_whole(request, model, source, expected):
 
 def test_an_overlong_sentence_is_split_and_never_cut_off(trained):
     line, translator = " ".join([DOG[:-1]] * 60 + [WOMAN]), Translator.load(trained)
-    description = translator.description
-    parts = Splitter(description, Tokenizer.load(trained / "model"), Glossary([]), True).split(line, "de")
+    metadata = translator.metadata
+    parts = Splitter(metadata, Tokenizer.load(trained / "model"), Glossary([]), True).split(line, "de")
     sentences = [part for part in parts if isinstance(part, Sentence)]
     assert " ".join(sentence.text for sentence in sentences) == line
-    assert max(len(sentence.ids) for sentence in sentences) <= description.longest_source
+    assert max(sentence.length for sentence in sentences) <= metadata.longest_source
     assert translator.translate(line) == " ".join(translator.translate([sentence.text for sentence in sentences]))
 
 
@@ -114,7 +114,7 @@ def test_strict_exits_with_3_after_writing_everything(mt, trained, untrained):
 def test_the_model_folders_defaults_and_normalisation_apply(mt, trained, tmp_path):
     folder = ModelFolder.open(shutil.copytree(trained / "model", tmp_path / "model"))
     changes = {"decoding": {"n_best": 2}, "normalization": {"characters": {"hound": "dog"}}}
-    write_description(folder.path, revise(folder.description, changes))
+    write_metadata(folder.path, revise(folder.metadata, changes))
     assert mt("translate", folder.path, stdin="The hound sees a cat.").out.splitlines()[::2] == [HUND]
     config = write(tmp_path / "c.yaml", "decoding: {n_best: 4}")
     assert len(mt("translate", folder.path, "--config", config, stdin=DOG).out.splitlines()) == 4

@@ -1,4 +1,4 @@
-"""Starting from another model's weights."""
+"""Fine-tuning: starting from the shape, tokenizer and weights of a parent model."""
 
 import logging
 from collections.abc import Sequence
@@ -7,15 +7,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from mt.config.loading import Settings, flatten, merge
+from mt.config.loading import UserSettings, flatten, merge
 from mt.config.presets import PRESETS
-from mt.config.sections import Config, TokenizerConfig
-from mt.corpus.survey import Direction, Survey
+from mt.config.sections import TokenizerConfig
+from mt.corpus.cleaned import CleanedCorpus, Direction
 from mt.dataset.store import Store
 from mt.errors import UserError
 from mt.languages import UNKNOWN, best_matches
 from mt.model.transformer import Transformer
-from mt.model_folder import Description, ModelFolder
+from mt.model_folder import ModelFolder, ModelMetadata
 from mt.text.masking import mask_pair
 from mt.text.tokenizer import Tokenizer
 from mt.text.tokenizer_training import RESERVED, SAMPLE_PAIRS, with_new_characters, with_new_words
@@ -28,18 +28,24 @@ _MOST_ANCHORS = 4000
 _SHARPNESS = 12
 
 
-def inherit(settings: Settings, asked: Config, parent: ModelFolder) -> Settings:
+def inherit_settings(asked: UserSettings, parent: ModelFolder) -> UserSettings:
     """The settings, with the parent's shape and normalisation beneath them."""
-    shape = parent.description.model.model_dump()
-    given = flatten(merge(PRESETS[asked.preset] if asked.preset else {}, settings))
-    conflicts = [f"model.{key}" for key in shape if f"model.{key}" in given and getattr(asked.model, key) != shape[key]]
-    if conflicts := conflicts + ["tokenizer.path"] * bool(asked.tokenizer.path):
-        raise UserError(f"--init takes its shape and tokenizer from {asked.init}. Leave out {', '.join(conflicts)}.")
-    normalization = parent.description.normalization.model_dump()
-    return merge({"model": shape, "data": {"normalization": normalization}}, settings)
+    config, shape = asked.config, parent.metadata.model.model_dump()
+    given = flatten(merge(PRESETS[config.preset] if config.preset else {}, asked.given))
+    conflicts = [
+        f"model.{key}" for key in shape if f"model.{key}" in given and getattr(config.model, key) != shape[key]
+    ]
+    if config.tokenizer.path:
+        conflicts.append("tokenizer.path")
+    if conflicts:
+        raise UserError(
+            f"fine-tuning takes its shape and tokenizer from {config.init}.", f"Leave out {', '.join(conflicts)}."
+        )
+    inherited = {"model": shape, "data": {"normalization": parent.metadata.normalization.model_dump()}}
+    return UserSettings(merge(inherited, asked.given))
 
 
-def new_sides(parent: Description, directions: Sequence[Direction]) -> list[int]:
+def new_sides(parent: ModelMetadata, directions: Sequence[Direction]) -> list[int]:
     """The sides, 0 for the source and 1 for the target, that have a language which the parent lacks there."""
     return [
         side
@@ -49,11 +55,11 @@ def new_sides(parent: Description, directions: Sequence[Direction]) -> list[int]
     ]
 
 
-def inherit_tokenizer(parent: ModelFolder, survey: Survey, config: TokenizerConfig) -> Tokenizer:
+def inherit_tokenizer(parent: ModelFolder, corpus: CleanedCorpus, config: TokenizerConfig) -> Tokenizer:
     """The parent's, with any characters that it lacks, and with the words of a new language."""
-    sides = list(zip(*(mask_pair(*pair) for pair in survey.texts(survey.sample(SAMPLE_PAIRS))), strict=True))
+    sides = list(zip(*(mask_pair(*pair) for pair in corpus.texts(corpus.sample(SAMPLE_PAIRS))), strict=True))
     tokenizer = with_new_characters(parent.tokenizer, sides[0] + sides[1])
-    for side in new_sides(parent.description, survey.directions):
+    for side in new_sides(parent.metadata, corpus.directions):
         encoded = tokenizer.encode(sides[side], bool(side))
         tokenizer = with_new_words(tokenizer, encoded, (config.vocab_size - RESERVED) // 2)
     if added := len(tokenizer) - len(parent.tokenizer):

@@ -35,7 +35,7 @@ def unequal_lengths(first: Path, second: Path, encoding: str) -> UserError:
     lengths = [np.fromiter(map(len, read_lines(path, encoding)), np.int32) for path in (first, second)]
     shift = first_shift(*lengths)
     return UserError(
-        f"{first} has {len(lengths[0]):,} lines but {second} has {len(lengths[1]):,}.\n"
+        f"{first} has {len(lengths[0]):,} lines but {second} has {len(lengths[1]):,}.",
         "Line N of one file must translate line N of the other."
-        + ("" if shift is None else f" Lengths stop matching near line {shift + 1:,}.")
+        + ("" if shift is None else f" Lengths stop matching near line {shift + 1:,}."),
     )

@@ -15,17 +15,17 @@ from mt.errors import Failure
 T = TypeVar("T")
 
 # The others wait this long while the first prepares data or validates. A dead process is noticed at once.
-_PATIENCE = timedelta(days=2)
+_TIMEOUT = timedelta(days=2)
 
 
 @dataclass(frozen=True)
-class Ranks:
+class Processes:
     index: int = 0
     count: int = 1
-    hosts: Any = None  # a Gloo group for small messages, which must not wait for a GPU
+    host_group: Any = None  # a Gloo group for small messages, which must not wait for a GPU
 
     @property
-    def leads(self) -> bool:
+    def is_leader(self) -> bool:
         """Whether this is the one process that prepares data, validates and writes files."""
         return self.index == 0
 
@@ -39,34 +39,43 @@ class Ranks:
         if self.count == 1:
             return list(values)
         tensor = torch.tensor(values, dtype=torch.float64)
-        dist.all_reduce(tensor, dist.ReduceOp.MAX, self.hosts)
+        dist.all_reduce(tensor, dist.ReduceOp.MAX, self.host_group)
         return tensor.tolist()
 
-    def share(self, value: T) -> T:
+    def broadcast(self, value: T) -> T:
         """The leader's value, for everyone."""
         box = [value]
         if self.count > 1:
-            dist.broadcast_object_list(box, src=0, group=self.hosts)
+            dist.broadcast_object_list(box, src=0, group=self.host_group)
         return box[0]
+
+    def receive(self) -> Any:
+        """What the leader broadcasts, for a process that has no value of its own."""
+        return self.broadcast(None)
 
 
 def local_rank() -> int:
     return int(os.environ.get("LOCAL_RANK", 0))
 
 
+def local_count() -> int:
+    """The run's processes on this computer."""
+    return int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+
+
 @contextmanager
-def join_ranks(device: torch.device) -> Iterator[Ranks]:
+def join_processes(device: torch.device) -> Iterator[Processes]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Ranks()
+        yield Processes()
         return
-    dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
+    dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_TIMEOUT)
     try:
-        yield Ranks(dist.get_rank(), dist.get_world_size(), dist.new_group(backend="gloo", timeout=_PATIENCE))
+        yield Processes(dist.get_rank(), dist.get_world_size(), dist.new_group(backend="gloo", timeout=_TIMEOUT))
     except RuntimeError as error:
         if not isinstance(error, dist.DistError) and "gloo" not in str(error):  # Gloo has no error type of its own
             raise
         raise Failure(
-            f"another process of this run has ended, or cannot be reached: {error}\n"
-            "The same command goes on from the last checkpoint, with any number of processes."
+            f"another process of this run has ended, or cannot be reached: {error}",
+            "The same command goes on from the last checkpoint, with any number of processes.",
         ) from None
     dist.destroy_process_group()

@@ -1,4 +1,4 @@
-"""One pass over the training corpora, which leaves their text and each pair's fate in a folder."""
+"""The training corpora after cleaning: a folder with the text of every pair, and whether it is kept."""
 
 import json
 import re
@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from mt import languages
 from mt.config.sections import CorpusConfig, DataConfig
 from mt.corpus import cleaning
-from mt.corpus.alignment import first_shift
 from mt.corpus.cleaning import FACTS, KEPT, REASONS, Facts
+from mt.corpus.line_shifts import first_shift
 from mt.corpus.pairs import Corpus, Pair, locate
 from mt.corpus.readers import read_pairs
 from mt.errors import UserError
@@ -44,8 +44,8 @@ class Part:
     synthetic: bool
 
 
-class Survey:
-    """Reads what `write_survey` wrote."""
+class CleanedCorpus:
+    """Reads what `write_cleaned` wrote."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -62,6 +62,10 @@ class Survey:
 
     def rows(self, reason: str = "kept") -> NDArray[np.intp]:
         return np.flatnonzero(self.facts["reason"] == REASONS.index(reason))
+
+    def source_hashes(self) -> NDArray[np.uint64]:
+        """Of the kept pairs."""
+        return np.asarray(self.facts["source_hash"][self.rows()])
 
     def texts(self, rows: NDArray[np.intp]) -> Iterator[list[str]]:
         """The source and target of these rows, which must be in ascending order."""
@@ -85,7 +89,7 @@ class Survey:
 
 def training_corpora(data: DataConfig) -> list[Corpus]:
     if not data.train:
-        raise UserError("no training data. Give --source and --target, or --corpus, or data.train in a config.")
+        raise UserError("no training data.", "Give $source and $target, or $corpus, or $data.train in a config.")
     return [locate(corpus, data) for corpus in data.train]
 
 
@@ -99,12 +103,12 @@ def read_references(corpora: Sequence[CorpusConfig], data: DataConfig) -> list[P
             if not pair.skip and tidy(pair.source) and tidy(pair.target)
         ]
         if not pairs:
-            raise UserError(f"{corpus.path or corpus.source} has no pair with text on both sides. Check the file.")
+            raise UserError(f"{corpus.path or corpus.source} has no pair with text on both sides.", "Check the file.")
         found += pairs
     return found
 
 
-def write_survey(
+def write_cleaned(
     folder: Path, corpora: Sequence[Corpus], evaluated: Sequence[Pair], data: DataConfig, hold_out: bool
 ) -> None:
     """`evaluated` holds the validation and test pairs. With `hold_out`, validation pairs are set aside."""

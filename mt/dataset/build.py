@@ -1,0 +1,151 @@
+"""From the cleaned corpus to a tokenizer and token ids, each made once and cached."""
+
+import logging
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, islice
+from pathlib import Path
+
+import numpy as np
+
+from mt.cache import cached
+from mt.config.sections import Config, TokenizerConfig
+from mt.corpus.cleaned import CleanedCorpus, Direction, same_direction
+from mt.corpus.splits import Splits
+from mt.cpu import core_count
+from mt.dataset.markup import marked_examples
+from mt.dataset.store import Example, Store, append_examples
+from mt.errors import UserError
+from mt.model_folder import ModelMetadata
+from mt.text import marks
+from mt.text.encoding import Encoder
+from mt.text.masking import mask_pair
+from mt.text.tokenizer import LANGUAGE_TAGS, Tokenizer
+from mt.text.tokenizer_training import SAMPLE_PAIRS, train_tokenizer
+
+log = logging.getLogger(__name__)
+
+_BLOCK = 1000  # few enough that their lists are gone before the garbage collector scans everything
+_MOST_REPEATS_OF_MARKED = 3.0  # the marked copies come from a sample, which a large corpus must not repeat too often
+
+
+@dataclass(frozen=True)
+class Dataset:
+    store: Store
+    weights: list[float]  # for each part of the corpus, and then for each part's marked copies
+    start_token: int
+    metadata: ModelMetadata  # of a model that is trained on it
+
+
+def obtain_tokenizer(corpus: CleanedCorpus, config: TokenizerConfig) -> Tokenizer:
+    if config.path:
+        return Tokenizer.load(config.path)
+
+    def build(folder: Path) -> None:
+        texts = [text for pair in corpus.texts(corpus.sample(SAMPLE_PAIRS)) for text in mask_pair(*pair)]
+        train_tokenizer(texts, config).save(folder)
+
+    return Tokenizer.load(cached(corpus.folder.parent / "tokenizers", config.model_dump(), build))
+
+
+def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: ModelMetadata | None) -> Dataset:
+    corpus = splits.train
+    # A parent with several target languages has learned a tag for each, and they keep their order.
+    inherited = [Direction(*each) for each in parent.directions] if parent and len(parent.target_langs) > 1 else []
+    directions = [same_direction(part.direction, inherited) for part in corpus.parts]
+    target_langs = list(dict.fromkeys(direction.target_lang for direction in inherited + directions))
+    if len(target_langs) > max(len(LANGUAGE_TAGS), len(inherited)):
+        raise UserError(
+            f"there are {len(target_langs)} target languages, and the limit is {len(LANGUAGE_TAGS)}.",
+            "Train several models.",
+        )
+    encoders = [
+        Encoder(tokenizer, target_langs, direction.target_lang, part.synthetic, config.threads or core_count())
+        for direction, part in zip(directions, corpus.parts, strict=True)
+    ]
+    store = _cached_store(corpus, tokenizer, encoders, config)
+    _report_too_long(corpus, store, config.model.max_length)
+    metadata = _metadata(list(dict.fromkeys(inherited + directions)), store, config, parent)
+    return Dataset(store, _weights(splits, store, config), tokenizer.start, metadata)
+
+
+def _cached_store(corpus: CleanedCorpus, tokenizer: Tokenizer, encoders: Sequence[Encoder], config: Config) -> Store:
+    """`encoders` has one for each part of the corpus."""
+    max_length, vocab_size = config.model.max_length, len(tokenizer)
+    with_markup = config.training.markup > 0 and marks.ALONE[0] in tokenizer.ids
+
+    def append(folder: Path, examples: Iterable[Example]) -> None:
+        fitting = [each for each in examples if len(each.source) <= max_length and len(each.target) <= max_length]
+        append_examples(folder, vocab_size, fitting)
+
+    def build(folder: Path) -> None:
+        for block in _encoded(corpus, encoders):
+            append(folder, block)
+        if with_markup:
+            marked = marked_examples(Store.open(folder, vocab_size), tokenizer)
+            append(folder, (each._replace(part=each.part + len(corpus.parts)) for each in marked))
+
+    key = [tokenizer.digest, max_length, with_markup, [encoder.tags for encoder in encoders]]
+    return Store.open(cached(corpus.folder.parent / "ids", key, build), vocab_size)
+
+
+def _encoded(corpus: CleanedCorpus, encoders: Sequence[Encoder]) -> Iterator[list[Example]]:
+    """The kept pairs, in blocks."""
+    rows = corpus.rows()
+    texts = corpus.texts(rows)
+    for start in range(0, len(rows), _BLOCK):
+        block = []
+        for part, run in groupby(corpus.facts["part"][rows[start : start + _BLOCK]].tolist()):
+            pairs = list(islice(texts, len(list(run))))
+            block += [Example(source, target, part) for source, target in encoders[part].pair_ids(pairs)]
+        yield block
+
+
+def _report_too_long(corpus: CleanedCorpus, store: Store, max_length: int) -> None:
+    too_long = corpus.counts["kept"] - int((store.parts < len(corpus.parts)).sum())
+    if too_long == corpus.counts["kept"]:
+        raise UserError(f"every pair has more than {max_length} tokens.", "Raise $model.max_length.")
+    if too_long:
+        log.warning(f"{too_long:,} pairs have more than model.max_length = {max_length} tokens, and are left out.")
+
+
+def part_weights(splits: Splits, sizes: list[int], temperature: float) -> list[float]:
+    """Each corpus's own weight, times the factor that lifts its direction towards the largest."""
+    parts = splits.train.parts
+    own = [splits.corpora[part.corpus].weight for part in parts]
+    totals: Counter[Direction] = Counter()
+    for part, weight, size in zip(parts, own, sizes, strict=True):
+        totals[part.direction] += math.ceil(weight * size)
+    largest = max(totals.values())
+    lifts = {direction: (largest / max(1, total)) ** (1 - 1 / temperature) for direction, total in totals.items()}
+    return [weight * lifts[part.direction] for part, weight in zip(parts, own, strict=True)]
+
+
+def _weights(splits: Splits, store: Store, config: Config) -> list[float]:
+    count = len(splits.train.parts)
+    sizes = np.bincount(store.parts, minlength=2 * count).tolist()
+    real = part_weights(splits, sizes[:count], config.data.temperature)
+    marked = [
+        min(_MOST_REPEATS_OF_MARKED, config.training.markup * real[part] * sizes[part] / max(1, sizes[count + part]))
+        for part in range(count)
+    ]
+    return real + marked
+
+
+def _metadata(directions: list[Direction], store: Store, config: Config, parent: ModelMetadata | None) -> ModelMetadata:
+    source_tokens = np.bincount(store.parts, store.source.lengths)
+    target_tokens = np.bincount(store.parts, store.target.lengths)
+    ratio = float((target_tokens / np.maximum(source_tokens, 1)).max())
+    longest_seen = max(parent.longest_source if parent else 24, 1.25 * float(np.quantile(store.source.lengths, 0.999)))
+    longest_whose_translation_fits = (config.model.max_length - 2) / max(1.0, 1.3 * ratio)
+    return ModelMetadata(
+        directions=[(direction.source_lang, direction.target_lang) for direction in directions],
+        length_ratio=round(ratio, 3),
+        longest_source=int(max(8, min(longest_seen, longest_whose_translation_fits))),
+        model=config.model,
+        normalization=config.data.normalization,
+        decoding=config.decoding,
+        evaluation=config.evaluation,
+    )

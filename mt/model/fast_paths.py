@@ -1,0 +1,129 @@
+"""Quicker ways to get the textbook's results on a CPU. Each is tested against the plain computation.
+
+On a GPU, and under `torch.compile`, the plain operations run instead.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, wraps
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+# In half precision a CPU compiles a kernel for each new size of a product, so sizes are rounded up to multiples.
+SIZE_STEP = 64
+# A CPU's softmax is several times slower on rows just under this length than on rows that have it.
+_FAST_ROW = 16
+# On a CPU, two batched products beat the fused attention kernel until sentences are about this long.
+_LONGEST_FOR_PRODUCTS = 96
+_MASK_POOL_SIZE = 1 << 21
+
+Attend = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
+
+_thread_generator: ContextVar[torch.Generator | None] = ContextVar("thread_generator", default=None)
+
+
+def _applies_to(x: Tensor) -> bool:
+    return x.is_cpu and not torch.compiler.is_compiling()
+
+
+def _in_half_precision_on_a_cpu(x: Tensor) -> bool:
+    return x.is_cpu and torch.is_autocast_enabled("cpu")
+
+
+def fast_row_length(longest: int) -> int:
+    """The length to pad sentences to for attention."""
+    return _FAST_ROW if _FAST_ROW // 2 < longest < _FAST_ROW else longest
+
+
+def products_beat_fused_attention(key: Tensor) -> bool:
+    return key.is_cpu and key.shape[-2] <= _LONGEST_FOR_PRODUCTS
+
+
+def in_fp32_on_a_cpu(attend: Attend) -> Attend:
+    """Attention's products are small, and of new sizes each time, for which half precision would compile kernels."""
+
+    @wraps(attend)
+    def wrapped(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
+        if not _in_half_precision_on_a_cpu(query):
+            return attend(query, key, value, mask)
+        with torch.autocast("cpu", enabled=False):
+            return attend(query.float(), key.float(), value.float(), mask).to(value.dtype)
+
+    return wrapped
+
+
+def cast_once(x: Tensor) -> Tensor:
+    """Convert the embeddings to half precision, so that autocast need not do it before every product."""
+    return x.to(torch.get_autocast_dtype("cpu")) if _in_half_precision_on_a_cpu(x) else x
+
+
+@contextmanager
+def seeded_dropout(seed: int, device: torch.device) -> Iterator[None]:
+    """Masks follow from `seed`. On a CPU that holds for this thread, whatever other threads draw meanwhile."""
+    if device.type != "cpu":
+        torch.manual_seed(seed)
+    before = _thread_generator.set(torch.Generator().manual_seed(seed) if device.type == "cpu" else None)
+    try:
+        yield
+    finally:
+        _thread_generator.reset(before)
+
+
+def dropout(x: Tensor, rate: float) -> Tensor:
+    """Zero a fraction `rate` of x and scale up the rest.
+
+    On a CPU, drawing a mask costs more than the layer before it, so the mask is a random slice of a fixed pool.
+    """
+    if rate == 0:
+        return x
+    if not _applies_to(x):
+        return F.dropout(x, rate)
+    largest = _MASK_POOL_SIZE // 2
+    if x.numel() > largest:
+        return torch.cat([dropout(part, rate) for part in x.flatten().split(largest)]).view(x.shape)
+    start = int(torch.randint(_MASK_POOL_SIZE - x.numel(), (), generator=_thread_generator.get()))
+    return x * _mask_pool(rate, x.dtype)[start : start + x.numel()].view(x.shape)
+
+
+@cache
+def _mask_pool(rate: float, dtype: torch.dtype) -> Tensor:
+    kept = torch.rand(_MASK_POOL_SIZE, generator=torch.Generator().manual_seed(0)) >= rate
+    return (kept / (1 - rate)).to(dtype)
+
+
+def word_dropout(x: Tensor, rate: float) -> Tensor:
+    """Blank a fraction `rate` of the tokens. x: (tokens, width)"""
+    if rate == 0:
+        return x
+    if not _applies_to(x):
+        return x * (torch.rand(len(x), 1, device=x.device) >= rate)
+    return x * (torch.rand(len(x), 1, generator=_thread_generator.get()) >= rate)
+
+
+def gather(x: Tensor, index: Tensor, inverse: Tensor, is_read: Tensor | None) -> Tensor:
+    """`x.index_select(0, index)`, whose gradient is a gather too: autograd's scatter-add is several times slower.
+
+    `inverse` gives for each row of x the one row of the result that its gradient comes from.
+    `is_read`, (rows of x, 1), is False where there is none.
+    """
+    rows: Tensor = _Gather.apply(x, index, inverse, is_read)
+    return rows
+
+
+class _Gather(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, index: Tensor, inverse: Tensor, is_read: Tensor | None) -> Tensor:
+        ctx.save_for_backward(inverse, is_read)
+        return x.index_select(0, index)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        inverse, is_read = ctx.saved_tensors
+        gathered = gradient.index_select(0, inverse)
+        if is_read is not None:
+            gathered.mul_(is_read.to(gathered.dtype))
+        return gathered, None, None, None

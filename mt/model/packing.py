@@ -1,0 +1,102 @@
+"""Sentences as one flat list of real tokens. Only attention needs padding, so only attention gets it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from mt.model import fast_paths
+
+
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
+    """Copy without making the host wait for a GPU."""
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+
+
+def group_by_length(lengths: Sequence[int], padded_tokens: int) -> Iterator[list[int]]:
+    """Indexes, longest first, in groups whose padded size is at most `padded_tokens`, or of one sentence."""
+    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    start = 0
+    while start < len(order):
+        count = max(1, padded_tokens // lengths[order[start]])
+        yield order[start : start + count]
+        start += count
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Several sentences end to end, and where each token lies in a padded grid.
+
+    The list may end in filler, which rounds its size up and belongs to no sentence.
+    """
+
+    ids: Tensor  # (tokens,)
+    positions: Tensor  # (tokens,) the place of each token in its sentence
+    sentences: Tensor  # (tokens,) the sentence of each token
+    is_token: Tensor | None  # (tokens,) False for filler; None if there is none
+    grid: Tensor  # (sentences, longest) the token in each cell; padding repeats the sentence's last
+    real: Tensor  # (sentences, longest) False for padding
+
+    @classmethod
+    def pack(cls, ids: NDArray[np.integer], lengths: NDArray[np.integer], multiple: int | None = None) -> Self:
+        """With `multiple`, the list is filled up to a multiple of it, and the grid has a width that suits a CPU."""
+        lengths = lengths.astype(np.int64)
+        starts = lengths.cumsum() - lengths
+        sentences = np.repeat(np.arange(len(lengths)), lengths)
+        positions = np.arange(len(ids)) - starts[sentences]
+
+        longest = int(lengths.max())
+        columns = np.arange(fast_paths.fast_row_length(longest) if multiple else longest)
+        grid = starts[:, None] + np.minimum(columns, lengths[:, None] - 1)
+        real = columns < lengths[:, None]
+
+        filler = -len(ids) % (multiple or 1)
+        lists = np.zeros((3, len(ids) + filler), np.int64)
+        lists[:, : len(ids)] = ids, positions, sentences
+        is_token = torch.arange(len(ids) + filler) < len(ids) if filler else None
+        flat = torch.from_numpy(lists)
+        return cls(flat[0], flat[1], flat[2], is_token, torch.from_numpy(grid), torch.from_numpy(real))
+
+    @classmethod
+    def of(cls, sentences: Sequence[Sequence[int]], device: torch.device) -> Self:
+        return cls.pack(np.concatenate(sentences), np.array([len(ids) for ids in sentences])).to(device)
+
+    def to(self, device: torch.device) -> Self:
+        moved = {name: to_device(each, device) for name, each in vars(self).items() if each is not None}
+        return replace(self, **moved)
+
+
+class Layout:
+    """Pads and splits into heads with one gather, and undoes both with another."""
+
+    def __init__(self, tokens: Packed, heads: int) -> None:
+        self.heads = heads
+        self.sentences, self.longest = tokens.real.shape
+        self.padding_mask = torch.where(tokens.real, 0.0, -torch.inf)[:, None, None, :]
+        # A row is one head's part of one token. The grid has them by (sentence, head, position), the list by
+        # (token, head).
+        head = torch.arange(heads, device=tokens.ids.device)
+        self._to_grid = (tokens.grid[:, None, :] * heads + head[:, None]).flatten()
+        self._to_list = (
+            (tokens.sentences[:, None] * heads + head) * self.longest + tokens.positions[:, None]
+        ).flatten()
+        self._real_in_grid = tokens.real[:, None, :].expand(-1, heads, -1).reshape(-1, 1)
+        self._real_in_list = None
+        if tokens.is_token is not None:
+            self._real_in_list = tokens.is_token[:, None].expand(-1, heads).reshape(-1, 1)
+
+    def pad(self, x: Tensor) -> Tensor:
+        """(tokens, width) to (sentences, heads, longest, head size). Padding must not reach the loss."""
+        rows = x.reshape(len(x) * self.heads, -1)
+        padded = fast_paths.gather(rows, self._to_grid, self._to_list, self._real_in_list)
+        return padded.view(self.sentences, self.heads, self.longest, -1)
+
+    def unpad(self, x: Tensor) -> Tensor:
+        """(sentences, heads, longest, head size) to (tokens, width)."""
+        head_size = x.shape[-1]
+        listed = fast_paths.gather(x.reshape(-1, head_size), self._to_list, self._to_grid, self._real_in_grid)
+        return listed.view(-1, self.heads * head_size)

@@ -1,0 +1,37 @@
+"""The ids that a model reads and writes, for training, scoring and translating alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mt.text.masking import mask_pair
+from mt.text.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """For one target language of a model. Texts must be normalised already."""
+
+    tokenizer: Tokenizer
+    target_langs: Sequence[str]  # all of the model's, in its order
+    target_lang: str
+    synthetic: bool = False  # the sources are machine-made
+    threads: int = 1
+
+    @property
+    def tags(self) -> list[int]:
+        return self.tokenizer.prefix(self.target_langs, self.target_lang, self.synthetic)
+
+    def source_ids(self, texts: Sequence[str]) -> list[list[int]]:
+        """Any tags, the text's pieces, and the end token. Protected spans must be marks already."""
+        tags = self.tags
+        return [[*tags, *ids, self.tokenizer.end] for ids in self.tokenizer.encode(texts, threads=self.threads)]
+
+    def target_ids(self, texts: Sequence[str]) -> list[list[int]]:
+        return [[*ids, self.tokenizer.end] for ids in self.tokenizer.encode(texts, target=True, threads=self.threads)]
+
+    def pair_ids(self, pairs: Sequence[Sequence[str]]) -> list[tuple[list[int], list[int]]]:
+        """Both sides, with the same mark for each protected span that they have in common."""
+        masked = [mask_pair(source, target) for source, target in pairs]
+        sources = self.source_ids([source for source, _ in masked])
+        targets = self.target_ids([target for _, target in masked])
+        return list(zip(sources, targets, strict=True))

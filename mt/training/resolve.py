@@ -1,0 +1,224 @@
+"""From what the user asked for to every setting of a run: a new one with a recipe, or a stored one that goes on."""
+
+import logging
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import torch
+
+from mt.cache import fingerprint
+from mt.config.loading import Settings, UserSettings, check, flatten, merge, without
+from mt.config.sections import Config
+from mt.corpus.splits import Splits, training_splits
+from mt.dataset.build import obtain_tokenizer
+from mt.errors import UserError, require_extra
+from mt.hardware import device_name, fastest_precision, measure_flops
+from mt.interop.opening import open_model
+from mt.metrics import pick_tokenizer
+from mt.model_folder import ModelMetadata
+from mt.text.tokenizer import Tokenizer
+from mt.training.corpus_size import CorpusSize, measure_corpus
+from mt.training.finetune import inherit_settings, inherit_tokenizer, new_sides
+from mt.training.recipe import Hardware, choose_recipe, micro_batch_tokens, planned_tokens, tokens_per_second
+from mt.training.run_folder import BUDGET_KEYS, RunFolder
+from mt.training.validation import by_direction
+
+log = logging.getLogger(__name__)
+
+# Assumed for one core or card where the clock may not decide.
+_NOMINAL_FLOPS = {"cpu": 8e10, "mps": 2e12, "cuda": 6e13}
+_BF16_GAIN_ON_A_CPU = 4
+_LEAST_GAIN_OF_BF16 = 1.3  # in products, to pay for the conversions
+
+
+@dataclass(frozen=True)
+class ResolvedRun:
+    """All that is decided before training. Every process of a run gets the leader's."""
+
+    folder: RunFolder
+    config: Config
+    tokenizer: Tokenizer
+    parent: ModelMetadata | None  # of the model that the run started from
+    manifest: dict[str, Any]  # what `run.json` holds
+    is_new: bool
+
+    def save(self) -> None:
+        """A folder with a config counts as a run that can go on, so the config follows all that it needs."""
+        if self.is_new:
+            self.folder.write_manifest(self.manifest)
+            self.tokenizer.save(self.folder.path)
+            self.folder.write_config(self.config)
+        else:
+            self.folder.write_config(self.config)
+            self.folder.write_manifest(self.manifest)  # it names the device that the config fits
+
+
+def resolve(folder: RunFolder, asked: UserSettings, device: torch.device, processes: int) -> tuple[ResolvedRun, Splits]:
+    """This reads the corpus, but writes nothing to the run's folder."""
+    stored, manifest = folder.read_settings(), folder.read_manifest()
+    if stored and manifest:
+        run, splits = _stored_run(folder, asked, stored, manifest, device, processes)
+    else:
+        run, splits = _new_run(folder, asked, device, processes)
+    if run.config.training.tensorboard:
+        require_extra("tensorboard", "training.tensorboard", "tensorboard")
+    return run, splits
+
+
+def _new_run(
+    folder: RunFolder, asked: UserSettings, device: torch.device, processes: int
+) -> tuple[ResolvedRun, Splits]:
+    parent = open_model(asked.config.init) if asked.config.init else None
+    if parent:
+        asked = inherit_settings(asked, parent)
+    splits = training_splits(asked.config.data)
+    by_direction(splits.valid + splits.test, splits.train.directions)  # refuses other directions before any work
+    _report_data(splits)
+
+    size, hardware = measure_corpus(splits, asked.config), _measure_hardware(device, processes, asked.config)
+    if parent and not new_sides(parent.metadata, splits.train.directions):
+        size = replace(size, familiar=True)
+    teachers = [open_model(name).metadata.model for name in asked.config.teacher]
+    config = choose_recipe(merge(asked.given, _fallback_scoring(splits, asked.config)), size, hardware, teachers)
+    if config.model.width % (2 * config.model.heads):
+        raise UserError(
+            f"a width of {config.model.width} does not suit {config.model.heads} heads.",
+            "$model.width should be a multiple of twice $model.heads.",
+        )
+    if parent:
+        tokenizer = inherit_tokenizer(parent, splits.train, config.tokenizer)
+    else:
+        tokenizer = obtain_tokenizer(splits.train, config.tokenizer)
+    _report_recipe(config, tokenizer, size, hardware, device)
+
+    inherited = parent.metadata if parent else None
+    manifest = {"data": _data_identity(splits), "parent": inherited and inherited.model_dump(mode="json")}
+    return ResolvedRun(folder, config, tokenizer, inherited, manifest | _device_identity(device), is_new=True), splits
+
+
+def _stored_run(
+    folder: RunFolder,
+    asked: UserSettings,
+    stored: Settings,
+    manifest: dict[str, Any],
+    device: torch.device,
+    processes: int,
+) -> tuple[ResolvedRun, Splits]:
+    """The stored settings fill in what the user leaves open. Only the budget, the device and the like may differ."""
+    before = check(Config, stored, folder.path / "config.yaml")
+    beneath = without(stored, ("device", "threads"))
+    if any(flatten(asked.given).get(key) for key in BUDGET_KEYS):
+        beneath = without(beneath, BUDGET_KEYS)
+    else:
+        asked = UserSettings(without(asked.given, BUDGET_KEYS))
+    if device_name(device) != manifest.get("device_name"):
+        hardware = _measure_hardware(device, processes, before)
+        refitted = {"precision": hardware.precision, "micro_batch_tokens": micro_batch_tokens(before.model, hardware)}
+        beneath = merge(beneath, {"training": refitted})
+    config = asked.over(beneath)
+    folder.refuse_changes(before, config)
+
+    splits = training_splits(config.data)
+    _refuse_other_data(folder, manifest["data"], _data_identity(splits))
+    tokenizer = Tokenizer.load(folder.path)
+    names_another = config.tokenizer.path not in (None, before.tokenizer.path)
+    if names_another and obtain_tokenizer(splits.train, config.tokenizer).digest != tokenizer.digest:
+        raise folder.different_run(f"its tokenizer is not that of {config.tokenizer.path}")
+    parent = ModelMetadata(**manifest["parent"]) if manifest.get("parent") else None
+    return ResolvedRun(folder, config, tokenizer, parent, manifest | _device_identity(device), is_new=False), splits
+
+
+def _device_identity(device: torch.device) -> dict[str, str]:
+    return {"device": device.type, "device_name": device_name(device)}
+
+
+def _data_identity(splits: Splits) -> dict[str, Any]:
+    """What tells one run's data from another's, and the counts for its report."""
+    corpus = splits.train
+    kept = corpus.facts[["source_hash", "target_hash"]][corpus.rows()]
+    places = np.arange(1, len(kept) + 1, dtype=np.uint64)  # so that the order counts
+    paths = [str(path) for each in splits.corpora for path in each.files]
+    return {
+        "files": dict(zip(paths, splits.digests, strict=True)),
+        "training": fingerprint([int((kept[side] * places).sum()) for side in ("source_hash", "target_hash")]),
+        "validation": fingerprint([(pair.source, pair.target) for pair in splits.valid]),
+        "weights": [each.weight for each in splits.corpora],
+        "directions": [str(direction) for direction in corpus.directions],
+        "counts": corpus.counts,
+        "warnings": corpus.warnings,
+    }
+
+
+def _refuse_other_data(folder: RunFolder, old: dict[str, Any], new: dict[str, Any]) -> None:
+    changed = [name for name, digest in new["files"].items() if digest not in old["files"].values()]
+    differences = {
+        "training": f"the training pairs differ ({', '.join(changed) or 'in the files, or their overlap with tests'})",
+        "validation": "the validation pairs differ",
+        "weights": f"the corpora's weights are {old['weights']} there",
+        "directions": f"its languages are {', '.join(old['directions'])}",
+    }
+    for key, difference in differences.items():
+        if old[key] != new[key]:
+            raise folder.different_run(difference)
+
+
+def _measure_hardware(device: torch.device, processes: int, config: Config) -> Hardware:
+    """The device is timed only under a time budget, so that a seed is otherwise repeatable."""
+    precision = fastest_precision(device)
+    flops = _NOMINAL_FLOPS[device.type]
+    if device.type == "cpu" and precision == "bf16":
+        flops *= _BF16_GAIN_ON_A_CPU
+    if config.training.time:
+        measured = measure_flops(device, precision, "fp32" if device.type == "cpu" else precision)
+        if measured.get("fp32", 0) > measured[precision] / _LEAST_GAIN_OF_BF16:
+            precision = "fp32"
+        flops = measured[precision]
+    if device.type == "cpu":
+        flops *= torch.get_num_threads() ** 0.7
+    memory = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 0
+    return Hardware(device.type, precision, flops * processes, memory, processes)
+
+
+def _fallback_scoring(splits: Splits, config: Config) -> Settings:
+    """Training should not fail for want of a word splitter that only BLEU needs."""
+    if config.evaluation.tokenize:
+        return {}
+    needs = {"ja-mecab": "MeCab", "ko-mecab": "mecab_ko"}
+    references = [pair.target for pair in splits.valid]
+    for direction in splits.train.directions:
+        tokenizer = pick_tokenizer(direction.target_lang, references)
+        if tokenizer in needs and not find_spec(needs[tokenizer]):
+            log.warning(f"BLEU is scored on characters, since the '{tokenizer[:2]}' extra is not installed.")
+            return {"evaluation": {"tokenize": "char"}}
+    return {}
+
+
+def _report_data(splits: Splits) -> None:
+    counts = dict(splits.train.counts)
+    kept, held_out = counts.pop("kept"), counts.pop("held_out", 0)
+    dropped = ", ".join(f"{count:,} {reason}" for reason, count in counts.items()) or "none"
+    log.info(
+        f"Data: {kept:,} pairs, {', '.join(map(str, splits.train.directions))}; dropped: {dropped}; "
+        f"{len(splits.valid):,} for validation{' held out' if held_out else ''}."
+    )
+    for warning in splits.train.warnings:
+        log.warning(warning)
+
+
+def _report_recipe(
+    config: Config, tokenizer: Tokenizer, size: CorpusSize, hardware: Hardware, device: torch.device
+) -> None:
+    model, training = config.model, config.training
+    log.info(
+        f"Recipe ({config.preset or 'chosen'}): {model.encoder_layers}+{model.decoder_layers} layers, "
+        f"width {model.width}, {len(tokenizer):,} pieces, {training.batch_tokens:,} tokens an update, "
+        f"dropout {training.dropout}; {training.precision} on {device_name(device)}."
+    )
+    tokens = planned_tokens(config, size, hardware)
+    minutes = tokens / tokens_per_second(config, size, hardware) / 60
+    log.info(
+        f"Estimate: {tokens / training.batch_tokens:,.0f} updates, {tokens / size.tokens:.1f} epochs, "
+        f"{minutes:,.1f} minutes."
+    )

@@ -1,0 +1,39 @@
+"""`result.json`: what a finished run has reached."""
+
+import json
+import logging
+from typing import Any
+
+from mt.cache import fingerprint
+from mt.files import write_atomically
+from mt.training.resolve import ResolvedRun
+from mt.training.state import State
+from mt.training.validation import EvaluationSet
+from mt.translator.translator import Translator
+
+log = logging.getLogger(__name__)
+
+
+def write_result(run: ResolvedRun, state: State, test: EvaluationSet) -> dict[str, Any]:
+    """Score the best model on the test data, unless the file already has exactly that."""
+    folder, config = run.folder, run.config
+    scoring = config.model_dump(include={"decoding", "evaluation"})
+    key = fingerprint([state.update, [(pair.source, pair.target) for pair in test.pairs], scoring])
+    stored: dict[str, Any] = json.loads(folder.result.read_bytes()) if folder.result.is_file() else {}
+    if stored.get("key") == key:
+        return stored | {"model": str(folder.model)}
+
+    result: dict[str, Any] = {"key": key, "model": str(folder.model)}
+    result |= {"updates": state.update, "tokens": state.tokens, "seconds": state.seconds}
+    # These may be from an earlier start of the run.
+    validations = {entry["update"]: entry for entry in folder.read_metrics() if entry["event"] == "valid"}
+    for name, update in (("before", 0), ("valid", state.best_update)):
+        if update in validations:
+            result[name] = {field: validations[update][field] for field in ("loss", "bleu", "chrf", "directions")}
+    if config.init and not state.best_update:
+        log.warning("no update beat the parent on validation, so the model has the parent's weights.")
+    if test.pairs:
+        translator = Translator.load(folder.model, device=config.device, **config.decoding.model_dump())
+        result["test"] = test.evaluate(translator).scores
+    write_atomically(folder.result, json.dumps(result, indent=1, ensure_ascii=False))
+    return result
