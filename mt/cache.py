@@ -12,7 +12,7 @@ from filelock import FileLock
 from mt.files import atomic_folder, remove_partials
 
 # Part of every key. Raise it when the same input should give another result.
-_VERSION = 2
+_VERSION = 3
 
 
 def cache_folder(chosen: Path | None) -> Path:

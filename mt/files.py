@@ -9,7 +9,7 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from io import BufferedIOBase
+from io import BufferedIOBase, BytesIO
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -66,6 +66,10 @@ def read_text(path: Path, encoding: str = "utf-8") -> str:
     """A whole file, with its line ends as they are."""
     with open_bytes(path) as stream:
         return "".join(_decode(stream, str(path), encoding))
+
+
+def decode_text(content: bytes, name: str, encoding: str) -> str:
+    return "".join(_decode(BytesIO(content), name, encoding))
 
 
 def _decode(stream: BinaryIO, name: str, encoding: str) -> Iterator[str]:

@@ -23,6 +23,14 @@ class Tag(NamedTuple):
     region: str = ""
 
 
+class Direction(NamedTuple):
+    source_lang: str
+    target_lang: str
+
+    def __str__(self) -> str:
+        return f"{self.source_lang}→{self.target_lang}"
+
+
 @lru_cache(1024)
 def parse(code: str) -> Tag:
     """Split a code such as zh-TW or deu_Latn, filling in the script that a region implies."""
@@ -109,6 +117,14 @@ def _own_names(language: str) -> list[str]:
     """What a language is called by its speakers, and in a few languages that spreadsheets are often made in."""
     speakers = [code for code in (language, "de", "es", "fr", "pt") if localedata.exists(code)]
     return [name.casefold() for code in speakers if (name := Locale(code).languages.get(language))]
+
+
+@lru_cache(1024)
+def locale(code: str) -> Locale | None:
+    """What the CLDR knows about the language, if anything."""
+    tag = parse(code)
+    names = (f"{tag.language}_{tag.region}", f"{tag.language}_{tag.script}", tag.language) if is_known(code) else ()
+    return next((Locale.parse(name) for name in names if localedata.exists(name)), None)
 
 
 def english_name(code: str) -> str:

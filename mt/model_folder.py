@@ -17,6 +17,7 @@ from mt.config.sections import DecodingConfig, EvaluationConfig, ModelConfig, No
 from mt.corpus.cleaning import text_hash
 from mt.errors import UserError
 from mt.files import write_atomically
+from mt.languages import Direction
 from mt.text.normalization import normalize
 from mt.text.tokenizer import Tokenizer
 
@@ -58,6 +59,12 @@ class ModelMetadata(Section):
             advice = "Choose one of them with $to." if len(offered) > 1 else "Use another model for $wanted."
             raise UserError(f"this model translates into {', '.join(offered)}.", advice, wanted=wanted)
         return matches[0]
+
+    def direction(self, wanted: str | None) -> Direction:
+        """Into the language asked for. If the model translates into it from several, the source's is unknown."""
+        target_lang = self.target_lang(wanted)
+        sources = [source for source, target in self.directions if target == target_lang]
+        return Direction(sources[0] if len(sources) == 1 else languages.UNKNOWN, target_lang)
 
 
 @dataclass(frozen=True)
@@ -101,7 +108,11 @@ class ModelFolder:
         if not (self.path / SOURCE_HASHES).is_file():
             return 0
         hashes = [text_hash(normalize(source, self.metadata.normalization)) for source in sources]
-        return int(np.isin(np.array(hashes, np.uint64), np.load(self.path / SOURCE_HASHES)).sum())
+        try:
+            known = np.load(self.path / SOURCE_HASHES)
+        except (ValueError, EOFError):
+            raise UserError(f"{self.path / SOURCE_HASHES} is damaged.", "Delete it. Only a warning needs it.") from None
+        return int(np.isin(np.array(hashes, np.uint64), known).sum())
 
 
 def write_metadata(path: Path, metadata: ModelMetadata) -> None:

@@ -45,6 +45,7 @@ def readers_files(trained, tmp_path, monkeypatch):
         csv.writer(file).writerows([("English", "German"), *pairs])
     write(tmp_path / "terms.tsv", "dog\tKöter")
     write(tmp_path / "messages.pot", 'msgid "The dog sees a cat."', 'msgstr ""')
+    write(tmp_path / "guide.md", "# The dog sees a cat.")
     write(tmp_path / "en.json", json.dumps({"title": "The dog sees a cat."}))
 
 

@@ -11,12 +11,14 @@ import pytest
 import torch
 
 from mt.config.sections import ModelConfig, TokenizerConfig
+from mt.engines.protocol import Hypothesis
 from mt.model.transformer import Transformer
 from mt.model_folder import ModelMetadata, write_metadata, write_weights
 from mt.text.tokenizer_training import train_tokenizer
 
 ROOT = Path(__file__).parent.parent
 TOY = ROOT / "data"
+INPUTS = ROOT / "tests/inputs"
 CPU = torch.device("cpu")
 COMMAND = [sys.executable, "-m", "mt"]
 
@@ -71,7 +73,7 @@ def metrics(run, event):
 @cache
 def toy_tokenizer():
     texts = [line for language in ("en", "de", "zh-TW") for line in toy_lines(f"valid.{language}")]
-    return train_tokenizer([*texts, "0123456789 %{}<>/&$ sd"], TokenizerConfig(vocab_size=640))
+    return train_tokenizer([*texts, "0123456789 %{}<>/&$():_ sd"], TokenizerConfig(vocab_size=640))
 
 
 def random_model(vocab_size=23, seed=0, dropout=0, **choices):
@@ -85,11 +87,27 @@ def random_model(vocab_size=23, seed=0, dropout=0, **choices):
     return model.eval()
 
 
-def untrained_folder(path, target_lang="de", **choices):
+def untrained_folder(path, target_lang="de", longest_source=30, **choices):
     tokenizer = toy_tokenizer()
     model = random_model(len(tokenizer), **choices)
-    metadata = ModelMetadata(directions=[("en", target_lang)], length_ratio=0.3, longest_source=30, model=model.config)
+    metadata = ModelMetadata(
+        directions=[("en", target_lang)], length_ratio=0.3, longest_source=longest_source, model=model.config
+    )
     write_metadata(path, metadata)
     write_weights(path, {name: tensor.numpy() for name, tensor in model.state_dict().items()})
     tokenizer.save(path)
     return path
+
+
+class Echo:
+    """An engine that notes each sentence and gives it back, in capitals."""
+
+    can_sample = False
+
+    def __init__(self, tokenizer):
+        self.tokenizer, self.seen = tokenizer, []
+
+    def generate(self, requests, config):
+        texts = [self.tokenizer.decode(request.source[:-1]) for request in requests]
+        self.seen += texts
+        return [[Hypothesis(ids, -1.0)] for ids in self.tokenizer.encode([text.upper() for text in texts])]

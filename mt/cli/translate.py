@@ -1,7 +1,5 @@
 """`mt translate`"""
 
-import logging
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -10,25 +8,25 @@ import typer
 from mt.cli import options as o
 from mt.cli.options import SEARCH, option
 
-log = logging.getLogger(__name__)
 _FILES, _WORDING, _SAMPLING = "Input and output", "Wording", "Sampling"
 
 
 def translate(
     models: o.Models,
     input: Annotated[
-        Path, option("Text, or a PO, XLIFF, SRT or JSON file. Default: stdin.", "--input", "-i", panel=_FILES)
+        Path, option("Text, a localisation file or a document. Default: stdin.", "--input", "-i", panel=_FILES)
     ] = Path("-"),
     output: Annotated[
         Path, option("Written only once it is whole. Default: stdout.", "--output", "-o", panel=_FILES)
     ] = Path("-"),
+    format: Annotated[
+        str | None, option("Overrules the input's suffix: text, po, xliff, markdown, html and so on.", panel=_FILES)
+    ] = None,
     encoding: Annotated[str, option("The input's encoding, if it is not UTF-8.", panel=_FILES)] = "utf-8",
     as_json: Annotated[
         bool, option("JSON Lines with scores, confidence and warnings.", "--json", panel=_FILES)
     ] = False,
-    strict: Annotated[
-        bool, option("Exit with 3 if a line was repaired or its digits changed.", "--strict", panel=_FILES)
-    ] = False,
+    strict: Annotated[bool, option("Exit with 3 if a translation has a warning.", "--strict", panel=_FILES)] = False,
     ignore_languages: Annotated[
         bool, option("Translate a file that declares other languages.", "--ignore-languages", panel=_FILES)
     ] = False,
@@ -38,6 +36,12 @@ def translate(
     glossary: Annotated[Path | None, option("Terms and their fixed translations, as TSV.", panel=_WORDING)] = None,
     memory: Annotated[
         Path | None, option("A translation memory, whose exact matches are used.", panel=_WORDING)
+    ] = None,
+    keep: Annotated[
+        list[str] | None, option("A name not to translate. Repeatable.", panel=_WORDING, metavar="NAME")
+    ] = None,
+    protect: Annotated[
+        list[str] | None, option("Carry over what this matches. Repeatable.", panel=_WORDING, metavar="REGEX")
     ] = None,
     beam: o.Beam = None,
     length_penalty: Annotated[float | None, option("Higher favours longer output. Default: 1.", panel=SEARCH)] = None,
@@ -55,29 +59,35 @@ def translate(
 ) -> None:
     """Translate text line by line, or a localisation file."""
     from mt.config.loading import gather
-    from mt.documents.document import is_document, translate_document
+    from mt.documents.document import Options, translate_document
     from mt.documents.lines import translate_lines
     from mt.errors import UserError
     from mt.files import refuse_to_overwrite
+    from mt.formats.suffixes import FORMATS, TEXT, format_of, refuse_other_output
     from mt.translator.translator import Translator
 
     sampling = {"temperature": temperature, "top_k": top_k, "top_p": top_p}
     sample = sample or any(value is not None for value in sampling.values())
     search = {"beam": beam, "length_penalty": length_penalty, "n_best": n_best, "mbr": mbr or None}
-    decoding = search | sampling | {"sample": sample or None, "seed": seed}
+    decoding = (
+        search | sampling | {"sample": sample or None, "seed": seed, "keep": keep or None, "protect": protect or None}
+    )
     flags = {"device": device, "threads": threads, **{f"decoding.{key}": decoding[key] for key in decoding}}
     settings = gather(config, flags, assignments or [])
     refuse_to_overwrite(output, filter(None, (glossary, memory, config)))
-    document = is_document(input, output, as_json)
     translator = Translator.from_settings(models, settings, to, glossary, memory)
-    warnings: Counter[str]
-    if not document:
-        warnings = translate_lines(translator, input, output, to, encoding, as_json)
+    name = format_of(input, format, encoding, lambda: translator.metadata.direction(to))
+    refuse_other_output(name, output, as_json)
+    if name == TEXT:
+        tally = translate_lines(translator, input, output, to, encoding, as_json)
     elif as_json or translator.decoding.n_best > 1:
-        raise UserError(f"{input} is written back in its own format, so --json and --n-best do not apply.")
+        raise UserError(
+            f"{input} is written back in its own format, so --json and --n-best do not apply.",
+            "Leave them out, or add --format text to translate it line by line.",
+        )
     else:
-        warnings = translate_document(translator, input, output, to, encoding, ignore_languages)
-    if warnings:
-        log.warning("flagged: " + ", ".join(f"{count:,} {kind}" for kind, count in warnings.items()))
-    if warnings and strict:
+        options = Options(to, encoding, ignore_languages)
+        tally = translate_document(translator, FORMATS[name].document, input, output, options)
+    tally.report()
+    if tally.warnings and strict:
         raise typer.Exit(3)

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+import regex
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 
 def _seconds(value: Any) -> Any:
@@ -19,6 +20,14 @@ def _seconds(value: Any) -> Any:
     return sum(float(part or 0) * unit for part, unit in zip(parts.groups(), (86400, 3600, 60, 1), strict=True))
 
 
+def _pattern(value: str) -> str:
+    try:
+        regex.compile(value)
+    except regex.error as error:
+        raise ValueError(f"should be a regular expression ({error})") from None
+    return value
+
+
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
@@ -28,6 +37,7 @@ Count = Annotated[int, Field(ge=1)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Language = Annotated[str, Field(pattern=r"^[\w@-]+$")]
 Names = Annotated[list[str], BeforeValidator(_listed)]
+Patterns = Annotated[list[Annotated[str, AfterValidator(_pattern)]], BeforeValidator(_listed)]
 Precision = Literal["fp32", "bf16", "fp16"]
 
 
@@ -204,6 +214,8 @@ class DecodingConfig(Section):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = setting(1, "Decides the samples.")
     mbr: bool = setting(False, "Prefer the candidate that agrees most with the others, by chrF.")
     split_sentences: bool = setting(True, "Translate each sentence of a line by itself.")
+    protect: Patterns = setting([], "Regular expressions. What one matches is carried over unchanged.")
+    keep: Names = setting([], "Names that are not translated. Each matches whole words, in its own letter case.")
     batch_tokens: Count = setting(12000, "Most source tokens times beam in a batch. Halved when memory runs out.")
 
 

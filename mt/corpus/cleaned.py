@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,20 +18,13 @@ from mt.corpus.line_shifts import first_shift
 from mt.corpus.pairs import Corpus, Pair, locate
 from mt.corpus.readers import read_pairs
 from mt.errors import UserError
+from mt.languages import Direction
 from mt.text.normalization import normalize, tidy
 
 _BLOCK = 2000
 _MOST_HELD_OUT = 1000
 _ALARMING_SHARE = 0.25
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
-
-
-class Direction(NamedTuple):
-    source_lang: str
-    target_lang: str
-
-    def __str__(self) -> str:
-        return f"{self.source_lang}→{self.target_lang}"
 
 
 @dataclass(frozen=True)
@@ -69,6 +61,14 @@ class CleanedCorpus:
 
     def texts(self, rows: NDArray[np.intp]) -> Iterator[list[str]]:
         """The source and target of these rows, which must be in ascending order."""
+        return (cells[:2] for cells in self._cells(rows))
+
+    def tagged_texts(self, rows: NDArray[np.intp]) -> Iterator[list[str]]:
+        """The same with the inline codes of TMX and XLIFF, as tags."""
+        return (cells[-2:] for cells in self._cells(rows))
+
+    def _cells(self, rows: NDArray[np.intp]) -> Iterator[list[str]]:
+        """Two for most pairs, and two more for one that has inline codes."""
         wanted = np.zeros(rows[-1] + 1 if len(rows) else 0, bool)
         wanted[rows] = True
         with (self.folder / "pairs.tsv").open("rb") as lines:
@@ -155,7 +155,8 @@ def _spool(path: Path, corpora: Sequence[Corpus], data: DataConfig) -> tuple[Fac
                         parts.append(Part(number, same_direction(Direction(*direction), known), corpus.synthetic))
                     origin = part_of[direction], pair.line, files.setdefault(pair.file, len(files))
                     rows.append((REASONS.index(pair.skip or "kept"), *origin, *cleaning.describe(source, target)))
-                    lines.append(f"{source}\t{target}\n")
+                    tagged = [normalize(text, data.normalization) for text in pair.tagged] if pair.tagged else ()
+                    lines.append("\t".join((source, target, *tagged)) + "\n")
                 out.write("".join(lines).encode())
                 blocks.append(np.array(rows, FACTS))
     return np.concatenate(blocks), parts, list(files), list(warnings.values())

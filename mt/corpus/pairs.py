@@ -20,6 +20,7 @@ class Pair(NamedTuple):
     file: str
     line: int
     skip: str = ""  # why the file itself rules the pair out, such as "fuzzy"
+    tagged: tuple[str, str] | None = None  # both sides again with their inline codes, if they have any
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,20 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from mt import languages
-from mt.corpus.columns import find_columns, from_header
 from mt.corpus.line_shifts import unequal_lengths
 from mt.corpus.pairs import Corpus, Pair
 from mt.errors import UserError
 from mt.files import plain_name, read_lines
 from mt.formats import json_lines, po, tables, tmx, xliff, xml
+from mt.formats.columns import find_columns, from_header
+from mt.formats.document import File
+from mt.formats.suffixes import FORMATS
 from mt.formats.tables import Row
-from mt.languages import UNKNOWN
+from mt.languages import UNKNOWN, Direction
+from mt.text.masking import as_tagged_text
+from mt.text.syntaxes.xliff import Xliff
 
-XLIFF_SUFFIXES = {".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff"}
-PO_SUFFIXES = {".po", ".pot"}
+_TMX_SYNTAX = Xliff(preserves_space=True)
 
 
 def read_pairs(corpus: Corpus) -> Iterator[Pair]:
@@ -39,9 +42,9 @@ def _read(corpus: Corpus) -> Iterator[Pair]:
             return _json_lines(path, corpus)
         case ".tmx":
             return _tmx(path, corpus)
-        case suffix if suffix in XLIFF_SUFFIXES:
+        case suffix if suffix in FORMATS["xliff"].suffixes:
             return _xliff(path, corpus)
-        case suffix if suffix in PO_SUFFIXES:
+        case suffix if suffix in FORMATS["po"].suffixes:
             return _po(path, corpus)
         case ".xls" | ".ods" | ".numbers" | ".docx" | ".pdf" | ".zip" | ".parquet" | ".sdltm" | ".srt" | ".xml":
             raise UserError(
@@ -132,7 +135,7 @@ def _tmx(path: Path, corpus: Corpus) -> Iterator[Pair]:
     source_lang, target_lang = _tmx_languages(path, head, corpus)
     offered: dict[str, None] = {}
     found = False
-    for line, texts, _ in chain(head, units):
+    for line, texts, contents, _ in chain(head, units):
         offered |= dict.fromkeys(texts)
         source, target = (_tmx_variant(path, line, texts, code) for code in (source_lang, target_lang))
         if source and source == target:  # one variant of a language cannot serve both sides
@@ -141,9 +144,12 @@ def _tmx(path: Path, corpus: Corpus) -> Iterator[Pair]:
             )
         found = found or bool(source and target)
         skip = "" if source and target else "untranslated"
-        yield Pair(
+        pair = Pair(
             texts.get(source or "", ""), texts.get(target or "", ""), source_lang, target_lang, str(path), line, skip
         )
+        if source in contents and target in contents:
+            pair = _with_codes(pair, _TMX_SYNTAX, contents[source], contents[target])
+        yield pair
     if not found:
         raise UserError(
             f"{path} has no unit in both {source_lang} and {target_lang}. Its languages are {', '.join(offered)}.",
@@ -182,7 +188,11 @@ def _oriented(pair: Pair, corpus: Corpus) -> Pair:
     """A pair in the direction asked for, from a file that declares its own."""
     wanted = corpus.source_lang, corpus.target_lang
     turned = pair._replace(
-        source=pair.target, target=pair.source, source_lang=pair.target_lang, target_lang=pair.source_lang
+        source=pair.target,
+        target=pair.source,
+        source_lang=pair.target_lang,
+        target_lang=pair.source_lang,
+        tagged=pair.tagged and (pair.tagged[1], pair.tagged[0]),
     )
     for option in (pair, turned):
         declared = option.source_lang, option.target_lang
@@ -195,19 +205,24 @@ def _oriented(pair: Pair, corpus: Corpus) -> Pair:
     )
 
 
+def _with_codes(pair: Pair, syntax: Xliff, source: str, target: str) -> Pair:
+    return pair._replace(tagged=as_tagged_text(syntax.parse(source), syntax.parse(target)))
+
+
 def _xliff(path: Path, corpus: Corpus) -> Iterator[Pair]:
-    for segment in xliff.read_segments(path):
-        source, target = xml.plain_text(segment.source), xml.plain_text(segment.target)
-        skip = "untranslated" if not segment.translatable or not target.strip() else "fuzzy" if segment.fuzzy else ""
-        source_lang, target_lang = (code or UNKNOWN for code in segment.languages)
-        yield _oriented(
-            Pair(source, target, source_lang, target_lang, str(path), segment.source.sourceline, skip), corpus
-        )
+    for entry in xliff.read_entries(path):
+        source, target = xml.plain_text(entry.source), xml.plain_text(entry.target)
+        skip = "untranslated" if not entry.translatable or not target.strip() else "fuzzy" if entry.fuzzy else ""
+        source_lang, target_lang = (code or UNKNOWN for code in entry.languages)
+        pair = Pair(source, target, source_lang, target_lang, str(path), entry.source.sourceline, skip)
+        if not skip and entry.target is not None and len(entry.source) and len(entry.target):
+            pair = _with_codes(pair, entry.syntax, xml.content(entry.source), xml.content(entry.target))
+        yield _oriented(pair, corpus)
 
 
 def _po(path: Path, corpus: Corpus) -> Iterator[Pair]:
-    catalogue = po.read_catalogue(path, corpus.encoding)
-    source_lang, target_lang = (code or UNKNOWN for code in catalogue.languages)
+    catalogue = po.PoDocument(File.read(path, corpus.encoding), Direction(UNKNOWN, UNKNOWN))
+    source_lang, target_lang = (code or UNKNOWN for code in catalogue.declared_languages()[0])
     if source_lang == target_lang == UNKNOWN and corpus.target_lang and languages.compatible(corpus.target_lang, "en"):
         source_lang = "en"  # by gettext's convention
     for entry in catalogue.entries:

@@ -12,12 +12,13 @@ import numpy as np
 
 from mt.cache import cached
 from mt.config.sections import Config, TokenizerConfig
-from mt.corpus.cleaned import CleanedCorpus, Direction, same_direction
+from mt.corpus.cleaned import CleanedCorpus, same_direction
 from mt.corpus.splits import Splits
 from mt.cpu import core_count
 from mt.dataset.markup import marked_examples
 from mt.dataset.store import Example, Store, append_examples
 from mt.errors import UserError
+from mt.languages import Direction
 from mt.model_folder import ModelMetadata
 from mt.text import marks
 from mt.text.encoding import Encoder
@@ -94,7 +95,7 @@ def _cached_store(corpus: CleanedCorpus, tokenizer: Tokenizer, encoders: Sequenc
 def _encoded(corpus: CleanedCorpus, encoders: Sequence[Encoder]) -> Iterator[list[Example]]:
     """The kept pairs, in blocks."""
     rows = corpus.rows()
-    texts = corpus.texts(rows)
+    texts = corpus.tagged_texts(rows)
     for start in range(0, len(rows), _BLOCK):
         block = []
         for part, run in groupby(corpus.facts["part"][rows[start : start + _BLOCK]].tolist()):

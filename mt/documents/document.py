@@ -1,75 +1,186 @@
-"""Translating a file into the same format. What an earlier output already holds is kept."""
+"""Translating a file into the same format: read, keep what is there, translate the rest, read back, write."""
 
-import codecs
 import logging
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from mt.corpus.readers import PO_SUFFIXES, XLIFF_SUFFIXES
-from mt.documents.job import Job
-from mt.documents.messages import translate_json
-from mt.documents.po import translate_po
-from mt.documents.subtitles import translate_subtitles
-from mt.documents.xliff import translate_xliff
-from mt.errors import UserError
-from mt.files import keep_a_copy, open_bytes, output_stream, plain_name, refuse_to_overwrite
-from mt.translator.translator import Translator
+from mt import languages
+from mt.documents.access_keys import marks_in_use, with_access_key
+from mt.documents.keeping import Earlier, earlier_translations, is_outdated, kept_translations
+from mt.documents.record import Entry, Record, group_of, short_hash
+from mt.documents.subtitles import translate_cues
+from mt.documents.tally import Tally
+from mt.errors import Failure, UserError
+from mt.files import STANDARD_STREAM, keep_a_copy, output_stream, refuse_to_overwrite
+from mt.formats.document import Document, File, Filling, Unit
+from mt.formats.subtitles import SrtDocument
+from mt.languages import Direction
+from mt.text.faults import loses_codes
+from mt.text.syntaxes import icu
+from mt.translator.messages import Text
+from mt.translator.translator import Translation, Translator
 
 log = logging.getLogger(__name__)
 
 
-_TRANSLATORS: dict[str, Callable[[Job], str]] = {
-    **dict.fromkeys(PO_SUFFIXES, translate_po),
-    **dict.fromkeys(XLIFF_SUFFIXES, translate_xliff),
-    ".srt": translate_subtitles,
-    ".json": translate_json,
-    ".arb": translate_json,
-}
-# Translated line by line, these would lose their syntax.
-_OTHER_FORMATS = {
-    ".ass", ".docx", ".odt", ".pdf", ".properties", ".resx", ".strings", ".tmx", ".vtt", ".xlsx", ".yaml", ".yml",
-}  # fmt: skip
-
-
-def is_document(path: Path, output: Path, as_json: bool) -> bool:
-    """Whether the input is a localisation file. Refuses other formats, and an output named as another format."""
-    suffix, output_suffix = (plain_name(each).suffix.lower() for each in (path, output))
-    if suffix in _OTHER_FORMATS:
-        raise UserError(
-            f"{path}: {suffix} files are not translated. Convert it to PO, XLIFF, SRT or JSON.",
-            "If it is plain text, one sentence or paragraph on each line, give it on stdin.",
-        )
-    kind, output_kind = _TRANSLATORS.get(suffix), _TRANSLATORS.get(output_suffix)
-    if output_kind not in (None, kind) and not (as_json and output_suffix == ".json"):
-        raise UserError(
-            f"{output} is named as a {output_suffix} file, but the output has the input's format.",
-            f"Give a {output_suffix} file with -i, or another name with -o.",
-        )
-    return kind is not None
+@dataclass(frozen=True)
+class Options:
+    to: str | None = None
+    encoding: str = "utf-8"
+    ignore_languages: bool = False
 
 
 def translate_document(
-    translator: Translator, path: Path, output: Path, to: str | None, encoding: str, ignore_languages: bool
-) -> Counter[str]:
-    """Write UTF-8 with the input's line ends and byte-order mark. Gives the number of each kind of warning."""
-    suffix = plain_name(path).suffix.lower()
-    if suffix not in PO_SUFFIXES | XLIFF_SUFFIXES:  # only a bilingual file keeps its source
+    translator: Translator, kind: type[Document], path: Path, output: Path, options: Options
+) -> Tally:
+    """What an earlier run or a person has put into `output` is kept, or else the old output is copied first."""
+    if not kind.bilingual:  # only a bilingual file keeps its source
         refuse_to_overwrite(output, [path])
-    with open_bytes(path) as stream:
-        head = stream.read(4096)
-    has_earlier = output.is_file() and output.stat().st_size > 0 and not output.samefile(path)
-    job = Job(translator, path, output if has_earlier else None, encoding, to, ignore_languages)
-    text = _TRANSLATORS[suffix](job)
-    if b"\r\n" in head.replace(b"\0", b""):
-        text = text.replace("\r\n", "\n").replace("\n", "\r\n")
-    marked = head.startswith(codecs.BOM_UTF8) and suffix not in PO_SUFFIXES  # gettext refuses the mark
-    if job.displaced:
+    document, old_output = _read(translator, kind, path, output, options)
+    has_record = not kind.bilingual and output != STANDARD_STREAM and (output.is_file() or not output.exists())
+    record = Record.read(output) if has_record and old_output else Record([], set())
+    document = document.prepared(old_output)
+    _refuse_deep_messages(document)
+
+    tally = Tally()
+    earlier = earlier_translations(old_output, record) if old_output else []
+    kept = kept_translations(document, earlier)
+    _flag_stale(document, kept, output, tally)
+    new = [
+        index
+        for index, unit in enumerate(document.units)
+        if unit.source.strip() and not unit.target and index not in kept
+    ]
+    fillings = {index: Filling(old.text, old.unit) for index, old in kept.items()}
+    for index, translation in zip(new, _translate(translator, document, new), strict=True):
+        fillings[index] = Filling(translation.text)
+        tally.add(translation, _place(document, document.units[index]))
+
+    result = read_back(document, fillings)
+    if old_output and (displaced := _count_displaced(old_output, earlier, record, result)):
         log.warning(
-            f"{output} had {job.displaced:,} translations or comments that {path} has no place for. "
+            f"{output} had {displaced:,} translations or comments that {path} has no place for. "
             f"They are kept in {keep_a_copy(output)}."
         )
     with output_stream(output) as stream:
-        stream.write(text.encode("utf-8-sig" if marked else "utf-8"))
-    log.info(f"{path}: translated {job.translated:,} new texts.")
-    return job.warnings
+        stream.write(result.file.content)
+    if has_record:
+        _record_of(document, kept, result).write(output)
+    log.info(f"{path}: translated {len(new):,} new texts.")
+    return tally
+
+
+def _read(
+    translator: Translator, kind: type[Document], path: Path, output: Path, options: Options
+) -> tuple[Document, Document | None]:
+    """The input, and the earlier output if there is one. Their languages must be the model's."""
+    files = [File.read(path, options.encoding)]
+    if output.is_file() and output.stat().st_size and not (path.exists() and output.samefile(path)):
+        files.append(File.read(output))
+    to, offered = options.to, translator.metadata.target_langs
+    if not to and len(offered) > 1:  # the files may say which
+        undecided = [kind(file, Direction(languages.UNKNOWN, languages.UNKNOWN)) for file in files]
+        named = (target for each in undecided for _, target in _declared(each, is_output=each is not undecided[0]))
+        to = next((match for code in named for match in languages.best_matches(code or "", offered)), None)
+    direction = translator.metadata.direction(to)
+    documents = [kind(file, direction) for file in files]
+    for document in documents if not options.ignore_languages else ():
+        for source_lang, target_lang in _declared(document, is_output=document is not documents[0]):
+            _check_language(document, source_lang, translator.metadata.source_langs)
+            _check_language(document, target_lang, [direction.target_lang])
+    return documents[0], documents[1] if len(documents) > 1 else None
+
+
+def _declared(document: Document, is_output: bool) -> list[tuple[str | None, str | None]]:
+    declared = document.declared_languages()
+    return [(None, own) for own, _ in declared] if is_output and not document.bilingual else declared
+
+
+def _check_language(document: Document, declared: str | None, own: Sequence[str]) -> None:
+    if declared and languages.UNKNOWN not in own and not languages.best_matches(declared, own):
+        raise UserError(
+            f"{document.file.path} declares {declared} where the model has {', '.join(own)}.",
+            "Use another model, or add $ignore_languages.",
+        )
+
+
+def _refuse_deep_messages(document: Document) -> None:
+    for unit in document.units:
+        try:
+            if unit.source.count("{") > icu.DEEPEST:
+                icu.parse(unit.syntax.parse(unit.source))
+        except icu.TooDeep:
+            raise UserError(
+                f"{_place(document, unit)}: the message is nested past the limit of {icu.DEEPEST} levels.",
+                "Divide it into several messages.",
+            ) from None
+
+
+def _place(document: Document, unit: Unit) -> str:
+    return f"{document.file.path}, line {unit.line}" if unit.line else f"{document.file.path}, {unit.source[:50]!r}"
+
+
+def _flag_stale(document: Document, kept: Mapping[int, Earlier], output: Path, tally: Tally) -> None:
+    """In a file of one language, a person's translation stays under its key although the source changes."""
+    for index, old in kept.items() if not document.bilingual else ():
+        unit, where = document.units[index], f"{output}, line {old.unit.line}"
+        if is_outdated(old, unit):
+            log.warning(f"{where}: the source of this translation has changed. Check it.")
+        if old.source != short_hash(unit.source) and not icu.parse(unit.syntax.parse(unit.source)):
+            source, text = (unit.syntax.parse(each).spelled() for each in (unit.source, old.text))
+            if loses_codes(source, text):
+                log.warning(f"{where}: this translation lacks a placeholder of its source. Mend it.")
+                tally.warnings["stale"] += 1
+
+
+def _translate(translator: Translator, document: Document, indexes: Sequence[int]) -> list[Translation]:
+    def translate(texts: Sequence[Text]) -> list[Translation]:
+        distinct = list(dict.fromkeys(texts))
+        found = translator.alternatives(distinct, document.direction.target_lang)
+        done = {text: best for text, (best, *_) in zip(distinct, found, strict=True)}
+        return [done[text] for text in texts]
+
+    units = [document.units[index] for index in indexes]
+    if isinstance(document, SrtDocument):
+        return translate_cues(units, translate)
+    labels = [unit.syntax.parse(unit.source).text for unit in document.units] if document.has_access_keys else []
+    marks = marks_in_use(labels)
+    return translate(
+        [Text(unit.source, with_access_key(unit.source, unit.syntax, marks), unit.context) for unit in units]
+    )
+
+
+def read_back(document: Document, fillings: Mapping[int, Filling]) -> Document:
+    """The filled document, which must have the structure that it had."""
+    try:
+        result = type(document)(document.written(fillings), document.direction)
+    except UserError as error:
+        if error.settings:  # which is about what was asked for, not about what was written
+            raise
+        result = None
+    if result is None or result.structure() != document.structure():
+        raise Failure(
+            f"the translation of {document.file.path} would not have that file's structure, so nothing was written.",
+            "This is a fault of mt. Translating the file in parts shows which text causes it.",
+        )
+    return result
+
+
+def _count_displaced(old_output: Document, earlier: Sequence[Earlier], record: Record, result: Document) -> int:
+    """What someone may have written in the old output, and the new one lacks."""
+    texts = {(group_of(unit), unit.target if result.bilingual else unit.source) for unit in result.units}
+    translations = [old for old in earlier if not old.by_machine and (group_of(old.unit), old.text) not in texts]
+    remarks = [each for each in old_output.remarks() - result.remarks() if short_hash(each) not in record.remarks]
+    return len(translations) or len(remarks)
+
+
+def _record_of(document: Document, kept: Mapping[int, Earlier], result: Document) -> Record:
+    entries = []
+    for index, (unit, written) in enumerate(zip(document.units, result.units, strict=True)):
+        old = kept.get(index)
+        # A translation that does not fit its source stays unvouched for, so that it is flagged until it is mended.
+        is_stale = old and old.source != short_hash(unit.source) and loses_codes(unit.source, old.text)
+        source = short_hash("" if is_stale else unit.source)
+        entries.append(Entry(group_of(unit), source, short_hash(written.source), not old or old.by_machine))
+    return Record.of(entries, result.remarks())

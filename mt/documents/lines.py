@@ -1,40 +1,27 @@
 """Plain text: streamed, in order, with exactly `n_best` lines out for each line in."""
 
 import json
-import logging
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from mt.documents.tally import Tally
 from mt.files import output_stream, read_line_blocks, refuse_to_overwrite
 from mt.translator.translator import Translation, Translator
-
-log = logging.getLogger(__name__)
-
-_MOST_NAMED_LINES = 10
-
-
-def note_warnings(counts: Counter[str], translation: Translation, place: str) -> None:
-    """Count a translation's warnings, and name the first few places."""
-    if translation.warnings and counts.total() < _MOST_NAMED_LINES:
-        log.warning(f"{place}: {', '.join(translation.warnings)}")
-    counts.update(translation.warnings)
 
 
 def translate_lines(
     translator: Translator, path: Path, output: Path, to: str | None, encoding: str, as_json: bool
-) -> Counter[str]:
-    """Gives the number of lines with each kind of warning."""
+) -> Tally:
     refuse_to_overwrite(output, [path])
     translator.metadata.target_lang(to)
-    counts: Counter[str] = Counter()
+    tally = Tally()
     number = 0
     with output_stream(output) as stream:
         for block in read_line_blocks(path, encoding):
             for line, translations in zip(block, translator.alternatives(block, to, number + 1), strict=True):
                 number += 1
-                note_warnings(counts, translations[0], f"line {number}")
+                tally.add(translations[0], f"line {number}")
                 text = (
                     _as_json(number, line, translations)
                     if as_json
@@ -42,7 +29,7 @@ def translate_lines(
                 )
                 stream.write(text.encode())
             stream.flush()
-    return counts
+    return tally
 
 
 def _as_text(translations: Sequence[Translation], count: int) -> str:

@@ -1,47 +1,157 @@
-"""gettext PO and POT catalogues."""
+"""gettext's PO and POT catalogues. Translations go into the file's own text, so that no other line moves."""
 
+import copy
+import gettext
 import re
 import tempfile
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import polib
+from babel.core import UnknownLocaleError
+from babel.messages.plurals import get_plural
 
+from mt import languages
 from mt.errors import UserError
-from mt.files import open_bytes, read_text
+from mt.formats.document import Document, File, Filling, Unit
+from mt.languages import Direction
+from mt.text.plurals import singular_serves
+
+_ENTRY = re.compile(
+    r"""(?P<notes>(?:^[ \t]*\#(?!~).*\n)*)
+        (?P<source>(?:^[ \t]*msgctxt\b.*\n(?:\s*".*\n)*\s*)?^[ \t]*msgid\s.*\n(?:\s*(?:"|msgid_plural\b).*\n)*\s*?)
+        (?P<target>^[ \t]*msgstr\b.*\n(?:\s*(?:"|msgstr\[).*\n)*)""",
+    re.MULTILINE | re.VERBOSE,
+)
+_EMPTY_ID = re.compile(r'\s*msgid\s+""\s*')
+_PLURAL_FORMS = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
+_BYTE_ESCAPES = re.compile(r"\\\\|(?:\\[0-3]?[0-7]{1,2}|\\x[0-9A-Fa-f]{1,2}|\\a)+")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
-@dataclass(frozen=True)
-class Catalogue:
-    text: str
-    encoding: str
-    header: dict[str, str]
-    entries: list[Any]  # polib's, in the file's order
+class PoDocument(Document):
+    bilingual = has_access_keys = True
 
-    @property
-    def languages(self) -> tuple[str | None, str | None]:
-        """As the header declares them."""
-        return self.header.get("X-Source-Language") or None, self.header.get("Language") or None
+    def __init__(self, file: File, direction: Direction) -> None:
+        if file.encoding == "utf-8":  # the header's charset serves unless another is asked for
+            declared = polib.detect_encoding(file.content[: 1 << 16].decode("ascii", "ignore").replace("\0", ""))
+            file = File(file.path, file.content, declared)
+        super().__init__(file, direction)
+        parsed = _parse(file)
+        self.header: dict[str, str] = dict(parsed.metadata)
+        self.entries: list[Any] = list(parsed)  # polib's, in the file's order
+        self._current = [entry for entry in self.entries if not entry.obsolete]
+        self._new_header = self.header
+
+    def declared_languages(self) -> list[tuple[str | None, str | None]]:
+        source_lang = self.header.get("X-Source-Language") or None
+        return [("en" if source_lang == "C" else source_lang, self.header.get("Language") or None)]  # C is English
+
+    def prepared(self, earlier: Self | None) -> Self:
+        """The header is the earlier output's, which a translator may have filled in."""
+        header = dict(self.header)
+        if earlier:
+            header |= {key: value for key, value in earlier.header.items() if key != "POT-Creation-Date"}
+        if not re.search(r"charset=utf-?8", header.get("Content-Type", ""), re.IGNORECASE):
+            header["Content-Type"] = "text/plain; charset=UTF-8"
+        has_translations = any(entry.translated() for entry in (earlier or self).entries)
+        if not header.get("Language") and not has_translations and self.direction.target_lang != languages.UNKNOWN:
+            header["Language"] = self.direction.target_lang.replace("-", "_")
+        if any(entry.msgid_plural for entry in self.entries):
+            header["Plural-Forms"] = _plural_rule(header, self.direction.target_lang)[0]
+        prepared = copy.copy(self)
+        vars(prepared).pop("units", None)
+        prepared._new_header = header
+        return prepared
+
+    @cached_property
+    def units(self) -> list[Unit]:
+        """One for each plural form."""
+        _, numbers_of_forms = _plural_rule(self._new_header, self.direction.target_lang)
+        found = []
+        for place, entry in enumerate(self._current):
+            sources, targets = [entry.msgid], [entry.msgstr]
+            if entry.msgid_plural:
+                targets = [entry.msgstr_plural.get(form, "") for form in range(len(numbers_of_forms))]
+                sources = [
+                    entry.msgid if singular_serves(numbers, entry.msgid, entry.msgid_plural) else entry.msgid_plural
+                    for numbers in numbers_of_forms
+                ]
+            for form, (source, target) in enumerate(zip(sources, targets, strict=True)):
+                key = entry.msgctxt, entry.msgid, entry.msgid_plural, form
+                found.append(
+                    Unit(key, source, entry.linenum, target=target, context=entry.msgctxt or "", origin=(place, entry))
+                )
+        return found
+
+    def remarks(self) -> set[str]:
+        """Translators' comments, and the translations of obsolete entries."""
+        comments = re.findall(r"^# +(\S.*)", self.file.text, re.MULTILINE)
+        obsolete = (text for entry in self.entries if entry.obsolete for _, text in translations(entry) if text)
+        return {*comments, *obsolete}
+
+    def written(self, fillings: Mapping[int, Filling]) -> File:
+        forms: defaultdict[int, list[str]] = defaultdict(list)
+        changes: defaultdict[int, list[Filling]] = defaultdict(list)
+        for index, unit in enumerate(self.units):
+            place, _ = unit.origin
+            forms[place].append(fillings[index].text if index in fillings else unit.target)
+            if index in fillings:
+                changes[place].append(fillings[index])
+        place, has_header = -1, False
+
+        def replace(entry: re.Match[str]) -> str:
+            nonlocal place, has_header
+            if not has_header and _EMPTY_ID.fullmatch(entry["source"]):
+                has_header = True
+                return (
+                    entry[0]
+                    if self._new_header == self.header
+                    else entry["notes"] + entry["source"] + self._header_field()
+                )
+            place += 1
+            if place not in changes:
+                return entry[0]
+            is_plural = self._current[place].msgid_plural
+            fields = (
+                _field(f"msgstr[{form}]" if is_plural else "msgstr", text) for form, text in enumerate(forms[place])
+            )
+            fuzzy = any(not filling.kept or filling.kept.origin[1].fuzzy for filling in changes[place])
+            return (_marked_fuzzy(entry["notes"]) if fuzzy else entry["notes"]) + entry["source"] + "".join(fields)
+
+        text = _ENTRY.sub(replace, self.file.text.removesuffix("\n") + "\n")
+        text = text if has_header else f'msgid ""\n{self._header_field()}\n{text}'
+        content = self.file.with_text(text).content
+        return File(self.file.path, content.removeprefix("\ufeff".encode()))  # gettext refuses a byte-order mark
+
+    def _header_field(self) -> str:
+        return _field("msgstr", "".join(f"{key}: {value}\n" for key, value in self._new_header.items()))
 
 
-def read_catalogue(path: Path, encoding: str = "utf-8") -> Catalogue:
-    """The header's charset serves unless another `encoding` is asked for."""
-    if encoding == "utf-8":
-        with open_bytes(path) as stream:
-            encoding = polib.detect_encoding(stream.read(1 << 16).decode("ascii", "ignore").replace("\0", ""))
-    text = read_text(path, encoding)
+def _parse(file: File) -> Any:
+    def characters(escapes: re.Match[str]) -> str:
+        """polib knows no escapes by number, such as the \\303\\251 of an é."""
+        if escapes[0] == "\\\\":
+            return escapes[0]
+        numbers = [
+            7 if each == "a" else int(each[1:], 16) if each[0] == "x" else int(each, 8)
+            for each in escapes[0].split("\\")[1:]
+        ]
+        return str(polib.escape(bytes(numbers).decode(file.encoding, "replace")))
+
     # Given text instead of a file, polib would also break lines at U+2028 and its like.
     with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "copy.po")
-        copy.write_bytes(text.encode())
+        path = Path(folder, "copy.po")
+        path.write_bytes(_BYTE_ESCAPES.sub(characters, file.text).encode())
         try:
-            parsed = polib.pofile(str(copy), encoding="utf-8")
+            return polib.pofile(str(path), encoding="utf-8")
         except (OSError, ValueError) as error:
-            line = re.search(r"\(line (\d+)\)(: .*)?", str(error))
+            line = re.search(r"\(line (\d+)\)(: .*)?", str(error))  # polib tells the line only in its words
             where, cause = (f", line {line[1]}", line[2] or "") if line else ("", "")
-            raise UserError(f"{path}{where}: not valid PO syntax{cause}.", "Correct it there.") from None
-    return Catalogue(text, encoding, dict(parsed.metadata), list(parsed))
+            raise UserError(f"{file.path}{where}: not valid PO syntax{cause}.", "Correct it there.") from None
 
 
 def translations(entry: Any) -> list[tuple[str, str]]:
@@ -52,3 +162,39 @@ def translations(entry: Any) -> list[tuple[str, str]]:
     if len(forms) == 1:
         return [(entry.msgid_plural, forms[0])]
     return [(entry.msgid, forms[0]), (entry.msgid_plural, forms[1])]
+
+
+def _plural_rule(header: Mapping[str, str], language: str) -> tuple[str, list[list[int]]]:
+    """The header's rule or else the language's, and the numbers below 200 that take each form."""
+    try:
+        usual = get_plural(languages.parse(language).language).plural_forms
+    except (UnknownLocaleError, ValueError):
+        usual = get_plural("en").plural_forms
+    for rule in (header.get("Plural-Forms", ""), usual):
+        try:
+            if match := _PLURAL_FORMS.search(rule):
+                form_of = gettext.c2py(match[2])
+                return rule, [[n for n in range(200) if form_of(n) == form] for form in range(int(match[1]))]
+        except (ValueError, ZeroDivisionError):
+            continue
+    raise AssertionError(usual)
+
+
+def _field(keyword: str, value: str) -> str:
+    lines = re.findall(r"[^\n]*\n|[^\n]+", value)
+    escaped = (_CONTROL.sub(_octal, polib.escape(line)) for line in (lines if len(lines) == 1 else ["", *lines]))
+    return f"{keyword} " + "".join(f'"{line}"\n' for line in escaped)
+
+
+def _octal(character: re.Match[str]) -> str:
+    return f"\\{ord(character[0]):03o}"
+
+
+def _marked_fuzzy(notes: str) -> str:
+    if re.search(r"^#,.*\bfuzzy\b", notes, re.MULTILINE):
+        return notes
+    if flags := re.search(r"^#,", notes, re.MULTILINE):
+        return f"{notes[: flags.end()]} fuzzy,{notes[flags.end() :]}"
+    earlier_text = re.search(r"^#\||\Z", notes, re.MULTILINE)  # flags stand before it
+    assert earlier_text
+    return f"{notes[: earlier_text.start()]}#, fuzzy\n{notes[earlier_text.start() :]}"

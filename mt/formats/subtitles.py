@@ -1,35 +1,88 @@
-"""SubRip (SRT) subtitles."""
+"""Subtitles: SubRip (SRT) and WebVTT. A unit is the text of a cue."""
 
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
-
-import srt
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple, Self
 
 from mt.errors import UserError
-from mt.files import read_text
+from mt.formats.document import Edit, Place, TextDocument, Unit
+from mt.languages import UNKNOWN
+from mt.text.syntaxes.subtitles import Cue
+
+_TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[,.:，](\d{1,4}))?"
+_TIMES = re.compile(rf"\s*{_TIME}\s*--?\s?>\s*{_TIME}(?:\s.*)?")
+_LANGUAGE = re.compile(r"\A(?:.+\n)*?Language: *([\w-]+)")
 
 
-def read_cues(path: Path, encoding: str) -> list[Any]:
-    """The `srt` library's cues, with line feeds inside their text."""
-    text = read_text(path, encoding).replace("\r\n", "\n")
-    try:
-        cues = list(srt.parse(text))
-    except srt.SRTParseError as error:
-        line = text.count("\n", 0, error.expected_start) + 1
-        raise UserError(f"{path}, line {line}: expected a cue's number, and its times on the next line.") from None
-    for cue in cues:  # the library takes a cue with broken times for more text of the cue before
-        if broken := next(
-            (line for line in cue.content.split("\n") if "-->" in line and line.strip()[:1].isdigit()), None
-        ):
-            line = text.count("\n", 0, text.index(broken)) + 1
-            raise UserError(f"{path}, line {line}: times should be like 00:01:02,300 --> 00:01:04,000.")
-    return cues
+class Timing(NamedTuple):
+    number: int  # among the cues
+    start: float  # in seconds
+    end: float
 
 
-def compose(cues: Sequence[Any], contents: Sequence[str]) -> str:
-    """The same numbers and times around other text."""
-    return "".join(
-        srt.Subtitle(number if cue.index is None else cue.index, cue.start, cue.end, content, cue.proprietary).to_srt()
-        for number, (cue, content) in enumerate(zip(cues, contents, strict=True), start=1)
-    )
+class SrtDocument(TextDocument):
+    _SYNTAX = Cue(has_entities=False)
+    _EXAMPLE = "00:01:02,300 --> 00:01:04,000"
+
+    def find_places(self) -> Iterator[Place]:
+        lines = self.file.text.split("\n")
+        timed = {index: match for index, line in enumerate(lines) if (match := _TIMES.fullmatch(line))}
+        self._check(lines, list(timed))
+        for number, (index, following) in enumerate(pairwise([*timed, None])):
+            assert index is not None
+            start, end = (
+                self.file.line_starts[index + 1],
+                self.file.line_starts[self._text_end(lines, index, following)],
+            )
+            if source := self.file.text[start:end].strip():
+                start = self.file.text.index(source, start)
+                times = _seconds(*timed[index].groups()[:4]), _seconds(*timed[index].groups()[4:])
+                unit = Unit(times, source, index + 2, self._SYNTAX, series="cues", origin=Timing(number, *times))
+                yield Place(start, start + len(source), unit)
+
+    def _text_end(self, lines: list[str], times_line: int, next_times_line: int | None) -> int:
+        """The line after a cue's text. Real files have blank lines within a text, and none between cues."""
+        if next_times_line is None:
+            return len(lines)
+        return next_times_line - 1 if lines[next_times_line - 1].strip().isdigit() else next_times_line
+
+    def _check(self, lines: list[str], times_lines: list[int]) -> None:
+        broken = [
+            index for index, line in enumerate(lines) if re.match(r"\s*\d.*-->", line) and not _TIMES.fullmatch(line)
+        ]
+        if broken:
+            raise UserError(
+                f"{self.file.path}, line {broken[0] + 1}: these are not a cue's times.",
+                f"They should be like {self._EXAMPLE}.",
+            )
+        self._check_start(lines[: times_lines[0]] if times_lines else lines)
+
+    def _check_start(self, lines: list[str]) -> None:
+        for number, line in enumerate(lines, 1):
+            if line.strip() and not line.strip().isdigit():
+                raise UserError(
+                    f"{self.file.path}, line {number}: this is not SubRip.",
+                    "A cue begins with its number, and has its times on the next line.",
+                )
+
+
+class VttDocument(SrtDocument):
+    _SYNTAX = Cue(has_entities=True)
+    _EXAMPLE = "00:01:02.300 --> 00:01:04.000"
+
+    def _text_end(self, lines: list[str], times_line: int, next_times_line: int | None) -> int:
+        limit = len(lines) if next_times_line is None else next_times_line
+        return next((index for index in range(times_line + 1, limit) if not lines[index]), limit)
+
+    def _check_start(self, lines: list[str]) -> None:
+        if not lines or not lines[0].startswith("WEBVTT"):
+            raise UserError(f"{self.file.path}, line 1: this is not WebVTT.", "Its first line should be WEBVTT.")
+
+    def prepared(self, earlier: Self | None) -> Self:
+        declared = _LANGUAGE.match(self.file.text) if self.direction.target_lang != UNKNOWN else None
+        return self.with_edits([Edit(*declared.span(1), self.direction.target_lang)] if declared else [])
+
+
+def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:
+    return 3600 * int(hours or 0) + 60 * int(minutes) + float(f"{seconds}.{fraction or 0}")

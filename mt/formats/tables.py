@@ -14,6 +14,7 @@ from mt.errors import UserError
 from mt.files import MAX_LINE_CHARACTERS, open_bytes, read_lines
 
 MAX_WORKBOOK_BYTES = 1_000_000_000
+HEAD_LINES = 200  # from which the delimiter is found
 _DELIMITERS = "\t;,|"
 
 
@@ -29,10 +30,13 @@ def read_tsv(path: Path, encoding: str) -> Iterator[Row]:
 
 
 def read_csv(path: Path, encoding: str) -> Iterator[Row]:
-    lines = (line + "\n" for line in read_lines(path, encoding))
-    head = list(islice(lines, 200))
+    return csv_rows((line + "\n" for line in read_lines(path, encoding)), path)
+
+
+def csv_rows(lines: Iterator[str], path: Path) -> Iterator[Row]:
+    head = list(islice(lines, HEAD_LINES))
     csv.field_size_limit(MAX_LINE_CHARACTERS)
-    reader = csv.reader(chain(head, lines), delimiter=_delimiter(head), skipinitialspace=True, strict=True)
+    reader = csv.reader(chain(head, lines), delimiter=find_delimiter(head), skipinitialspace=True, strict=True)
     start = 1
     try:
         for cells in reader:
@@ -45,7 +49,7 @@ def read_csv(path: Path, encoding: str) -> Iterator[Row]:
         ) from None
 
 
-def _delimiter(head: list[str]) -> str:
+def find_delimiter(head: list[str]) -> str:
     """The one that cuts the most rows into the same number of cells. A comma is in much text, so it loses ties."""
 
     def regular_rows(delimiter: str) -> int:
@@ -56,11 +60,14 @@ def _delimiter(head: list[str]) -> str:
 
 
 def read_xlsx(path: Path) -> Iterator[tuple[str, Iterable[Row]]]:
+    with open_bytes(path) as stream:
+        return xlsx_sheets(BytesIO(stream.read(MAX_WORKBOOK_BYTES + 1)), path)
+
+
+def xlsx_sheets(content: BytesIO, path: Path) -> Iterator[tuple[str, Iterable[Row]]]:
     """The name and rows of each visible sheet. A formula gives its stored result."""
     import openpyxl
 
-    with open_bytes(path) as stream:
-        content = BytesIO(stream.read(MAX_WORKBOOK_BYTES + 1))
     try:
         if sum(member.file_size for member in zipfile.ZipFile(content).infolist()) > MAX_WORKBOOK_BYTES:
             raise UserError(f"{path} unpacks to more than the limit of 1 GB.", "Save it as CSV, which has none.")

@@ -1,19 +1,28 @@
 """XLIFF 1.2 and 2, with the segments and states that Trados and memoQ add."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from mt.formats import xml
-from mt.formats.xml import Element
+from lxml import etree
 
-UNITS = ("trans-unit", "unit")
+from mt.formats import xml
+from mt.formats.document import Document, File, Filling, Unit
+from mt.formats.xml import Element
+from mt.languages import UNKNOWN, Direction
+from mt.text.syntaxes.xliff import Xliff
+
+_UNITS = ("trans-unit", "unit")
 _UNCONFIRMED_IN_TRADOS = {"Draft", "RejectedTranslation", "RejectedSignOff"}
 _UNCONFIRMED_IN_MEMOQ = {"PreTranslated", "MachineTranslated", "AssembledFromFragments", "Rejected"}
 
 
 @dataclass(frozen=True)
-class Segment:
+class Entry:
+    """A source and its target: a whole unit, or one sentence of a segmented one."""
+
     unit: Element
     source: Element
     target: Element | None
@@ -29,6 +38,15 @@ class Segment:
     @property
     def translatable(self) -> bool:
         return _inherited(self.unit, "translate") != "no"
+
+    @property
+    def locked(self) -> bool:
+        in_trados = self.trados_state is not None and self.trados_state.get("locked") == "true"
+        return in_trados or xml.attribute(self.unit, "locked") in ("locked", "true", "yes")
+
+    @property
+    def syntax(self) -> Xliff:
+        return Xliff(preserves_space=_inherited(self.source, xml.XML_SPACE) == "preserve")
 
     @property
     def trados_state(self) -> Element | None:
@@ -54,25 +72,156 @@ def _inherited(element: Element, *keys: str) -> str | None:
     return next((value for value in values if value), None)
 
 
-def read_segments(path: Path) -> Iterator[Segment]:
-    for unit in xml.stream_elements(path, "xliff", *UNITS):
-        yield from segments(unit)
+def read_entries(path: Path) -> Iterator[Entry]:
+    for unit in xml.stream_elements(path, "xliff", *_UNITS):
+        yield from _entries(unit)
 
 
-def segments(unit: Element) -> list[Segment]:
+def _entries(unit: Element) -> list[Entry]:
     if xml.name(unit) == "unit":
         found = [(each.find("{*}source"), each.find("{*}target")) for each in unit.iterfind("{*}segment")]
     else:
         target = unit.find("{*}target")
-        sources, targets = segment_marks(unit.find("{*}seg-source")), segment_marks(target)
+        sources, targets = _sentence_marks(unit.find("{*}seg-source")), _sentence_marks(target)
         if sources and (targets or not xml.plain_text(target).strip()):
             found = [(source, targets.get(key)) for key, source in sources.items()]
         else:
             found = [(unit.find("{*}source"), target)]
-    return [Segment(unit, source, target) for source, target in found if source is not None]
+    return [Entry(unit, source, target) for source, target in found if source is not None]
 
 
-def segment_marks(element: Element | None) -> dict[str, Element]:
+def _sentence_marks(element: Element | None) -> dict[str, Element]:
     """The sentences of a segmented XLIFF 1.2 source or target, by id."""
     marks = [] if element is None else element.iterfind(".//{*}mrk[@mtype='seg']")
     return {mark.get("mid"): mark for mark in marks}
+
+
+class XliffDocument(Document):
+    bilingual = has_access_keys = True
+
+    def __init__(self, file: File, direction: Direction) -> None:
+        super().__init__(file, direction)
+        self._tree = xml.parse(file)
+        xml.require_root(file.path, self._tree.getroot(), "xliff")
+        self._entries = _open_entries(self._tree)
+
+    def declared_languages(self) -> list[tuple[str | None, str | None]]:
+        return list(dict.fromkeys(entry.languages for entry in self._entries))
+
+    @cached_property
+    def units(self) -> list[Unit]:
+        return [_unit(entry) for entry in self._entries]
+
+    def remarks(self) -> set[str]:
+        notes = {each.text or "" for each in self._tree.iter("{*}note", "{*}Comment", "{*}comment", etree.Comment)}
+        closed = (entry for entry in _all_entries(self._tree) if entry.locked or not entry.translatable)
+        return notes | {xml.plain_text(entry.target) for entry in closed} - {""}
+
+    def written(self, fillings: Mapping[int, Filling]) -> File:
+        tree = copy.deepcopy(self._tree)
+        entries = _open_entries(tree)
+        for index, filling in fillings.items():
+            xml.set_content(_empty_target(entries[index]), filling.text)
+            if filling.kept:
+                _copy_state(filling.kept.origin, entries[index])
+            else:
+                _mark_for_review(entries[index])
+        root = tree.getroot()
+        holders, name = ([root], "trgLang") if root.get("srcLang") else (root.findall("{*}file"), "target-language")
+        for holder in holders:
+            if not holder.get(name) and self.direction.target_lang != UNKNOWN:
+                holder.set(name, self.direction.target_lang)
+        return self.file.with_text(
+            f'<?xml version="1.0" encoding="UTF-8"?>\n{etree.tostring(tree, encoding="unicode")}\n'
+        )
+
+
+def _all_entries(tree: Element) -> list[Entry]:
+    return [entry for unit in tree.iter(*(f"{{*}}{name}" for name in _UNITS)) for entry in _entries(unit)]
+
+
+def _open_entries(tree: Element) -> list[Entry]:
+    return [entry for entry in _all_entries(tree) if entry.translatable and not entry.locked]
+
+
+def _unit(entry: Entry) -> Unit:
+    source = xml.content(entry.source)
+    files = [(each.get("id"), each.get("original")) for each in entry.unit.iterancestors("{*}file")]
+    sentence = entry.source.get("mid") or entry.source.getparent().get("id")
+    key = *files, entry.unit.get("id"), sentence, " ".join(entry.syntax.parse(source).text.split())
+    target = "" if entry.target is None or _needs_translation(entry) else xml.content(entry.target)
+    return Unit(key, source, entry.source.sourceline, entry.syntax, target, origin=entry)
+
+
+def _needs_translation(entry: Entry) -> bool:
+    """The target is empty though its source is not, or is a copy of the source that is marked as still to do."""
+    target = entry.target
+    if target is not None and (text := xml.plain_text(target).strip()):
+        state = target.get("state") or target.getparent().get("state")
+        return state in ("new", "needs-translation", "initial") and text == xml.plain_text(entry.source).strip()
+    return bool(xml.plain_text(entry.source).strip()) or (len(entry.source) > 0 and (target is None or not len(target)))
+
+
+def _empty_target(entry: Entry) -> Element:
+    """The element to hold the translation, made if it is missing."""
+    target = entry.target
+    if target is None and xml.name(entry.source) == "mrk":
+        target = _sentence_mark(entry.unit, entry.source)
+    elif target is None:
+        segmented = entry.source.getparent().find("{*}seg-source")
+        target = _add_target(entry.source if segmented is None else segmented)
+    target[:], target.text = [], None
+    return target
+
+
+def _add_target(source: Element) -> Element:
+    """A target right after this source, indented as it is."""
+    target = source.makeelement(source.tag.removesuffix(xml.name(source)) + "target")
+    if space := source.get(xml.XML_SPACE):
+        target.set(xml.XML_SPACE, space)
+    before = source.getprevious()
+    target.tail, source.tail = source.tail, source.getparent().text if before is None else before.tail
+    source.addnext(target)
+    return target
+
+
+def _sentence_mark(unit: Element, source: Element) -> Element:
+    """A segmented target has the marks of its source, and all that stands between them."""
+    segmented, target = unit.find("{*}seg-source"), unit.find("{*}target")
+    target = _add_target(segmented) if target is None else target
+    if not _sentence_marks(target):
+        target[:], target.text = copy.deepcopy(segmented)[:], segmented.text
+        for mark in _sentence_marks(target).values():
+            mark[:], mark.text = [], None
+    marks = _sentence_marks(target)
+    return (
+        marks[source.get("mid")] if source.get("mid") in marks else etree.SubElement(target, source.tag, source.attrib)
+    )
+
+
+def _state_holders(entry: Entry) -> list[Element | None]:
+    in_version_2 = xml.name(entry.unit) == "unit"
+    return [entry.source.getparent() if in_version_2 else entry.unit.find("{*}target"), entry.trados_state, entry.unit]
+
+
+def _mark_for_review(entry: Entry) -> None:
+    holder, trados, unit = _state_holders(entry)
+    assert holder is not None and unit is not None
+    if xml.name(holder) == "segment":
+        holder.attrib.update({"state": "translated", "subState": "mt:needs-review"})
+    elif trados is not None:
+        trados.attrib.update({"conf": "Draft", "origin": "mt"})
+    else:
+        holder.attrib.update({"state": "needs-review-translation", "state-qualifier": "mt-suggestion"})
+    for key in unit.attrib:
+        if key.endswith("}status"):
+            unit.set(key, "MachineTranslated")
+    if unit.get("approved") == "yes":
+        unit.set("approved", "no")
+
+
+def _copy_state(earlier: Entry, entry: Entry) -> None:
+    """A reviewer may have given the earlier output's translation a state."""
+    for old, new in zip(_state_holders(earlier), _state_holders(entry), strict=True):
+        if old is not None and new is not None:
+            new.attrib.update(old.attrib)

@@ -1,24 +1,26 @@
-"""What TMX and XLIFF share: safe parsing, and text without its inline codes.
+"""What TMX and XLIFF have in common: safe parsing, and a segment with or without its inline codes.
 
 Nothing is fetched. libxml2 refuses nesting deeper than 256 and entities that multiply the file's size.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import Any
+from xml.sax.saxutils import quoteattr
 
 from lxml import etree
 
 from mt.errors import UserError
 from mt.files import open_bytes
+from mt.formats.document import File
+from mt.text.syntaxes.xliff import ENCLOSING
 
 Element = Any
 XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _SAFE = {"resolve_entities": "internal", "no_network": True, "load_dtd": False, "huge_tree": False}
 
-# Elements that enclose text of the sentence. Any other element is a code, and what it holds is not text.
-ENCLOSING = {"g", "mrk", "pc", "hi"}
 _STANDS_FOR_SOMETHING = {"ph", "x"}
 
 
@@ -34,10 +36,10 @@ def _reporting(path: Path) -> Iterator[None]:
         ) from None
 
 
-def parse(path: Path) -> Any:
+def parse(file: File) -> Any:
     """The whole document, for changing it."""
-    with open_bytes(path) as stream, _reporting(path):
-        return etree.parse(stream, etree.XMLParser(strip_cdata=False, **_SAFE))
+    with _reporting(file.path):
+        return etree.parse(BytesIO(file.content), etree.XMLParser(strip_cdata=False, **_SAFE))
 
 
 def stream_elements(path: Path, root: str, *names: str) -> Iterator[Element]:
@@ -65,6 +67,20 @@ def name(element: Element) -> str:
 def attribute(element: Element, wanted: str) -> str:
     """An attribute's value, whatever its namespace."""
     return next((value for key, value in element.items() if key.rpartition("}")[2] == wanted), "")
+
+
+def content(element: Element) -> str:
+    """What stands between an element's tags, as XML."""
+    whole: str = etree.tostring(element, encoding="unicode", with_tail=False)
+    return whole[whole.index(">") + 1 : whole.rindex("<")] if len(element) or element.text else ""
+
+
+def set_content(element: Element, xml: str) -> None:
+    """The inverse of `content`, for an empty element."""
+    names = " ".join(f"xmlns{f':{prefix}' if prefix else ''}={quoteattr(uri)}" for prefix, uri in element.nsmap.items())
+    parsed = etree.fromstring(f"<content {names}>{xml}</content>", etree.XMLParser(strip_cdata=False, **_SAFE))
+    element.text = parsed.text
+    element.extend(parsed)
 
 
 def plain_text(element: Element | None) -> str:

@@ -14,8 +14,9 @@ from mt.files import write_atomically
 from mt.interop.opening import open_model
 from mt.model.transformer import Transformer
 from mt.report.drawing import drawing, printable, render
-from mt.text.masking import assign_marks, fits
-from mt.text.spans import find_spans
+from mt.text.masking import assign_marks
+from mt.text.protection import protect
+from mt.text.segments import Segment
 from mt.translator.translator import Translator
 
 _MOST_TOKENS_DRAWN = 64
@@ -31,8 +32,8 @@ def inspect(path: Path, sentence: str | None, to: str | None, out: Path | None, 
     model = load_model(folder) if metadata.engine == "torch" or out else None
     if model:
         yield "parameters: " + ", ".join(f"{part} {count:,}" for part, count in parameter_counts(model).items())
-    spans = find_spans(sentence or "")
-    typed = {mark: span.text for mark, span in assign_marks(spans).items()} if fits(spans) else {}
+    codes = protect(Segment.of(sentence or "")).codes
+    typed = {mark: code.text for mark, code in zip(assign_marks(codes) or [], codes, strict=False)}
     labels = [printable(typed.get(piece, piece)) for piece in tokenizer.pieces]
     source: list[int] = []
     target: list[int] = []

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastapi import FastAPI, Request
@@ -14,7 +15,10 @@ from starlette.requests import ClientDisconnect
 
 from mt import languages
 from mt.errors import UserError
+from mt.formats.document import File, Filling
+from mt.formats.html import HtmlDocument
 from mt.server.batcher import Batcher, QueueFull
+from mt.translator.messages import Text
 from mt.translator.translator import Translator
 
 _MOST_TEXTS = 1000
@@ -73,7 +77,10 @@ def create_app(translators: Sequence[Translator], limits: Limits) -> FastAPI:
             raise HTTPException(403, "Invalid API key. Send it in the field api_key.")
         texts, route = (_texts(fields.get("q"), limits), _route(routes, fields.get("source"), fields.get("target")))
         try:
-            translations = await batcher.translate(route.translator, route.target_lang, texts)
+            if fields.get("format") == "html":
+                translations = await _translate_pages(batcher, route, texts)
+            else:
+                translations = await batcher.translate(route.translator, route.target_lang, texts)
         except QueueFull:
             raise HTTPException(
                 503, "Too many requests are waiting. Try again shortly.", {"Retry-After": "1"}
@@ -90,6 +97,19 @@ def create_app(translators: Sequence[Translator], limits: Limits) -> FastAPI:
         )
 
     return app
+
+
+async def _translate_pages(batcher: Batcher, route: Route, pages: list[str]) -> list[str]:
+    """Each text is an HTML document, or a part of one."""
+    direction = languages.Direction(route.source_lang, route.target_lang)
+    try:
+        documents = [HtmlDocument(File(Path("q"), page.encode()), direction).prepared(None) for page in pages]
+    except UserError as error:
+        raise HTTPException(400, error.cause) from None
+    texts = [Text(unit.source, unit.syntax) for document in documents for unit in document.units]
+    done = iter(await batcher.translate(route.translator, route.target_lang, texts))
+    filled = [each.written({index: Filling(next(done)) for index, _ in enumerate(each.units)}) for each in documents]
+    return [file.content.decode() for file in filled]
 
 
 async def _read_fields(request: Request, limits: Limits) -> dict[str, Any]:

@@ -2,8 +2,10 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mt.translator.messages import Text
 from mt.translator.translator import Translator
 
 
@@ -15,7 +17,7 @@ class QueueFull(Exception):
 class _Order:
     translator: Translator
     target_lang: str
-    texts: list[str]
+    texts: Sequence[str | Text]
     answer: asyncio.Future[list[str]]
 
 
@@ -25,7 +27,7 @@ class Batcher:
         self._waiting: list[_Order] = []
         self._worker: asyncio.Task[None] | None = None
 
-    async def translate(self, translator: Translator, target_lang: str, texts: list[str]) -> list[str]:
+    async def translate(self, translator: Translator, target_lang: str, texts: Sequence[str | Text]) -> list[str]:
         if len(self._waiting) >= self._most_waiting:
             raise QueueFull
         order = _Order(translator, target_lang, texts, asyncio.get_running_loop().create_future())

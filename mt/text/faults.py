@@ -1,15 +1,17 @@
 """Faults that can be seen by comparing a translation with its source, without knowing either language."""
 
-import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 
 import regex
 
-from mt.text.spans import find_spans
+from mt.languages import UNKNOWN
+from mt.text.numbers import missing_numbers
+from mt.text.protection import protect
+from mt.text.segments import Code, Segment
 
 # A word or phrase four times in a row; in a script without spaces, any short stretch five times.
 _LOOP = regex.compile(r"(?<!\S)(\S.{0,60}?)(?: \1){3,}(?!\w)|([^\s\d]{1,20}?)\2{4,}")
-_NUMBER = regex.compile(r"\d+(?:[.,'\u00a0\u202f ]\d{3}(?!\d))*")
 
 
 def loops(source: str, translation: str) -> bool:
@@ -23,20 +25,21 @@ def break_loops(text: str) -> str:
     return text
 
 
-def _numbers(text: str) -> Counter[str]:
-    return Counter(
-        "".join(str(unicodedata.digit(character)) for character in number if character.isdigit()).lstrip("0")
-        for number in _NUMBER.findall(text)
-    )
-
-
 def changes_numbers(source: str, translation: str) -> bool:
-    """Whether a number of the source is missing. Thousands separators and the digits' script do not count."""
-    wanted = _numbers(source)
-    return bool(wanted and wanted - _numbers(translation))
+    """Whether a number of the source is missing. Separators and the digits' script do not count."""
+    return bool(missing_numbers(source, UNKNOWN, translation, UNKNOWN))
 
 
-def loses_spans(source: str, translation: str) -> bool:
+def loses_codes(source: str, translation: str) -> bool:
     """Whether a placeholder, tag, address or the like is missing. Numbers are judged by `changes_numbers`."""
-    wanted = Counter(span.text for span in find_spans(source) if span.kind != "number")
+    wanted = Counter(code.text for code in smallest_codes(protect(Segment.of(source))) if code.kind != "word")
     return any(translation.count(text) < count for text, count in wanted.items())
+
+
+def smallest_codes(segment: Segment) -> Iterator[Code]:
+    """With the placeholders of %H:%M one by one, since a translator may join them differently."""
+    for code in segment.codes:
+        if code.kind == "placeholder" and code.covers and code.covers.codes:
+            yield from smallest_codes(code.covers)
+        else:
+            yield code

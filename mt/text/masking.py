@@ -1,50 +1,94 @@
-"""Replacing protected spans with marks, so that a model only has to place them."""
+"""Replacing codes with marks, so that a model only has to place them."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from mt.text import marks
-from mt.text.spans import Span, find_spans
+from mt.text.protection import protect
+from mt.text.segments import Code, Segment
 
 
-def fits(spans: Sequence[Span]) -> bool:
-    """Whether there are marks enough."""
-    roles = [span.role for span in spans]
-    return roles.count("alone") <= len(marks.ALONE) and roles.count("opening") <= len(marks.OPENING)
+def whole_pairs(codes: Sequence[Code]) -> set[int]:
+    """The numbers of the pairs that both open and close among these codes."""
+    opened = {code.pair for code in codes if code.role == "opening"}
+    return {code.pair for code in codes if code.role == "closing" and code.pair in opened}
 
 
-def assign_marks(spans: Sequence[Span]) -> dict[str, Span]:
-    """A mark for each span, in order. `spans` must fit, and hold both tags of each pair."""
-    alone, opening = iter(marks.ALONE), iter(marks.OPENING)
-    closing_at: dict[int, str] = {}
-    by_mark = {}
-    for span in spans:
-        mark = closing_at[span.start] if span.role == "closing" else next(alone if span.role == "alone" else opening)
-        if span.role == "opening":
-            closing_at[span.partner] = marks.CLOSING[marks.OPENING.index(mark)]
-        by_mark[mark] = span
-    return by_mark
+def assign_marks(codes: Sequence[Code]) -> list[str] | None:
+    """A mark for each code, or None if there are too many. A code whose partner is absent stands alone."""
+    pairs = whole_pairs(codes)
+    if len(pairs) > len(marks.OPENING) or len(codes) - 2 * len(pairs) > len(marks.ALONE):
+        return None
+    alone = iter(marks.ALONE)
+    number_of_pair: dict[int, int] = {}
+    assigned = []
+    for code in codes:
+        if code.role == "alone" or code.pair not in pairs:
+            assigned.append(next(alone))
+        else:
+            number = number_of_pair.setdefault(code.pair, len(number_of_pair))
+            assigned.append(marks.OPENING[number] if code.role == "opening" else marks.CLOSING[number])
+    return assigned
+
+
+def twins(source: Sequence[Code], target: Sequence[Code]) -> dict[int, int]:
+    """For the index of each source code that the target has too, its index there. A pair counts only whole."""
+    unused: dict[tuple[str, str], list[int]] = {}
+    for index, code in reversed(list(enumerate(target))):
+        unused.setdefault(_identity(code), []).append(index)
+    found = {index: free.pop() for index, code in enumerate(source) if (free := unused.get(_identity(code)))}
+    halves = Counter(source[index].pair for index in found)
+    pairs = whole_pairs(source)
+    return {
+        index: twin
+        for index, twin in found.items()
+        if source[index].pair not in pairs or halves[source[index].pair] == 2
+    }
+
+
+def _identity(code: Code) -> tuple[str, str]:
+    return (code.name, code.role) if code.name else (code.text, code.role)
 
 
 def mask_pair(source: str, target: str) -> tuple[str, str]:
-    """A training pair as the model will meet its like: spans that both sides share become the same marks."""
-    spans = find_spans(source)
-    if not spans:
+    """A training pair as the model will meet its like: codes that both sides have become the same marks."""
+    own = protect(Segment.of(source))
+    if not own.codes:
         return source, target
-    unused = find_spans(target)
-    twins = {}
-    for span in spans:
-        twin = next((other for other in unused if other.text == span.text), None)
-        if twin:
-            twins[span.start] = twin
-            unused.remove(twin)
-    shared = [span for span in spans if span.start in twins and (span.role == "alone" or span.partner in twins)]
-    if not fits(shared):
+    other = protect(Segment.of(target))
+    shared = twins(own.codes, other.codes)
+    assigned = assign_marks([own.codes[index] for index in shared])
+    if assigned is None:
         return source, target
-    by_mark = assign_marks(shared)
-    return _replace(source, by_mark), _replace(target, {mark: twins[span.start] for mark, span in by_mark.items()})
+    return (
+        _with_stand_ins(own, dict(zip(shared, assigned, strict=True))),
+        _with_stand_ins(other, dict(zip(shared.values(), assigned, strict=True))),
+    )
 
 
-def _replace(text: str, by_mark: dict[str, Span]) -> str:
-    for mark, span in sorted(by_mark.items(), key=lambda item: -item[1].start):
-        text = text[: span.start] + mark + text[span.end :]
-    return text
+def as_tagged_text(source: Segment, target: Segment) -> tuple[str, str]:
+    """A pair with a format's own codes as plain strings, in which `protect` finds the same codes again.
+
+    A code that only one side has is left out.
+    """
+    shared = twins(source.codes, target.codes)
+    pairs = whole_pairs([source.codes[index] for index in shared])
+    tags = {}
+    for index in shared:
+        code = source.codes[index]
+        if code.role != "alone" and code.pair in pairs:
+            tags[index] = f"<g{code.pair}>" if code.role == "opening" else f"</g{code.pair}>"
+        else:
+            tags[index] = f"{{x{index}}}" if code.kind in ("placeholder", "literal") else f"<x{index}/>"
+    twin_tags = {shared[index]: tag for index, tag in tags.items()}
+    return _with_stand_ins(source, tags, keep_others=False), _with_stand_ins(target, twin_tags, keep_others=False)
+
+
+def _with_stand_ins(segment: Segment, stand_ins: dict[int, str], keep_others: bool = True) -> str:
+    indexes = iter(range(len(segment.codes)))
+
+    def spelled(code: Code) -> str:
+        left_out = "" if code.kind == "tag" else " "
+        return stand_ins.get(next(indexes), code.text if keep_others else left_out)
+
+    return segment.masked(spelled)

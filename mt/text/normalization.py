@@ -28,3 +28,8 @@ def normalize(text: str, config: NormalizationConfig) -> str:
 @cache
 def _any_of(spellings: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(map(re.escape, sorted(spellings, key=len, reverse=True))))
+
+
+def joined_surrogates(text: str) -> str:
+    """Formats that escape UTF-16 spell an emoji as two halves."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

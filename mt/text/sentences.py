@@ -7,6 +7,10 @@ from mt import languages
 
 _MORE_AFTER_AN_END = regex.compile(r"\p{Sentence_Terminal}.*\p{L}")
 _PAUSES = (regex.compile(r"[;:；：.!?]\s|[；：。！？]"), regex.compile(r"[,–—]\s|[，、]"), regex.compile(r"\s"))
+# Letters with a stop each, as in "a.m.", or a short word without a vowel, as "Ms.".
+_ENDS_IN_AN_ABBREVIATION = regex.compile(
+    r"(?<![\w'’])(?:(?:\p{L}\.){2,}|[B-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]{1,3}\.)\s*$"
+)
 _WINDOW = 5000
 
 
@@ -29,8 +33,10 @@ def sentence_starts(text: str, language: str) -> list[int]:
 
 
 def _inside_a_sentence(text: str, place: int) -> bool:
-    """After an abbreviation the text goes on in lower case, or without a space."""
-    return text[place].islower() or (text[place - 1].isascii() and not text[place - 1].isspace())
+    """After an abbreviation the text goes on in lower case, or without a space, or the word before shows it."""
+    if text[place].islower() or (text[place - 1].isascii() and not text[place - 1].isspace()):
+        return True
+    return bool(_ENDS_IN_AN_ABBREVIATION.search(text[max(0, place - 12) : place]))
 
 
 def middle_pause(text: str) -> int:

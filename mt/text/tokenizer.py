@@ -15,6 +15,7 @@ from mt import languages
 from mt.errors import UserError
 from mt.files import write_atomically
 from mt.text import marks
+from mt.text.scripts import UNSPACED
 
 WORD_START = "▁"
 SYNTHETIC_TAG = "<synthetic>"
@@ -49,8 +50,11 @@ class Tokenizer:
         kind = next((each for each in (Tokenizer, MarianTokenizer) if (folder / each.FILES[0]).is_file()), None)
         if kind is None:
             raise UserError(f"{folder} holds no {Tokenizer.FILES[0]}.", "Make one with `mt tokenizer`.")
+        contents = [(folder / name).read_bytes() for name in kind.FILES]
         try:
-            tokenizer = kind(*((folder / name).read_bytes() for name in kind.FILES))
+            if not all(contents):  # SentencePiece would take that for no model at all
+                raise ValueError
+            tokenizer = kind(*contents)
         except (RuntimeError, ValueError, KeyError):
             raise UserError(f"{folder}: {' or '.join(kind.FILES)} is damaged.", "Restore it from a copy.") from None
         if kind is Tokenizer and SYNTHETIC_TAG not in tokenizer.ids:
@@ -99,6 +103,11 @@ class Tokenizer:
         if synthetic:
             tags.append(SYNTHETIC_TAG)
         return [self.ids[tag] for tag in tags]
+
+    def begins_with_a_word(self, ids: Sequence[int]) -> bool:
+        """False if the first piece is one that continues a word, as "ater" does."""
+        first = next((self.pieces[index] for index in ids if self.pieces[index] not in marks.ALL), WORD_START)
+        return not (first[0].isalpha() and not UNSPACED.match(first))
 
     def unknown_characters(self, text: Iterable[str]) -> set[str]:
         """Those that have no piece, so that a model has learned little about them."""

@@ -10,10 +10,10 @@ from torch import Tensor
 from mt.config.loading import UserSettings, flatten, merge
 from mt.config.presets import PRESETS
 from mt.config.sections import TokenizerConfig
-from mt.corpus.cleaned import CleanedCorpus, Direction
+from mt.corpus.cleaned import CleanedCorpus
 from mt.dataset.store import Store
 from mt.errors import UserError
-from mt.languages import UNKNOWN, best_matches
+from mt.languages import UNKNOWN, Direction, best_matches
 from mt.model.transformer import Transformer
 from mt.model_folder import ModelFolder, ModelMetadata
 from mt.text.masking import mask_pair

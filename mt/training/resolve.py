@@ -27,6 +27,7 @@ from mt.training.validation import by_direction
 
 log = logging.getLogger(__name__)
 
+_READERS = 2  # raise it when the same files may give other pairs
 # Assumed for one core or card where the clock may not decide.
 _NOMINAL_FLOPS = {"cpu": 8e10, "mps": 2e12, "cuda": 6e13}
 _BF16_GAIN_ON_A_CPU = 4
@@ -141,6 +142,7 @@ def _data_identity(splits: Splits) -> dict[str, Any]:
     places = np.arange(1, len(kept) + 1, dtype=np.uint64)  # so that the order counts
     paths = [str(path) for each in splits.corpora for path in each.files]
     return {
+        "readers": _READERS,
         "files": dict(zip(paths, splits.digests, strict=True)),
         "training": fingerprint([int((kept[side] * places).sum()) for side in ("source_hash", "target_hash")]),
         "validation": fingerprint([(pair.source, pair.target) for pair in splits.valid]),
@@ -159,6 +161,11 @@ def _refuse_other_data(folder: RunFolder, old: dict[str, Any], new: dict[str, An
         "weights": f"the corpora's weights are {old['weights']} there",
         "directions": f"its languages are {', '.join(old['directions'])}",
     }
+    if old.get("readers") != _READERS and list(old["files"].values()) == list(new["files"].values()):
+        # The files are the same, so any difference in what was read from them is ours.
+        del differences["training"], differences["directions"]
+        if "held_out" in old["counts"] and "held_out" in new["counts"]:
+            del differences["validation"]
     for key, difference in differences.items():
         if old[key] != new[key]:
             raise folder.different_run(difference)

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 
 from mt.config.loading import revise
 from mt.config.sections import EvaluationConfig
-from mt.corpus.cleaned import Direction, same_direction
+from mt.corpus.cleaned import same_direction
 from mt.corpus.pairs import Pair
 from mt.corpus.splits import Splits
 from mt.engines.torch_engine import TorchEngine
 from mt.errors import UserError
+from mt.languages import Direction
 from mt.metrics import build_metric, pick_tokenizer
 from mt.model.transformer import Transformer
 from mt.model_folder import ModelMetadata

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from mt.corpus.pairs import Pair
-from mt.text.faults import loses_spans
+from mt.text.faults import loses_codes
 from mt.text.normalization import tidy
-from mt.translator.splitting import Sentence
+from mt.text.segments import Segment
 
 
 class Memory:
@@ -16,11 +16,11 @@ class Memory:
             tidy(pair.source): pair.target.strip() for pair in pairs if not pair.skip and tidy(pair.target)
         }
 
-    def recall(self, line: str) -> list[str | Sentence]:
-        """The line's translation inside its own white space, as `Splitter.split` would give it, or nothing."""
-        core = line.strip()
-        target = self._targets.get(tidy(core)) if self._targets and core else None
-        if target is None or loses_spans(core, target):
-            return []
-        before, _, after = line.partition(core)
-        return [before + (target if "\n" in core else tidy(target)) + after]
+    def recall(self, segment: Segment) -> Segment | None:
+        """The segment's translation inside its own white space."""
+        core = segment.text.strip()
+        target = self._targets.get(tidy(core)) if self._targets and core and not segment.codes else None
+        if target is None or loses_codes(core, target):
+            return None
+        before, _, after = segment.text.partition(core)
+        return Segment.of(before + (target if "\n" in core else tidy(target)) + after)

@@ -1,196 +1,219 @@
-"""A line becomes sentences that the model can manage, and text to be copied between them."""
+"""A segment becomes sentences that the model can manage, and what is copied between them."""
 
-import re
 import unicodedata
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import regex
 
 from mt import languages
+from mt.config.sections import DecodingConfig
 from mt.model_folder import ModelMetadata
-from mt.text import marks
-from mt.text.masking import assign_marks, fits
+from mt.text import capitals, layout
+from mt.text.masking import assign_marks, whole_pairs
 from mt.text.normalization import normalize
-from mt.text.scripts import WORD_OR_SIGN
+from mt.text.numbers import NUMBER
+from mt.text.protection import protect, user_patterns
+from mt.text.scripts import SPACED_LETTER
+from mt.text.segments import SLOT, Code, Segment, Span
 from mt.text.sentences import middle_pause, sentence_starts
-from mt.text.spans import Span, find_spans
 from mt.text.tokenizer import Tokenizer
 from mt.translator.glossary import Glossary
 
-_SLOT = marks.ALONE[0]
-_LAYOUT = re.compile(r"^\s+|(?<!\s)\s*?[\t\n]\s*|(?<!\s)\s+$")
 _LETTER = regex.compile(r"\p{L}")
-_HYPHENATION_HINTS = dict.fromkeys(map(ord, "\u00ad\u200b\ufeff"))
+_WORD_NUMBER_OR_SIGN = regex.compile(rf"(?V1)\d+(?:[.,:/-]\d+)+|{SPACED_LETTER}+|\S")
+_WORD_WITH_A_NUMBER = regex.compile(
+    rf"(?:(?<![A-Za-z])[A-Za-z]++-?)?\p{{Sc}}?{NUMBER.pattern}[A-Za-z0-9]*+(?: ?[%\p{{Sc}}])?"
+)
+_SENTENCE_END = regex.compile(r"\p{Sentence_Terminal} ?$")
+_INVISIBLE = "\u00ad\u200b\ufeff"  # hints on where a word may be broken
+_CHARACTERS_PER_TOKEN = 20  # at most; a longer text need not be tokenised to know that it is too long
 
 
 @dataclass(frozen=True)
 class Sentence:
-    text: str  # with a mark for each span
+    segment: Segment
+    codes: dict[str, Code]  # by mark, in order
+    text: str  # with the marks
     length: int  # in tokens
-    spans: dict[str, Span]  # by mark, in order
     capitals: bool  # it was in ALL CAPS
 
 
-@dataclass(frozen=True)
-class _Stretch:
-    """Text with a slot for each protected span."""
+class Block(NamedTuple):
+    """What lies between two breaks. Joining its segments and its sentences' translations gives its translation."""
 
-    text: str
-    spans: tuple[Span, ...]
-
-    def __getitem__(self, part: slice) -> "_Stretch":
-        start, end, _ = part.indices(len(self.text))
-        first = self.text.count(_SLOT, 0, start)
-        return _Stretch(self.text[part], self.spans[first : first + self.text.count(_SLOT, start, end)])
-
-    def cut(self, places: Iterable[int]) -> Iterator["_Stretch"]:
-        rest, start = 0, 0
-        for end in (*places, len(self.text)):
-            text = self.text[start:end]
-            yield _Stretch(text, self.spans[rest : rest + text.count(_SLOT)])
-            rest, start = rest + text.count(_SLOT), end
-
-    def filled(self, texts: Iterable[str]) -> str:
-        first, *rest = self.text.split(_SLOT)
-        return first + "".join(text + after for text, after in zip(texts, rest, strict=True))
-
-    def restored(self) -> str:
-        return self.filled(span.text for span in self.spans)
-
-    def protect(self, found: Iterable[Span]) -> "_Stretch":
-        """Give these spans slots too. Their places refer to this text, and hold no slots."""
-        found = list(found)
-        if not found:
-            return self
-        between = list(self.cut(place for span in found for place in (span.start, span.end)))[::2]
-        spans = [each for before, span in zip(between, found, strict=False) for each in (*before.spans, span)]
-        return _Stretch(_SLOT.join(part.text for part in between), (*spans, *between[-1].spans))
+    parts: list[Segment | Sentence]
+    wraps: list[tuple[float, Code]]  # its line breaks, for `layout.with_wraps`
 
 
 class Splitter:
-    def __init__(self, metadata: ModelMetadata, tokenizer: Tokenizer, glossary: Glossary, by_sentence: bool) -> None:
+    def __init__(
+        self,
+        metadata: ModelMetadata,
+        tokenizer: Tokenizer,
+        decoding: DecodingConfig,
+        glossary: Glossary,
+        target_lang: str,
+    ) -> None:
         self._metadata, self._tokenizer, self._glossary = metadata, tokenizer, glossary
-        self._by_sentence = by_sentence
+        self._by_sentence, self._patterns = decoding.split_sentences, user_patterns(decoding.protect, decoding.keep)
+        self._source_lang = metadata.direction(target_lang).source_lang
+        self._separator = Segment(languages.sentence_separator(target_lang))
 
-    def split(self, line: str, target_lang: str) -> list[str | Sentence]:
-        """Joining the strings and the sentences' translations gives the line's translation."""
-        spans = find_spans(line)
-        text = "".join(
-            line[before:after] + _SLOT
-            for before, after in zip(
-                [0, *(span.end for span in spans)], [*(span.start for span in spans), None], strict=True
-            )
-        )[:-1]
-        whole = _Stretch(text, tuple(spans))
-        parts: list[str | Sentence] = []
-        for index, field in enumerate(whole.cut(place for match in _LAYOUT.finditer(text) for place in match.span())):
-            if index % 2 or not _LETTER.search(field.text):
-                parts.append(field.restored())
-            else:
-                parts += self._field(field, languages.sentence_separator(target_lang))
-        return [part for part in parts if part]
+    def protected(self, segment: Segment, value_names: Mapping[str, str]) -> Segment:
+        """With a code for all that is not prose, and for the layout. `value_names` has translations such as FILE's."""
+        if names := layout.value_names(segment.text):
+            found = regex.finditer(rf"(?<!\w)(?:{'|'.join(names)})(?!\w)", segment.text)
+            segment = _with_terms(segment, [(*match.span(), value_names.get(match[0], match[0])) for match in found])
+        segment = layout.with_menu_items_apart(protect(segment, self._patterns))
+        return segment.protect(layout.layout_spans(segment.text))
 
-    def _field(self, field: _Stretch, separator: str) -> Iterator[str | Sentence]:
-        field = field.protect(Span(*term, "term") for term in self._glossary.find(field.text))
-        field = _Stretch(self._normalized(field.text), field.spans)
-        for index, sentence in enumerate(field.cut(self._sentence_starts(field))):
-            yield separator if index else ""
-            yield from self._fitted(sentence, separator)
+    def split(self, protected: Segment) -> list[Block]:
+        breaks = [
+            place for place, code in zip(protected.places(), protected.codes, strict=True) if code.kind == "break"
+        ]
+        pieces = protected.cut(place + step for place in breaks for step in (0, 1))
+        return [self._block(piece) if _LETTER.search(piece.text) else Block([piece], []) for piece in pieces]
+
+    def with_numbers_protected(self, sentence: Sentence) -> Sentence | None:
+        """None if there are not marks enough."""
+        numbers = _WORD_WITH_A_NUMBER.finditer(sentence.segment.text)
+        return self._marked(sentence.segment.protect(Span(*each.span(), "word") for each in numbers), sentence.capitals)
+
+    def _block(self, segment: Segment) -> Block:
+        text = segment.text
+        before, core, after = segment.cut([len(text) - len(text.lstrip()), len(text.rstrip())])
+        core, wraps = layout.without_wraps(core)
+        core = _with_terms(core, list(self._glossary.find(core.text)))
+        core = core.with_text(self._normalized(core.text))
+        parts: list[Segment | Sentence] = [before]
+        for index, sentence in enumerate(core.cut(self._sentence_starts(core))):
+            parts += [self._separator] if index else []
+            parts += self._fitted(sentence)
+        return Block([part for part in (*parts, after) if part.text], wraps)
 
     def _normalized(self, text: str) -> str:
         """As in training; and characters that the model never saw take a form that it did, if they have one."""
-        text = normalize(text, self._metadata.normalization)
+        text = normalize(text, self._metadata.normalization).replace("\u00ad", "")
         if unknown := self._tokenizer.unknown_characters(text):
-            hints = {code: None for code in _HYPHENATION_HINTS if chr(code) in unknown}
-            text = text.translate({ord(each): " " for each in unknown if each.isspace()} | hints)
+            text = text.translate({ord(each): " " for each in unknown if each.isspace()})
+            text = text.translate({ord(each): None for each in unknown if each in _INVISIBLE})
+            if "’" in unknown and not self._tokenizer.unknown_characters("'"):
+                text = regex.sub(r"(?<=\p{L})’(?=\p{L})", "'", text)
             composed = unicodedata.normalize("NFC", text)
             text = min(text, composed, key=lambda form: len(self._tokenizer.unknown_characters(form)))
         return text
 
-    def _sentence_starts(self, field: _Stretch) -> Iterator[int]:
+    def _sentence_starts(self, segment: Segment) -> Iterator[int]:
         if not self._by_sentence:
             return
-        visible = field.filled(" " if span.kind in ("tag", "emoji") else "X" for span in field.spans)
+        visible = segment.masked(lambda code: " " if code.kind in ("tag", "sign") else "X")
         for start in sentence_starts(visible, self._metadata.source_langs[0]):
             # Tags that touch the next sentence belong to it.
             gap = start
             while gap and visible[gap - 1] == " ":
                 gap -= 1
-            yield max(gap, field.text.rfind(" ", gap, start) + 1)
+            yield max(gap, segment.text.rfind(" ", gap, start) + 1)
 
-    def _fitted(self, stretch: _Stretch, separator: str) -> Iterator[str | Sentence]:
+    def _fitted(self, segment: Segment) -> Iterator[Segment | Sentence]:
         """Halve it until each part is short enough for the model, and has marks enough."""
-        before, core, after = _peel(stretch)
-        if not _LETTER.search(core.text):
-            yield stretch.restored().strip(" ")
+        segment = segment.with_text(segment.text.strip(" "))
+        if not _LETTER.search(segment.text):
+            yield segment
             return
-        yield before.restored().lstrip(" ")
-        sentence = self._sentence(core) if len(core.text) < 20 * self._metadata.longest_source else None
-        if isinstance(sentence, str) or (sentence and sentence.length <= self._metadata.longest_source):
+        before, core, after = _peel(segment)
+        yield before
+        longest = self._metadata.longest_source
+        sentence = self._sentence(core) if len(core.text) < _CHARACTERS_PER_TOKEN * longest else None
+        if isinstance(sentence, Segment) or (sentence and sentence.length <= longest):
             yield sentence
         else:
             left, right = core.cut([middle_pause(core.text)])
-            yield from self._fitted(left, separator)
-            yield separator if not left.text[-1].isascii() or left.text.endswith(" ") else ""
-            yield from self._fitted(right, separator)
-        yield after.restored().rstrip(" ")
+            yield from self._fitted(left)
+            if not left.text[-1].isascii() or left.text.endswith(" "):
+                yield self._separator
+            yield from self._fitted(right)
+        yield after
 
-    def _sentence(self, stretch: _Stretch) -> Sentence | str | None:
-        """A string if nothing in it can be translated, and None if it has too many spans."""
-        capitals = False
-        if stretch.text.isupper():
-            lowered = _LETTER.sub(lambda letter: letter[0].upper(), stretch.text.lower(), count=1)
-            shouted, spoken = self._tokenizer.encode([stretch.text, lowered])
-            capitals = len(spoken) < len(shouted)
-            stretch = _Stretch(lowered, stretch.spans) if capitals else stretch
-        stretch = stretch.protect(self._unknown_words(stretch.text, capitals))
-        if not _LETTER.search(stretch.text):
-            return stretch.restored()
-        spans = _without_absent_partners(stretch.spans)
-        if not fits(spans):
+    def _sentence(self, segment: Segment) -> Sentence | Segment | None:
+        """The segment itself if nothing in it can be translated, and None if it has too many codes."""
+        original, shouts = segment, False
+        if segment.text.isupper():
+            lowered = capitals.lower(segment.text, self._source_lang)
+            lowered = _LETTER.sub(lambda letter: capitals.upper(letter[0], self._source_lang), lowered, count=1)
+            in_capitals, in_lower_case = self._tokenizer.encode([segment.text, lowered])
+            shouts = len(in_lower_case) < len(in_capitals)
+            segment = segment.with_text(lowered) if shouts else segment
+        known = segment.protect(self._unknown_words(segment.text))
+        if not _LETTER.search(known.text):
+            return original
+        if shouts:
+            known = Segment(known.text, tuple(self._in_capitals(known.codes, kept=segment.codes)))
+        return self._marked(known, shouts)
+
+    def _in_capitals(self, codes: Iterable[Code], kept: tuple[Code, ...]) -> Iterator[Code]:
+        for code in codes:
+            text = capitals.upper(code.text, self._source_lang)
+            yield code if code in kept else replace(code, text=text, covers=Segment(text))
+
+    def _marked(self, segment: Segment, shouts: bool) -> Sentence | None:
+        marks = assign_marks(segment.codes)
+        if marks is None:
             return None
-        by_mark = assign_marks(spans)
-        text = stretch.filled(by_mark)
-        return Sentence(text, len(self._tokenizer.encode([text])[0]), by_mark, capitals)
+        following = iter(marks)
+        text = segment.masked(lambda _: next(following))
+        (ids,) = self._tokenizer.encode([text])
+        return Sentence(segment, dict(zip(marks, segment.codes, strict=True)), text, len(ids), shouts)
 
-    def _unknown_words(self, text: str, capitals: bool) -> list[Span]:
+    def _unknown_words(self, text: str) -> list[Span]:
         """Runs of words with a character that the model never saw. It could only garble them."""
         unknown = self._tokenizer.unknown_characters(text)
-        runs: list[list[int]] = []
-        for word in WORD_OR_SIGN.finditer(text) if unknown else ():
+        runs: list[Span] = []
+        for word in _WORD_NUMBER_OR_SIGN.finditer(text) if unknown else ():
             if unknown.isdisjoint(word[0]):
                 continue
-            if runs and not text[runs[-1][1] : word.start()].strip():
-                runs[-1][1] = word.end()
+            if runs and not text[runs[-1].end : word.start()].strip():
+                runs[-1] = runs[-1]._replace(end=word.end())
             else:
-                runs.append(list(word.span()))
-        return [
-            Span(start, end, text[start:end].upper() if capitals else text[start:end], "unknown") for start, end in runs
-        ]
+                runs.append(Span(*word.span(), "word"))
+        return runs
 
 
-def _without_absent_partners(spans: tuple[Span, ...]) -> list[Span]:
-    tags = {span.start for span in spans if span.kind == "tag"}
-    return [span if span.role == "alone" or span.partner in tags else span._replace(role="alone") for span in spans]
+def _with_terms(segment: Segment, terms: Sequence[tuple[int, int, str]]) -> Segment:
+    """Each of these stretches becomes a code that stands for its translation."""
+    if not terms:
+        return segment
+    first, *pieces = segment.cut(place for start, end, _ in terms for place in (start, end))[::2]
+    parts: list[Segment | Code] = [first]
+    for (_, _, translation), piece in zip(terms, pieces, strict=True):
+        parts += [Code(translation, "word", covers=Segment.of(translation)), piece]
+    return Segment.join(parts)
 
 
-def _peel(stretch: _Stretch) -> tuple[_Stretch, _Stretch, _Stretch]:
-    """Split off the spaces, tags and emoji around the whole, which the model need not place."""
-    text, spans = stretch.text, _without_absent_partners(stretch.spans)
-    start, end, first, last = 0, len(text), 0, len(spans) - 1
+def _peel(segment: Segment) -> list[Segment]:
+    """Cut off the tags and signs around the whole, which the model need not place. Gives before, core and after."""
+    text, codes, pairs = segment.text, segment.codes, whole_pairs(segment.codes)
+
+    def floats(code: Code) -> bool:
+        return code.kind in ("tag", "sign") and (code.role == "alone" or code.pair not in pairs)
+
+    def follows_the_end(code: Code, place: int) -> bool:
+        return code.role == "alone" and bool(_SENTENCE_END.search(text[max(0, place - 2) : place]))
+
+    start, end, first, last = 0, len(text), 0, len(codes) - 1
     while start < end:
-        leads, trails = text[start] == _SLOT, text[end - 1] == _SLOT
+        leads, trails = text[start] == SLOT, text[end - 1] == SLOT
         if text[start] == " ":
             start += 1
         elif text[end - 1] == " ":
             end -= 1
-        elif leads and spans[first].role == "alone" and spans[first].kind in ("tag", "emoji"):
+        elif leads and floats(codes[first]):
             start, first = start + 1, first + 1
-        elif trails and spans[last].role == "alone" and spans[last].kind in ("tag", "emoji"):
+        elif trails and (floats(codes[last]) or follows_the_end(codes[last], end - 1)):
             end, last = end - 1, last - 1
-        elif leads and trails and spans[first].role == "opening" and spans[first].partner == spans[last].start:
+        elif leads and trails and codes[first].role == "opening" and codes[first].pair == codes[last].pair:
             start, end, first, last = start + 1, end - 1, first + 1, last - 1
         else:
             break
-    return stretch[:start], stretch[start:end], stretch[end:]
+    return segment.cut([start, end])

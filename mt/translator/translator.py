@@ -3,7 +3,7 @@
 import math
 import os
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -14,23 +14,27 @@ from mt.config.sections import Config, DecodingConfig
 from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.readers import read_pairs
 from mt.engines.loading import load_engine
-from mt.engines.protocol import Engine, Hypothesis, Request
+from mt.engines.protocol import Engine
 from mt.errors import UserError
 from mt.interop.opening import open_model
-from mt.languages import UNKNOWN
+from mt.languages import UNKNOWN, Direction
 from mt.model_folder import ModelMetadata
 from mt.text.encoding import Encoder
+from mt.text.layout import value_names, with_wraps
 from mt.text.normalization import normalize
-from mt.text.tokenizer import Tokenizer
+from mt.text.segments import Segment, Syntax
+from mt.text.syntaxes import icu
+from mt.text.tokenizer import WORD_START, Tokenizer
 from mt.translator.glossary import Glossary
 from mt.translator.memory import Memory
-from mt.translator.restoring import Guard, restore
-from mt.translator.splitting import Sentence, Splitter
+from mt.translator.messages import Message, Text
+from mt.translator.restoring import Guard
+from mt.translator.searching import Candidate, Job, Searcher
+from mt.translator.splitting import Block, Sentence, Splitter
 
 StrPath = str | os.PathLike[str]
 
 _BLOCK_LINES = 2000
-_RETRY_BEAM = 16
 
 
 @dataclass(frozen=True)
@@ -38,20 +42,16 @@ class Translation:
     text: str
     score: float  # the log-probability over the length to the power of the length penalty
     confidence: float  # the geometric mean of the tokens' probabilities
-    warnings: tuple[str, ...]  # among "repaired", "digits", "loop" and "untranslated"
+    warnings: tuple[str, ...]  # among `searching.WARNINGS`
 
 
-class _Candidate(NamedTuple):
-    text: str
-    warnings: tuple[str, ...]
-    log_probability: float
-    length: int
+class _Plan(NamedTuple):
+    """How one text is translated."""
 
-
-class _Job(NamedTuple):
-    sentence: Sentence
-    guard: Guard
-    request: Request
+    text: Text
+    message: Message | None  # None if it cannot be taken apart
+    segments: list[list[Block]]  # for each of the message's segments
+    jobs: list[Job]  # for each sentence in them
 
 
 class Translator:
@@ -71,7 +71,7 @@ class Translator:
         self.engine, self.metadata, self.tokenizer = engine, metadata, tokenizer
         self.decoding = revise(decoding, {"beam": max(decoding.beam, decoding.n_best)})
         self._memory = memory or Memory([])
-        self._splitter = Splitter(metadata, tokenizer, glossary or Glossary([]), decoding.split_sentences)
+        self._glossary = glossary or Glossary([])
 
     @classmethod
     def load(
@@ -116,87 +116,70 @@ class Translator:
     @overload
     def translate(self, text: str, *, to: str | None = None) -> str: ...  # type: ignore[overload-overlap]
     @overload
-    def translate(self, text: Iterable[str], *, to: str | None = None) -> list[str]: ...
-    def translate(self, text: str | Iterable[str], *, to: str | None = None) -> str | list[str]:
+    def translate(self, text: Iterable[str | Text], *, to: str | None = None) -> list[str]: ...
+    def translate(self, text: str | Iterable[str | Text], *, to: str | None = None) -> str | list[str]:
         """Translate one string, or each of many. `to` chooses among a model's target languages."""
         if isinstance(text, str):
             return self.translate([text], to=to)[0]
         return [best.text for best, *_ in self.alternatives(text, to)]
 
     def alternatives(
-        self, lines: Iterable[str], to: str | None = None, first_line: int = 1
+        self, texts: Iterable[str | Text], to: str | None = None, first_line: int = 1
     ) -> Iterator[list[Translation]]:
-        """Up to `n_best` translations for each line, best first. A line's number seeds its samples."""
-        target_lang = self.metadata.target_lang(to)
-        numbered = enumerate(lines, start=first_line)
+        """Up to `n_best` translations for each text, best first. A text's number seeds its samples."""
+        direction = self.metadata.direction(to)
+        splitter = Splitter(self.metadata, self.tokenizer, self.decoding, self._glossary, direction.target_lang)
+        encoder = self._encoder(direction.target_lang)
+        searcher = Searcher(self.engine, self.metadata, encoder, splitter, self.decoding, direction)
+        numbered = enumerate((Text(text) if isinstance(text, str) else text for text in texts), start=first_line)
         while block := list(islice(numbered, _BLOCK_LINES)):
-            yield from self._translate_block(block, target_lang)
+            names = self._value_names([text for _, text in block], to)
+            plans = [self._plan(text, number, splitter, direction, names) for number, text in block]
+            found = iter(searcher.search([job for plan in plans for job in plan.jobs]))
+            for plan in plans:
+                candidates = [next(found) for _ in plan.jobs]
+                yield [self._assemble(plan, candidates, rank) for rank in range(max(map(len, candidates), default=1))]
 
-    def _translate_block(self, block: Sequence[tuple[int, str]], target_lang: str) -> Iterator[list[Translation]]:
-        encoder = self._encoder(target_lang)
-        plans = [self._memory.recall(line) or self._splitter.split(line, target_lang) for _, line in block]
-        jobs = []
-        for (number, line), parts in zip(block, plans, strict=True):
-            guard = Guard.of(line)
-            for place, part in enumerate(parts):
-                if isinstance(part, Sentence):
-                    seed = zlib.crc32(f"{self.decoding.seed} {number} {place}".encode())
-                    (source,) = encoder.source_ids([part.text])
-                    request = Request(source, self._cap(part.length), seed)
-                    jobs.append(_Job(part, guard, request))
-        found = iter(self._search(jobs))
-        for parts in plans:
-            options = [part if isinstance(part, str) else next(found) for part in parts]
-            ranks = max((len(option) for option in options if isinstance(option, list)), default=1)
-            yield [self._join(options, rank) for rank in range(ranks)]
+    def _value_names(self, texts: Sequence[Text], to: str | None) -> dict[str, str]:
+        """One translation for each FILE of an --input=FILE, if the model knows the word and gives a word for it."""
+        found = (name for text in texts for name in value_names(text.string))
+        names = list(dict.fromkeys(name for name in found if WORD_START + name.lower() in self.tokenizer.ids))
+        translations = self.translate(names, to=to) if names else []
+        return {name: word for name, word in zip(names, translations, strict=True) if word.isalpha()}
 
-    def _cap(self, source_length: int) -> int:
-        """Twice the length to be expected, and some. Few distinct caps let CTranslate2 batch well."""
-        cap = 2 * self.metadata.length_ratio * source_length + 8
-        return min(16 * math.ceil(cap / 16), self.metadata.model.max_length)
+    def _plan(
+        self, text: Text, number: int, splitter: Splitter, direction: Direction, names: Mapping[str, str]
+    ) -> _Plan:
+        try:
+            message = Message(text.string, text.syntax, direction)
+        except icu.TooDeep:
+            return _Plan(text, None, [], [])
+        plan = _Plan(text, message, [], [])
+        for segment, syntax in message.segments():
+            if remembered := self._memory.recall(segment):
+                plan.segments.append([Block([remembered], [])])
+            else:
+                self._add_sentences(plan, splitter.protected(segment, names), syntax, number, splitter)
+        return plan
 
-    def _search(self, jobs: Sequence[_Job]) -> list[list[_Candidate]]:
-        found = self._candidates(jobs, self.decoding)
-        if not self.decoding.sample and self.decoding.beam < _RETRY_BEAM:
-            failed = [
-                index for index, job in enumerate(jobs) if job.sentence.spans and "repaired" in found[index][0].warnings
-            ]
-            retried = self._candidates([jobs[index] for index in failed], revise(self.decoding, {"beam": _RETRY_BEAM}))
-            for index, candidates in zip(failed, retried, strict=True):
-                found[index] = min(found[index], candidates, key=lambda each: _faults(each[0]))
-        return found
+    def _add_sentences(self, plan: _Plan, protected: Segment, syntax: Syntax, number: int, splitter: Splitter) -> None:
+        blocks, guard = splitter.split(protected), Guard.of(protected, syntax)
+        plan.segments.append(blocks)
+        for part in (part for block in blocks for part in block.parts if isinstance(part, Sentence)):
+            plan.jobs.append(Job(part, guard, zlib.crc32(f"{self.decoding.seed} {number} {len(plan.jobs)}".encode())))
 
-    def _candidates(self, jobs: Sequence[_Job], config: DecodingConfig) -> list[list[_Candidate]]:
-        found = self.engine.generate([job.request for job in jobs], config)
-        return [self._choose(job, hypotheses) for job, hypotheses in zip(jobs, found, strict=True)]
-
-    def _choose(self, job: _Job, hypotheses: Sequence[Hypothesis]) -> list[_Candidate]:
-        """The `n_best` that need the least repair, in the engine's order or that of their consensus."""
-        config = self.decoding
-        candidates: list[_Candidate] = []
-        for ids, log_probability in hypotheses or [Hypothesis([], 0.0)]:
-            text, warnings = restore(job.sentence, self.tokenizer.decode(ids), job.guard)
-            if config.sample or all(text != other.text for other in candidates):
-                candidates.append(_Candidate(text, warnings, log_probability, min(len(ids) + 1, job.request.cap)))
-            if not config.mbr and sum(not each.warnings for each in candidates) == config.n_best:
-                break
-        if config.mbr:
-            from mt.metrics import consensus
-
-            agreement = dict(zip(candidates, consensus([each.text for each in candidates]), strict=True))
-            candidates.sort(key=lambda each: -agreement[each])
-        return sorted(candidates, key=_faults)[: config.n_best]
-
-    def _join(self, options: Sequence[str | list[_Candidate]], rank: int) -> Translation:
-        text, chosen = "", []
-        for option in options:
-            if isinstance(option, list):
-                chosen.append(option[min(rank, len(option) - 1)])
-            piece = option if isinstance(option, str) else chosen[-1].text
-            # Even where sentences are joined without a space, two Latin words, or a URL and a word, need one.
-            text += " " + piece if _would_fuse(text[-1:], piece[:1]) else piece
-        total, length = (sum(each.log_probability for each in chosen), max(1, sum(each.length for each in chosen)))
-        warnings = tuple(dict.fromkeys(warning for each in chosen for warning in each.warnings))
+    def _assemble(self, plan: _Plan, candidates: Sequence[list[Candidate]], rank: int) -> Translation:
+        """The text's translation from each sentence's candidate of this rank, or its last."""
+        chosen = [each[min(rank, len(each) - 1)] for each in candidates]
+        sentences = (each.restored.segment for each in chosen)
+        segments = (
+            Segment.join([_joined(block, sentences) for block in blocks]).unprotected() for blocks in plan.segments
+        )
+        text = plan.message.rendered(segments) if plan.message else None
+        warnings = tuple(dict.fromkeys(warning for each in chosen for warning in each.restored.warnings))
+        if text is None:
+            text, warnings = plan.text.string, ("untranslated",)
+        total, length = sum(each.log_probability for each in chosen), max(1, sum(each.length for each in chosen))
         return Translation(text, total / length**self.decoding.length_penalty, math.exp(total / length), warnings)
 
     def encode_pairs(
@@ -223,9 +206,21 @@ def _read_pairs(path: Path, metadata: ModelMetadata, to: str | None) -> list[Pai
         raise UserError(error.cause, advice, source=source_lang, target=target or UNKNOWN) from None
 
 
-def _faults(candidate: _Candidate) -> tuple[bool, ...]:
-    return tuple(warning in candidate.warnings for warning in ("untranslated", "repaired", "loop", "digits"))
+def _joined(block: Block, sentences: Iterator[Segment]) -> Segment:
+    """Takes a translation for each of the block's sentences."""
+    pieces: list[Segment] = []
+    for part in block.parts:
+        piece = next(sentences) if isinstance(part, Sentence) else part
+        # Even where sentences are joined without a space, two Latin words, or a URL and a word, need one.
+        if pieces and _would_fuse(pieces[-1], piece) and isinstance(part, Sentence):
+            pieces.append(Segment(" "))
+        pieces.append(piece)
+    return with_wraps(Segment.join(pieces), block.wraps)
 
 
-def _would_fuse(left: str, right: str) -> bool:
-    return (left + right).isascii() and bool(left.strip() and right.strip()) and left != ">" and right != "<"
+def _would_fuse(left: Segment, right: Segment) -> bool:
+    def visible(segment: Segment) -> str:
+        return segment.masked(lambda code: " " if code.kind in ("tag", "sign") else code.text)
+
+    meeting = visible(left)[-1:] + visible(right)[:1]
+    return meeting.isascii() and len(meeting.replace(" ", "")) == 2

@@ -111,9 +111,8 @@ def test_xliff_codes_move_with_their_words(translate, tmp_path):
 
 
 def test_json_keeps_its_layout_keys_and_notes(translate, tmp_path):
-    layout = (
-        '{\n\t"%s" : [ "%s", 1.50, null ],\n  "b": {"message": "%s", "description": "%s"}, "@b": {"x": "%s"}, "c": ""}'
-    )
+    layout = '{\n\t"%s" : [ "%s", 1.50, null ],\n  "b": {"defaultMessage": "%s", "description": "%s"},'
+    layout += ' "@b": {"x": "%s"}, "c": ""}'
     out = translate(write(tmp_path / "a.json", layout % (DOG, DOG, WOMAN, DOG, DOG)))
     assert out.read_text("utf-8") == layout % (DOG, HUND, FRAU, DOG, DOG) + "\n"
 
@@ -127,7 +126,7 @@ def test_only_the_branches_of_an_icu_message_are_translated(translate, tmp_path)
 def test_a_sentence_over_two_cues_is_translated_whole(translate, tmp_path):
     cues = "I know that the dog", "sees a cat.", f"- {DOG}\n- {WOMAN}", "<i>The dog sees\na cat.</i>"
     first, second, dialogue, italic = (
-        cue.content
+        cue.content.strip()
         for cue in srt.parse(translate(write(tmp_path / "a.srt", DOCUMENTS["a.srt"](cues))).read_text("utf-8"))
     )
     assert f"{first} {second}" == "Ich weiß, dass der Hund eine Katze sieht." and dialogue == f"- {HUND}\n- {FRAU}"
@@ -142,11 +141,7 @@ def test_a_sentence_over_two_cues_is_translated_whole(translate, tmp_path):
         ("a.po", HEADER + "\nmsgid nonsense\nwhat", "line 7"),
         ("a.xlf", "<xliff>\n<file></xliff>", "line 2"),
         ("a.json", '{\n"a": "b"\n"c": 1}', "line 3"),
-        (
-            "a.srt",
-            "1\n00:00:01,000 --> 00:00:02,000\nHi\n\n2\n00:00:0x --> later\nHo",
-            "line 5: .* times on the next line",
-        ),
+        ("a.srt", "1\n00:00:01,000 --> 00:00:02,000\nHi\n\n2\n00:00:0x --> later\nHo", "line 6: .*\n.*00:01:02,300"),
     ],
     ids=lambda value: value[:8],
 )

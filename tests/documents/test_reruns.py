@@ -43,7 +43,9 @@ def test_work_that_the_new_output_has_no_place_for_is_kept_in_a_copy(mt, trained
 
 def test_a_kept_message_that_lacks_a_new_placeholder_is_flagged(mt, trained, tmp_path):
     outcome, out = again(mt, trained, tmp_path, ".json", '{"a": "{n} dogs"}', '{"a": "Hunde"}', "--strict", expect=3)
-    assert "a lacks a placeholder" in outcome.err and json.loads(out.read_text()) == {"a": "Hunde"}
+    assert "line 1: this translation lacks a placeholder" in outcome.err and json.loads(out.read_text()) == {
+        "a": "Hunde"
+    }
 
 
 @pytest.mark.parametrize(("state", "text"), [("new", HUND), ("needs-translation", HUND), ("final", DOG)])

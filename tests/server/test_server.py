@@ -132,3 +132,9 @@ def test_waiting_requests_share_a_batch_and_a_full_queue_refuses():
     first, second, failed, fourth, refused = asyncio.run(scenario())
     assert batches[:2] == [["a"], ["bb", "", "dddd"]] and (first, second, fourth) == (["1.0"], ["0.5"], ["0.25"])
     assert isinstance(failed, ZeroDivisionError) and isinstance(refused, QueueFull)
+
+
+def test_html_is_translated_as_a_document(port):
+    page = '<html lang="en"><p>{}</p><pre>The dog</pre><img alt="{}"></html>'
+    status, answer = ask(port, GOOD | {"q": page.format(DOG.replace(" a ", "\n a "), DOG), "format": "html"})[:2]
+    assert (status, answer["translatedText"]) == (200, page.format(HUND, HUND).replace('"en"', '"de"'))

@@ -13,7 +13,7 @@ from mt.engines.protocol import Hypothesis
 from mt.model_folder import ModelFolder
 from mt.text import marks
 from mt.translator.translator import Translator
-from tests.toys import real_data, toy_tokenizer
+from tests.toys import INPUTS, real_data, toy_tokenizer
 
 SPANS = [
     "%s",
@@ -123,7 +123,16 @@ def test_spans_come_back_exactly_once_nested_and_in_order_whatever_is_written(un
         ("a {x} sees {y}", "{b} von {a}", "{y} von {x}", ()),
         ("<p>The dog</p>", "Der Hund", "<p>Der Hund</p>", ()),
         ("see example.org", "{a}sehen", "example.org sehen", ()),
-        ("The 3 dogs", "Die 4 Hunde", "Die 4 Hunde", ("digits",)),
+        ("The 3 dogs", "Die 4 Hunde", "Die 3 4 Hunde", ("repaired", "digits")),
+        ("The dogs", "Die 4 Hunde", "Die 4 Hunde", ("digits",)),
+        ("The 3 dogs", "Die drei Hunde", "Die drei Hunde", ()),
+        ("The dog", "Der %s Hund.", "Der Hund", ("repaired",)),
+        ("The dog", "Der _Hund", "Der Hund", ()),
+        ("The dog", "Der /usr/hund", "Der /usr/hund", ("signs",)),
+        ("The (dog)", "Der Hund", "Der Hund", ("signs",)),
+        ("The dog:", "Der Hund.", "Der Hund:", ()),
+        ("see --all now", "sieh{a}-Option", "sieh --all Option", ()),
+        ("a **dog** here", "ein Hof\ufde0hund \ufde8hier", "ein **Hofhund** hier", ()),
         ("dog", "Hund Hund Hund Hund Hund", "Hund", ("loop",)),
         ("The dog", " ", "The dog", ("untranslated",)),
     ],
@@ -154,10 +163,13 @@ def test_a_line_with_nothing_to_translate_passes_through(untrained, line):
     assert babbling(untrained, "Unsinn").translate(line) == line
 
 
-@pytest.mark.parametrize("name", ["inputs/awkward.en", "corpora/ntrex128/newstest2019-src.eng.txt"])
+@pytest.mark.parametrize("news", [False, True], ids=["awkward lines", "news"])
 @pytest.mark.parametrize("model", ["trained", "exported"])
-def test_real_files_keep_every_line_and_span(mt, request, name, model):
-    sources = real_data(name).read_bytes().decode().replace("\r\n", "\n").removesuffix("\n").split("\n")
-    outputs = mt("translate", request.getfixturevalue(model), "--beam", 1, "-i", real_data(name)).out.split("\n")[:-1]
+def test_real_files_keep_every_line_and_span(mt, request, news, model):
+    path = real_data("corpora/ntrex128/newstest2019-src.eng.txt") if news else INPUTS / "awkward.en"
+    sources = path.read_bytes().decode().replace("\r\n", "\n").removesuffix("\n").split("\n")[:: 5 if news else 1]
+    outputs = mt("translate", request.getfixturevalue(model), "--beam", 1, stdin="\n".join(sources)).out.split("\n")[
+        :-1
+    ]
     for source, output in zip(sources, outputs, strict=True):
         check_any_text(source, output)

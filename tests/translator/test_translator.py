@@ -8,7 +8,7 @@ from sacrebleu import sentence_chrf
 
 from mt.config.loading import revise
 from mt.model_folder import ModelFolder, write_metadata
-from mt.text.tokenizer import Tokenizer
+from mt.text.segments import Segment
 from mt.translator.glossary import Glossary
 from mt.translator.splitting import Sentence, Splitter
 from mt.translator.translator import Translator
@@ -39,8 +39,8 @@ def test_real_text_is_translated_whole(request, model, source, expected):
 def test_an_overlong_sentence_is_split_and_never_cut_off(trained):
     line, translator = " ".join([DOG[:-1]] * 60 + [WOMAN]), Translator.load(trained)
     metadata = translator.metadata
-    parts = Splitter(metadata, Tokenizer.load(trained / "model"), Glossary([]), True).split(line, "de")
-    sentences = [part for part in parts if isinstance(part, Sentence)]
+    (block,) = Splitter(metadata, translator.tokenizer, translator.decoding, Glossary([]), "de").split(Segment(line))
+    sentences = [part for part in block.parts if isinstance(part, Sentence)]
     assert " ".join(sentence.text for sentence in sentences) == line
     assert max(sentence.length for sentence in sentences) <= metadata.longest_source
     assert translator.translate(line) == " ".join(translator.translate([sentence.text for sentence in sentences]))

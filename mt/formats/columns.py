@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 from os.path import commonprefix
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from mt import languages
-from mt.corpus.pairs import Corpus
 from mt.errors import UserError
 from mt.formats.tables import Row
 
@@ -18,6 +17,19 @@ _ROWS_THAT_MAY_BE_HEADERS = 10
 _ADVICE = "Choose with $data.source_column and $data.target_column (a heading, or a number from 1)."
 
 
+class Wanted(Protocol):
+    """What the user has said about a table, if anything."""
+
+    @property
+    def source_lang(self) -> str | None: ...
+    @property
+    def target_lang(self) -> str | None: ...
+    @property
+    def source_column(self) -> str | None: ...
+    @property
+    def target_column(self) -> str | None: ...
+
+
 class Columns(NamedTuple):
     source: int
     target: int
@@ -27,7 +39,7 @@ class Columns(NamedTuple):
     width: int
 
 
-def find_columns(head: Sequence[Row], corpus: Corpus, name: str) -> Columns:
+def find_columns(head: Sequence[Row], wanted: Wanted, name: str) -> Columns:
     """`head` is the table's first rows that are not blank."""
     wide = [row for row in head if sum(bool(cell.strip()) for cell in row.cells) > 1]
     if not wide:
@@ -36,17 +48,21 @@ def find_columns(head: Sequence[Row], corpus: Corpus, name: str) -> Columns:
             "Separate source and target with a tab, or give two aligned files with $source and $target.",
         )
     for row in wide[:_ROWS_THAT_MAY_BE_HEADERS]:
-        if columns := from_header(row, corpus, name):
+        if columns := from_header(row, wanted, name):
             return columns
-    _refuse_header_of_other_languages(wide[0], corpus, name)
+    _refuse_header_of_other_languages(wide[0], wanted, name)
     width = Counter(len(row.cells) for row in wide).most_common(1)[0][0]
-    source, target = _without_header([row for row in wide if len(row.cells) == width], corpus, name)
+    source, target = _without_header([row for row in wide if len(row.cells) == width], wanted, name)
     fallback = languages.UNKNOWN
-    return Columns(source, target, corpus.source_lang or fallback, corpus.target_lang or fallback, None, width)
+    return Columns(source, target, wanted.source_lang or fallback, wanted.target_lang or fallback, None, width)
 
 
-def _labels(row: Row, corpus: Corpus) -> list[str | None]:
-    expected = [code for code in (corpus.source_lang, corpus.target_lang) if code]
+def _labels(row: Row, wanted: Wanted) -> list[str | None]:
+    return labels_of(row, [code for code in (wanted.source_lang, wanted.target_lang) if code])
+
+
+def labels_of(row: Row, expected: Sequence[str]) -> list[str | None]:
+    """The language that each cell names, if any."""
     labels = [languages.from_label(cell, expected) for cell in row.cells]
     # "id" is Indonesian and "no" Norwegian, but far more often they head a column of row numbers.
     counts_rows = {"id", "no", "nr"} - {code.lower() for code in expected}
@@ -55,11 +71,11 @@ def _labels(row: Row, corpus: Corpus) -> list[str | None]:
     ]
 
 
-def from_header(row: Row, corpus: Corpus, name: str) -> Columns | None:
+def from_header(row: Row, wanted: Wanted, name: str) -> Columns | None:
     """The columns that this row's headings point to, or None if it is no header."""
     headings = [cell.strip().casefold() for cell in row.cells]
-    labels = _labels(row, corpus)
-    asked = ((corpus.source_column, corpus.source_lang), (corpus.target_column, corpus.target_lang))
+    labels = _labels(row, wanted)
+    asked = ((wanted.source_column, wanted.source_lang), (wanted.target_column, wanted.target_lang))
     found = [_candidates(*asked[side], _ROLES[side], headings, labels) for side in (0, 1)]
     for side in (0, 1):  # a side that nothing was said about takes a language that the other side leaves
         if not found[side] and asked[side] == (None, None):
@@ -81,8 +97,8 @@ def from_header(row: Row, corpus: Corpus, name: str) -> Columns | None:
     (source,), (target,) = found
     if max(source, target) >= len(labels):
         return None
-    source_lang = corpus.source_lang or labels[source] or languages.UNKNOWN
-    target_lang = corpus.target_lang or labels[target] or languages.UNKNOWN
+    source_lang = wanted.source_lang or labels[source] or languages.UNKNOWN
+    target_lang = wanted.target_lang or labels[target] or languages.UNKNOWN
     return Columns(source, target, source_lang, target_lang, row, len(row.cells))
 
 
@@ -97,13 +113,13 @@ def _candidates(
     return by_language or [index for index, heading in enumerate(headings) if heading in roles]
 
 
-def _refuse_header_of_other_languages(row: Row, corpus: Corpus, name: str) -> None:
-    if corpus.source_column and corpus.target_column:
+def _refuse_header_of_other_languages(row: Row, wanted: Wanted, name: str) -> None:
+    if wanted.source_column and wanted.target_column:
         return
-    offered = [label for label in _labels(row, corpus) if label]
-    wanted = [code for code in (corpus.source_lang, corpus.target_lang) if code]
-    missing = [code for code in wanted if not languages.best_matches(code, offered)]
-    if missing and (len(set(offered)) > 1 or len(missing) < len(wanted)):
+    offered = [label for label in _labels(row, wanted) if label]
+    codes = [code for code in (wanted.source_lang, wanted.target_lang) if code]
+    missing = [code for code in codes if not languages.best_matches(code, offered)]
+    if missing and (len(set(offered)) > 1 or len(missing) < len(codes)):
         raise UserError(
             f"{name}, line {row.line}: no column is headed {' or '.join(missing)}. "
             f"The headings are: {', '.join(filter(None, row.cells))}.",
@@ -111,9 +127,9 @@ def _refuse_header_of_other_languages(row: Row, corpus: Corpus, name: str) -> No
         )
 
 
-def _without_header(rows: Sequence[Row], corpus: Corpus, name: str) -> tuple[int, int]:
+def _without_header(rows: Sequence[Row], wanted: Wanted, name: str) -> tuple[int, int]:
     width = len(rows[0].cells)
-    given = corpus.source_column, corpus.target_column
+    given = wanted.source_column, wanted.target_column
     for column in filter(None, given):
         if not column.isdigit() or not 1 <= int(column) <= width:
             raise UserError(f"{name} has no column {column}. Its first row is: {' | '.join(rows[0].cells)}", _ADVICE)

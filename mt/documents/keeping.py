@@ -1,0 +1,98 @@
+"""Which translations of an earlier output are kept, for every format. None ever moves to another source."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple, TypeVar
+
+from mt.documents.record import Entry, Record, group_of, short_hash
+from mt.formats.document import Document, Unit
+
+T = TypeVar("T")
+
+
+class Earlier(NamedTuple):
+    """A translation in the earlier output."""
+
+    unit: Unit
+    text: str
+    source: str | None  # the hash of what it translates, if the record tells
+    by_machine: bool  # the record shows that nobody has changed it
+
+
+def earlier_translations(output: Document, record: Record) -> list[Earlier]:
+    if output.bilingual:
+        return [Earlier(unit, unit.target, short_hash(unit.source), False) for unit in output.units if unit.target]
+    entries, entry_of = _grouped(record.entries, lambda entry: entry.group), {}
+    for group, indexes in _grouped(range(len(output.units)), lambda index: group_of(output.units[index])).items():
+        texts = [short_hash(output.units[index].source) for index in indexes]
+        for then, now in _aligned([entry.text for entry in entries[group]], texts, follow_edits=True):
+            entry_of[indexes[now]] = entries[group][then]
+    return [_with_entry(unit, entry_of.get(index)) for index, unit in enumerate(output.units)]
+
+
+def _with_entry(unit: Unit, entry: Entry | None) -> Earlier:
+    if entry is None:
+        return Earlier(unit, unit.source, None, False)
+    return Earlier(unit, unit.source, entry.source, entry.by_machine and entry.text == short_hash(unit.source))
+
+
+def kept_translations(document: Document, earlier: Sequence[Earlier]) -> dict[int, Earlier]:
+    """For the index of a unit, the translation that it keeps. Units in a series go by source, and the rest by key."""
+    units, kept, taken = document.units, {}, set()
+    old_series = _grouped(range(len(earlier)), lambda index: earlier[index].unit.series)
+    for series, indexes in _grouped(range(len(units)), lambda index: units[index].series).items():
+        if series is None:
+            continue
+        old_sources = [earlier[index].source for index in old_series[series]]
+        for then, now in _aligned(old_sources, [short_hash(units[index].source) for index in indexes]):
+            kept[indexes[now]] = earlier[old_series[series][then]]
+            taken.add(old_series[series][then])
+
+    old_keys = _grouped((each for index, each in enumerate(earlier) if index not in taken), lambda each: each.unit.key)
+    waiting = (index for index in range(len(units)) if index not in kept and units[index].key is not None)
+    for key, indexes in _grouped(waiting, lambda index: units[index].key).items():
+        # A repeated key tells nothing about a text unless it holds the source too, or is repeated as often as before.
+        if document.bilingual or len(indexes) == len(old_keys[key]):
+            for index, old in zip(indexes, old_keys[key], strict=False):
+                if not (old.by_machine and is_outdated(old, units[index])):
+                    kept[index] = old
+    return {index: old for index, old in kept.items() if not units[index].target}
+
+
+def is_outdated(old: Earlier, unit: Unit) -> bool:
+    """Whether the source under its key has changed since it was translated."""
+    return old.source not in (None, short_hash(unit.source))
+
+
+def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> defaultdict[Hashable, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def _aligned(old: Sequence[Hashable], new: Sequence[Hashable], follow_edits: bool = False) -> list[tuple[int, int]]:
+    """Pairs of indexes: of equal items in the same order, and then of equal items that have moved.
+
+    With `follow_edits`, also of items that were changed where they stand: as many new ones between the same neighbours.
+    """
+    steps = SequenceMatcher(None, old, new, autojunk=len(new) > 5000).get_opcodes()
+    pairs = {
+        then: now
+        for kind, old_start, old_end, new_start, new_end in steps
+        if kind == "equal"
+        for then, now in zip(range(old_start, old_end), range(new_start, new_end), strict=True)
+    }
+    unpaired = _grouped((then for then in reversed(range(len(old))) if then not in pairs), old.__getitem__)
+    placed = set(pairs.values())
+    for now, item in enumerate(new):
+        if now not in placed and unpaired[item]:
+            pairs[unpaired[item].pop()] = now
+            placed.add(now)
+    for _, old_start, old_end, new_start, new_end in steps if follow_edits else ():
+        before = [then for then in range(old_start, old_end) if then not in pairs]
+        after = [now for now in range(new_start, new_end) if now not in placed]
+        if len(before) == len(after):
+            pairs.update(zip(before, after, strict=True))
+    return list(pairs.items())

@@ -1,0 +1,115 @@
+"""Android's string resources."""
+
+import re
+from collections.abc import Iterator
+from typing import Self
+from xml.parsers import expat
+
+from mt.errors import UserError
+from mt.formats.document import Edit, Place, TextDocument, Unit
+from mt.text.normalization import joined_surrogates
+from mt.text.plurals import plural_sources
+from mt.text.segments import Code, Segment
+from mt.text.syntaxes.xml import Node, Xml, parse_nodes
+
+_TOKEN = re.compile(r'\\u([0-9A-Fa-f]{4})|\\(.)|(")|([ \t\n]+)', re.DOTALL)
+_ESCAPES = {"n": "\n", "t": "\t"}
+_NEEDS_AN_ESCAPE = re.compile(r"""[\\'"\n\t]|\A[@? ]| \Z|(?<= ) """)
+_REFERENCE = re.compile(r"\s*[@?][\w:*+./-]+\s*")
+_DECLARED_ENCODING = re.compile(r"""\A<\?xml[^>]*encoding=["'](?![uU][tT][fF]-8)([\w-]+)""")
+
+
+class _AndroidString(Xml):
+    """XML, and within that Android's own escapes. Outside double quotes, a run of white space is one space."""
+
+    def encloses_text(self, element: Node) -> bool:
+        return bool(element.children) and not element.name.endswith(":g")
+
+    def code(self, element: Node, spelling: str) -> Code:
+        return Code(spelling, "placeholder" if element.name.endswith(":g") else "tag")
+
+    def parse(self, string: str) -> Segment:
+        quoted = False
+
+        def meaning(token: re.Match[str]) -> str:
+            nonlocal quoted
+            code_unit, escaped, quote, spaces = token.groups()
+            if quote:
+                quoted = not quoted
+                return ""
+            if spaces:
+                return spaces if quoted else " "
+            return chr(int(code_unit, 16)) if code_unit else _ESCAPES.get(escaped, escaped)
+
+        segment = super().parse(string.strip(" \t\n"))
+        return segment.with_text(joined_surrogates(_TOKEN.sub(meaning, segment.text)))
+
+    def render(self, segment: Segment) -> str:
+        spellings = {"\n": "\\n", "\t": "\\t", " ": "\\u0020"}
+        text = _NEEDS_AN_ESCAPE.sub(lambda sign: spellings.get(sign[0], "\\" + sign[0]), segment.text)
+        return super().render(segment.with_text(text))
+
+
+_STRING = _AndroidString()
+
+
+class AndroidDocument(TextDocument):
+    def find_places(self) -> Iterator[Place]:
+        try:
+            self._root = parse_nodes(self.file.text)
+        except expat.ExpatError as error:
+            raise UserError(
+                f"{self.file.path}, line {getattr(error, 'lineno', 1)}: not well-formed XML ({error}).",
+                "Correct it there.",
+            ) from None
+        if self._root.name != "resources":
+            raise UserError(
+                f"{self.file.path} is XML, but not Android's resources: its top element is <{self._root.name}>.",
+                "Convert it to XLIFF or PO, with Okapi's Tikal or itstool.",
+            )
+        for resource in self._translatable("string", "plurals", "string-array"):
+            name = resource.name, resource.attributes.get("name"), resource.attributes.get("product")
+            if resource.name == "string":
+                yield from self._place(resource, key=name)
+            for item in resource.elements("item"):
+                if resource.name == "plurals":
+                    yield from self._place(item, key=(*name, item.attributes.get("quantity")))
+                else:
+                    yield from self._place(item, series=name)
+
+    def _translatable(self, *names: str) -> list[Node]:
+        resources = self._root.elements(*names) if self._root.attributes.get("translatable") != "false" else []
+        return [each for each in resources if each.attributes.get("translatable") != "false"]
+
+    def _content(self, element: Node) -> str:
+        return self.file.text[element.content_start : element.content_end]
+
+    def _place(self, element: Node, key: object = None, series: object = None) -> Iterator[Place]:
+        source = self._content(element)
+        if source.strip() and not _REFERENCE.fullmatch(source):
+            unit = Unit(key, source, self.file.line_at(element.start), _STRING, series=series)
+            yield Place(element.content_start, element.content_end, unit)
+
+    def prepared(self, earlier: Self | None) -> Self:
+        edits = [edit for plurals in self._translatable("plurals") for edit in self._plural_edits(plurals)]
+        if declared := _DECLARED_ENCODING.match(self.file.text):
+            edits.append(Edit(*declared.span(1), "utf-8"))
+        return self.with_edits(edits)
+
+    def _plural_edits(self, plurals: Node) -> Iterator[Edit]:
+        text = self.file.text
+        items = {item.attributes.get("quantity", ""): item for item in plurals.elements("item")}
+        sources = plural_sources({quantity: self._content(item) for quantity, item in items.items()}, self.direction)
+
+        def indent(item: Node) -> str:
+            return text[len(text[: item.start].rstrip()) : item.start]
+
+        for quantity, item in items.items():
+            if quantity not in sources:
+                yield Edit(item.start - len(indent(item)), item.end, "")
+            elif sources[quantity] != quantity:
+                yield Edit(item.content_start, item.content_end, self._content(items[sources[quantity]]))
+        for quantity in (each for each in sources if each not in items):
+            other = items["other"]
+            added = f'<item quantity="{quantity}">{self._content(other)}</item>{indent(other)}'
+            yield Edit(other.start, other.start, added)

@@ -1,0 +1,109 @@
+"""Markdown, as CommonMark with GitHub's tables. A unit is a paragraph, a heading or a cell."""
+
+import json
+import re
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import yaml
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from mt.errors import UserError
+from mt.formats.document import Place, TextDocument, Unit
+from mt.formats.html import html_places
+from mt.text.syntaxes.html import tags_of
+from mt.text.syntaxes.markdown import Markdown
+
+_DEEPEST = 100
+_FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n(?!\n)(.*?\n)(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER_TEXTS = {"title", "subtitle", "description", "summary"}
+# At the start of a line these would begin a list, or underline a heading.
+_BLOCK_MARK = re.compile(r"^( *\d{1,9}(?=[.)](?: |$))| *(?=[-+=]+(?: |$)))", re.MULTILINE)
+
+
+class MarkdownDocument(TextDocument):
+    def find_places(self) -> Iterator[Place]:
+        text = self.file.text.replace("\r", " ")
+        if front_matter := _FRONT_MATTER.match(text):
+            yield from self._front_matter_places(front_matter)
+            text = "\n" * front_matter[0].count("\n") + text[front_matter.end() :]
+        environment: dict[str, Any] = {}
+        parser = MarkdownIt("commonmark", {"maxNesting": _DEEPEST}).enable("table").disable("inline")
+        self._tokens = parser.parse(text, environment)
+        syntax = Markdown(environment.get("references", {}))
+        done_until = 0
+        for before, token in zip([None, *self._tokens], self._tokens, strict=False):
+            if token.map and token.level >= _DEEPEST - 1:
+                raise UserError(
+                    f"{self.file.path}, line {token.map[0] + 1}: nested past the limit of {_DEEPEST} levels.",
+                    "Nest it less deeply.",
+                )
+            if token.type == "html_block":
+                yield from self._html_places(token)
+            elif token.type == "inline" and before and token.content:
+                place = self._inline_place(token, before, syntax, done_until)
+                done_until = place.end
+                yield place
+
+    def _inline_place(self, token: Token, parent: Token, syntax: Markdown, done_until: int) -> Place:
+        """The parser gives only the lines of a text, so it is looked for in them."""
+        assert token.map
+        text, starts = self.file.text, self.file.line_starts
+        first, last = token.map[0], token.map[0] + token.content.count("\n")
+        lines = token.content.split("\n")
+        if parent.type in ("td_open", "th_open"):
+            origin, spelled = "cell", token.content.replace("|", "\\|")
+            start = text.index(spelled, max(starts[first], done_until))
+            end = start + len(spelled)
+        elif parent.markup.startswith("#"):
+            origin, start = "", text.index(token.content, text.index(parent.markup, starts[first]) + len(parent.markup))
+            end = start + len(token.content)
+        else:
+            start = text.rindex(lines[0].strip().partition("\r")[0], starts[first], starts[first + 1])
+            end = starts[last] + len(text[starts[last] : starts[last + 1]].rstrip())
+            origin = "\n" + re.sub(r"[^>\t]", " ", text[starts[first] : start])  # what a further line begins with
+        return Place(start, end, Unit(None, token.content, first + 1, syntax, series="text", origin=origin))
+
+    def _html_places(self, token: Token) -> Iterator[Place]:
+        assert token.map
+        text, starts = self.file.text, self.file.line_starts
+        start, end = text.index("<", starts[token.map[0]]), min(starts[token.map[1]], len(text))
+        if ">" in text[starts[token.map[0]] : start] and token.map[1] > token.map[0] + 1:
+            return  # inside a quotation, its lines begin with signs that are no part of the HTML
+        tags = [tag._replace(start=start + tag.start, end=start + tag.end) for tag in tags_of(text[start:end])]
+        yield from html_places(self.file, tags, start, end)
+
+    def _front_matter_places(self, match: re.Match[str]) -> Iterator[Place]:
+        try:
+            root = yaml.compose(match[2], yaml.SafeLoader) if match[1] == "---" else None
+        except (yaml.YAMLError, RecursionError):
+            return
+        for key, value in root.value if isinstance(root, yaml.MappingNode) else ():
+            is_text = (
+                isinstance(value, yaml.ScalarNode)
+                and value.value.strip()
+                and value.start_mark.index > key.end_mark.index
+            )
+            if is_text and str(key.value) in _FRONT_MATTER_TEXTS:
+                start = match.start(2) + value.start_mark.index
+                end = start + len(match[2][value.start_mark.index : value.end_mark.index].rstrip())
+                yield Place(start, end, Unit(key.value, value.value.strip(), self.file.line_at(start), origin="yaml"))
+
+    def spelled(self, unit: Unit, text: str) -> str:
+        match unit.origin:
+            case "yaml":
+                is_plain = yaml.safe_dump(text, allow_unicode=True, width=len(text) + 1).startswith(text + "\n")
+                return text if is_plain else json.dumps(text, ensure_ascii=False)
+            case "cell":
+                return text.replace("|", "\\|").replace("\n", " ")
+            case "":
+                return text.replace("\n", " ")
+            case str(line_start):
+                marks_before = {mark[0] for mark in _BLOCK_MARK.finditer(unit.source)}
+                escaped = _BLOCK_MARK.sub(lambda mark: mark[0] if mark[0] in marks_before else mark[0] + "\\", text)
+                return escaped.replace("\n", line_start)
+        return text
+
+    def structure(self) -> Hashable:
+        return super().structure(), tuple((token.type, token.tag) for token in self._tokens)

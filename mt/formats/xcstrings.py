@@ -1,0 +1,129 @@
+"""Xcode's string catalogues, which hold every language in one JSON file."""
+
+import copy
+import json
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from mt import languages
+from mt.errors import UserError
+from mt.formats.document import Document, File, Filling, Unit
+from mt.formats.json_catalogue import load_json
+from mt.languages import Direction
+from mt.text.plurals import plural_sources
+
+Path = tuple[str, ...]
+
+_EMPTY_OBJECT = re.compile(r"^( *)(.*) : \{\}(,?)$", re.MULTILINE)
+
+
+class XcstringsDocument(Document):
+    bilingual = True
+
+    def __init__(self, file: File, direction: Direction) -> None:
+        super().__init__(file, direction)
+        self._catalogue = load_json(file)
+        try:
+            self._source_lang: str = self._catalogue["sourceLanguage"].strip()
+            self._entries: dict[str, Any] = self._catalogue["strings"]
+            present = {code for entry in self._entries.values() for code in entry.get("localizations", {})}
+            matches = languages.best_matches(direction.target_lang, sorted(present - {self._source_lang}))
+            same_region = [
+                code
+                for code in matches
+                if languages.parse(code).region in ("", languages.parse(direction.target_lang).region)
+            ]
+            self._target_lang = same_region[0] if same_region else direction.target_lang
+            _ = self.units
+        except (KeyError, TypeError, AttributeError):
+            raise UserError(f"{file.path} is not a string catalogue as Xcode writes it.", "Export it again.") from None
+
+    def declared_languages(self) -> list[tuple[str | None, str | None]]:
+        return [(self._source_lang, None)]
+
+    @cached_property
+    def units(self) -> list[Unit]:
+        found = []
+        for key, entry in self._entries.items():
+            if entry.get("shouldTranslate") is False:
+                continue
+            own = entry.get("localizations", {}).get(self._target_lang, {})
+            existing, needed = dict(_string_units(own)), dict(_string_units(self._needed(key)))
+            # A translator may vary by number where the source does not, or the other way round.
+            has_another_shape = existing and needed.keys().isdisjoint(existing)
+            for path in existing if has_another_shape else needed:
+                source, old = needed.get(path, {}).get("value", key), existing.get(path, {})
+                is_copy_to_do = old.get("state") == "new" and old.get("value") == source
+                target = "" if is_copy_to_do else old.get("value", "")
+                if source.strip():
+                    found.append(
+                        Unit((key, path, source), source, 0, target=target, origin=(key, path, old.get("state")))
+                    )
+        return found
+
+    def _needed(self, key: str) -> dict[str, Any]:
+        """The source's localisation, with the target language's plural forms. Without one, the key is the text."""
+        own = self._entries[key].get("localizations", {}).get(self._source_lang)
+        return _with_plural_forms(own, self.direction) if own else {"stringUnit": {"value": key}}
+
+    def remarks(self) -> set[str]:
+        """The comments, and the translations into other languages."""
+        return {
+            json.dumps([key, name, value], sort_keys=True)
+            for key, entry in self._entries.items()
+            for name, value in {"comment": entry.get("comment"), **entry.get("localizations", {})}.items()
+            if value and name not in (self._source_lang, self._target_lang)
+        }
+
+    def written(self, fillings: Mapping[int, Filling]) -> File:
+        if self._target_lang == languages.UNKNOWN:
+            raise UserError(
+                f"{self.file.path} needs the name of the target language, which the model lacks.", "Give it with $to."
+            )
+        if not fillings:
+            return self.file
+        catalogue = copy.deepcopy(self._catalogue)
+        for index, filling in fillings.items():
+            key, path, _ = self.units[index].origin
+            entry = catalogue["strings"][key]
+            node = _member(_member(entry, "localizations"), self._target_lang)
+            model = self._needed(key)
+            for name in path:
+                node, model = _member(node, name), model.get(name, {})
+                node.update({field: value for field, value in model.items() if field in ("argNum", "formatSpecifier")})
+            state = filling.kept.origin[2] if filling.kept else "needs_review"
+            _member(node, "stringUnit").update(state=state, value=filling.text)
+        text = json.dumps(catalogue, indent=2, separators=(",", " : "), ensure_ascii=False)
+        text = _EMPTY_OBJECT.sub(r"\1\2 : {\n\n\1}\3", text)  # as Xcode does
+        return self.file.with_text(text + ("\n" if self.file.text.endswith("\n") else ""))
+
+
+def _member(node: dict[str, Any], name: str) -> dict[str, Any]:
+    """A member that is missing is added, in the alphabetical order that Xcode keeps."""
+    if name not in node:
+        members = sorted((node | {name: {}}).items(), key=lambda member: member[0])
+        node.clear()
+        node.update(members)
+    member: dict[str, Any] = node[name]
+    return member
+
+
+def _string_units(node: Mapping[str, Any], path: Path = ()) -> Iterator[tuple[Path, dict[str, str]]]:
+    for name, member in node.items():
+        if name == "stringUnit":
+            yield path, member
+        elif isinstance(member, dict):
+            yield from _string_units(member, (*path, name))
+
+
+def _with_plural_forms(node: Mapping[str, Any], direction: Direction) -> dict[str, Any]:
+    adapted = {
+        name: _with_plural_forms(member, direction) if isinstance(member, dict) else member
+        for name, member in node.items()
+    }
+    if forms := adapted.get("plural"):
+        texts = {category: form.get("stringUnit", {}).get("value", "") for category, form in forms.items()}
+        adapted["plural"] = {category: forms[source] for category, source in plural_sources(texts, direction).items()}
+    return adapted

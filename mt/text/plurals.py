@@ -1,0 +1,52 @@
+"""Which plural forms a language needs, by the Unicode CLDR, and which form of the source each is made from."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from mt import languages
+from mt.languages import Direction
+
+CATEGORIES = ("zero", "one", "two", "few", "many", "other")
+_SIGNS_OF_A_COUNT = re.compile(r"[%{#]|:count")
+
+
+@cache
+def plural_numbers(language: str, ordinal: bool = False) -> dict[str, list[int]]:
+    """The language's categories, each with the whole numbers below 200 that take it. Empty if it is unknown."""
+    locale = languages.locale(language)
+    if locale is None:
+        return {}
+    rule = locale.ordinal_form if ordinal else locale.plural_form
+    return {
+        category: [number for number in range(200) if rule(number) == category]
+        for category in CATEGORIES
+        if category in rule.tags or category == "other"
+    }
+
+
+def singular_serves(numbers: Sequence[int], singular: str, plural: str) -> bool:
+    """Whether the form for these numbers can be made from the singular: "one file" cannot stand for 21."""
+    shows_the_count = set(_SIGNS_OF_A_COUNT.findall(plural)) <= set(_SIGNS_OF_A_COUNT.findall(singular))
+    return 1 in numbers and 2 not in numbers and (max(numbers) == 1 or shows_the_count)
+
+
+def plural_sources(forms: Mapping[str, str], direction: Direction, ordinal: bool = False) -> dict[str, str]:
+    """For each category that the translation needs, the category of `forms` to translate.
+
+    Nothing is added if the source's language has all the same categories, since its author has then left them out.
+    A form for zero stays, which many programs use in any language.
+    """
+    needed = plural_numbers(direction.target_lang, ordinal)
+    if not needed or "other" not in forms:
+        return {category: category for category in forms}
+    adds_forms = not needed.keys() <= plural_numbers(direction.source_lang, ordinal).keys()
+    sources = {}
+    for category in CATEGORIES:
+        if category in forms and (category in needed or category == "zero"):
+            sources[category] = category
+        elif category in needed and adds_forms:
+            sources[category] = "other"
+    if sources.get("one") == "one" and not singular_serves(needed["one"], forms["one"], forms["other"]):
+        sources["one"] = "other"
+    return sources

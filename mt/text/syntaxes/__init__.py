@@ -1,0 +1,1 @@
+"""The inline syntaxes: how each spells text and codes in a string."""

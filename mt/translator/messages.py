@@ -1,0 +1,76 @@
+"""A string as the segments to translate, and their translations as a string again."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from mt.languages import Direction
+from mt.text.segments import PLAIN, SLOT, Code, Segment, Syntax
+from mt.text.syntaxes import icu
+
+
+class Text(NamedTuple):
+    """A string to translate, as its format spells it."""
+
+    string: str
+    syntax: Syntax = PLAIN
+    context: str = ""  # what tells it from the same string elsewhere, as gettext's msgctxt does
+
+
+class Message:
+    """Most strings are one segment. The branches of an ICU message, and a tag's `alt`, are further ones."""
+
+    def __init__(self, string: str, syntax: Syntax, direction: Direction) -> None:
+        """Raises `icu.TooDeep`."""
+        self._syntax = syntax
+        self._segment = syntax.parse(string)
+        message = icu.parse(self._segment)
+        self._icu = message and message.with_plural_forms(direction)
+        self._inner = {
+            code: [Message(code.text[start:end], inner_syntax, direction) for start, end, inner_syntax in code.inner]
+            for code in self._segment.codes
+            if code.inner
+        }
+
+    def segments(self) -> list[tuple[Segment, Syntax]]:
+        own = self._icu.segments() if self._icu else [self._segment]
+        inner = [each for messages in self._inner.values() for message in messages for each in message.segments()]
+        return [(segment, self._syntax) for segment in own] + inner
+
+    def rendered(self, translations: Iterator[Segment]) -> str | None:
+        """Takes a translation for each of `segments`. None if no spelling of it reads back with the same codes."""
+        segment = self._icu.rendered(translations) if self._icu else next(translations)
+        respelled = {code: _with_inner(code, messages, translations) for code, messages in self._inner.items()}
+        if self._syntax is PLAIN:
+            return segment.spelled()
+        segment = Segment(segment.text, tuple(respelled.get(code, code) for code in segment.codes))
+        for attempt in (segment, _with_spaces_around_codes(segment)):
+            string = self._syntax.render(attempt)
+            if _spellings(self._syntax.parse(string)) == _spellings(attempt):
+                return string
+        return None
+
+
+def _with_inner(code: Code, messages: list[Message], translations: Iterator[Segment]) -> Code:
+    pieces, done_until = [], 0
+    for (start, end, _), message in zip(code.inner, messages, strict=True):
+        pieces += [code.text[done_until:start], message.rendered(translations) or code.text[start:end]]
+        done_until = end
+    return replace(code, text="".join(pieces) + code.text[done_until:])
+
+
+def _spellings(segment: Segment) -> Counter[str]:
+    return Counter(code.text for code in segment.codes if code.kind != "wrap")
+
+
+def _with_spaces_around_codes(segment: Segment) -> Segment:
+    """Markup such as Markdown's depends on its neighbours, and is safe with a space on its outer side."""
+    first, *rest = segment.text.split(SLOT)
+    text = first
+    for code, after in zip(segment.codes, rest, strict=True):
+        if code.kind not in ("break", "wrap"):
+            text += " " if code.role != "closing" and text[-1:].strip() else ""
+            after = " " + after if code.role != "opening" and after[:1].strip() else after
+        text += SLOT + after
+    return segment.with_text(text)
