@@ -16,8 +16,8 @@ def open_device(name: str, threads: int | None, local_rank: int = 0) -> torch.de
     """Check that the device exists, and set up torch for it."""
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
         raise UserError(f"there is no device '{name}'.", "$device should be auto, cpu, mps, cuda or cuda:N.")
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    if name == "auto":  # never MPS, which is unmeasured and keeps memory for every new shape of batch
+        name = "cuda" if torch.cuda.is_available() else "cpu"
     device = torch.device(f"cuda:{local_rank}" if name == "cuda" else name)
     present = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
     if (device.index or 0) >= present[device.type]:
