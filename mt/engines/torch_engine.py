@@ -1,5 +1,6 @@
 """Running our own model, or an ensemble of several, in torch."""
 
+import copy
 import logging
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -37,11 +38,23 @@ def load_model(folder: ModelFolder) -> Transformer:
     return model.eval()
 
 
+def _with_weights_in(dtype: torch.dtype, model: Transformer) -> Transformer:
+    """Converted once, where autocast would convert them at every step. The tables of positions stay in fp32."""
+    if model.output_bias.dtype == dtype:
+        return model
+    converted = {id(each): torch.nn.Parameter(each.to(dtype), requires_grad=False) for each in model.parameters()}
+    return copy.deepcopy(model, converted)
+
+
 class TorchEngine:
     can_sample = True
 
-    def __init__(self, models: Sequence[Transformer], tokenizer: Tokenizer) -> None:
+    def __init__(
+        self, models: Sequence[Transformer], tokenizer: Tokenizer, search_dtype: torch.dtype = torch.float32
+    ) -> None:
+        """Search in half precision can let the batch decide between near ties. Scoring is always in fp32."""
         self._models, self._tokenizer = models, tokenizer
+        self._searched = [_with_weights_in(search_dtype, model) for model in models]
         self._device = models[0].output_bias.device
         self._banned = torch.tensor(tokenizer.never_written, device=self._device)
         self._halvings = 0
@@ -50,7 +63,9 @@ class TorchEngine:
         def search(batch: list[int]) -> list[list[Hypothesis]]:
             sources, caps, seeds = zip(*(requests[index] for index in batch), strict=True)
             source = Packed.of(sources, self._device)
-            states = [IncrementalDecoder(model, source, self._banned) for model in self._models]
+            states = [
+                IncrementalDecoder(model, source, config.beam, max(caps), self._banned) for model in self._searched
+            ]
             state: DecodeState = states[0] if len(states) == 1 else Ensemble(states)
             bounds = Bounds(self._tokenizer.start, self._tokenizer.end, torch.tensor(caps, device=self._device))
             if config.sample:

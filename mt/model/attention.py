@@ -19,10 +19,12 @@ def attention_weights(query: Tensor, key: Tensor, mask: Tensor) -> Tensor:
 
 
 @fast_paths.in_fp32_on_a_cpu
-def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
-    """The weighted mean of the values for each query."""
+def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, is_causal: bool) -> Tensor:
+    """The weighted mean of the values for each query. `is_causal` says that the mask is `causal_mask`."""
     if fast_paths.products_beat_fused_attention(key):
         return attention_weights(query, key, mask) @ value
+    if is_causal:  # flash attention takes no mask, but knows this one
+        return F.scaled_dot_product_attention(query, key, value, is_causal=True)
     return F.scaled_dot_product_attention(query, key, value, mask.to(query.dtype))
 
 
@@ -39,6 +41,7 @@ class Context:
     mask: Tensor  # hides the tokens that may not be attended to
     rotation: Tensor | None  # for rotary positions
     recorded_weights: list[Tensor] | None  # if given, each attention block appends its weights
+    is_causal: bool = False  # whether the mask is `causal_mask`
 
 
 class Attention(nn.Module):
@@ -61,6 +64,6 @@ class Attention(nn.Module):
         key, value = self.keys_and_values(memory, memory_context.layout, rotation)
         if context.recorded_weights is not None:
             context.recorded_weights.append(attention_weights(query, key, memory_context.mask))
-        mixed = attend(query, key, value, memory_context.mask)
+        mixed = attend(query, key, value, memory_context.mask, memory_context.is_causal)
         output: Tensor = self.output(context.layout.unpad(mixed))
         return output

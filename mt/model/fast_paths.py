@@ -1,6 +1,6 @@
 """Quicker ways to get the textbook's results on a CPU. Each is tested against the plain computation.
 
-On a GPU, and under `torch.compile`, the plain operations run instead.
+On a GPU the plain operations run instead, and under `torch.compile` the plain dropout does.
 """
 
 from collections.abc import Callable, Iterator
@@ -21,7 +21,7 @@ _FAST_ROW = 16
 _LONGEST_FOR_PRODUCTS = 96
 _MASK_POOL_SIZE = 1 << 21
 
-Attend = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
+Attend = Callable[[Tensor, Tensor, Tensor, Tensor, bool], Tensor]
 
 _thread_generator: ContextVar[torch.Generator | None] = ContextVar("thread_generator", default=None)
 
@@ -47,11 +47,11 @@ def in_fp32_on_a_cpu(attend: Attend) -> Attend:
     """Attention's products are small, and of new sizes each time, for which half precision would compile kernels."""
 
     @wraps(attend)
-    def wrapped(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
+    def wrapped(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, is_causal: bool) -> Tensor:
         if not _in_half_precision_on_a_cpu(query):
-            return attend(query, key, value, mask)
+            return attend(query, key, value, mask, is_causal)
         with torch.autocast("cpu", enabled=False):
-            return attend(query.float(), key.float(), value.float(), mask).to(value.dtype)
+            return attend(query.float(), key.float(), value.float(), mask, is_causal).to(value.dtype)
 
     return wrapped
 
@@ -63,8 +63,10 @@ def cast_once(x: Tensor) -> Tensor:
 
 @contextmanager
 def seeded_dropout(seed: int, device: torch.device) -> Iterator[None]:
-    """Masks follow from `seed`. On a CPU that holds for this thread, whatever other threads draw meanwhile."""
-    if device.type != "cpu":
+    """Masks follow from `seed`. On a CPU, uncompiled, that holds whatever other threads draw meanwhile."""
+    if device.type == "cpu":
+        torch.default_generator.manual_seed(seed)  # compiled code draws from this one
+    else:
         torch.manual_seed(seed)
     before = _thread_generator.set(torch.Generator().manual_seed(seed) if device.type == "cpu" else None)
     try:

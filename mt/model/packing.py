@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -31,14 +32,14 @@ def group_by_length(lengths: Sequence[int], padded_tokens: int) -> Iterator[list
 class Packed:
     """Several sentences end to end, and where each token lies in a padded grid.
 
-    The list may end in filler, which rounds its size up and belongs to no sentence.
+    The list may end in filler, which rounds its size up and belongs to no sentence. The grid may end in empty rows.
     """
 
     ids: Tensor  # (tokens,)
     positions: Tensor  # (tokens,) the place of each token in its sentence
     sentences: Tensor  # (tokens,) the sentence of each token
     is_token: Tensor | None  # (tokens,) False for filler; None if there is none
-    grid: Tensor  # (sentences, longest) the token in each cell; padding repeats the sentence's last
+    grid: Tensor  # (sentences, longest) the token in each cell; padding repeats some real token
     real: Tensor  # (sentences, longest) False for padding
 
     @classmethod
@@ -65,6 +66,20 @@ class Packed:
     def of(cls, sentences: Sequence[Sequence[int]], device: torch.device) -> Self:
         return cls.pack(np.concatenate(sentences), np.array([len(ids) for ids in sentences])).to(device)
 
+    def filled(self, tokens: int, sentences: int, longest: int) -> Self:
+        """With a list and a grid of these sizes, which must be at least its own."""
+        filler = (0, tokens - len(self.ids))
+        padding = (0, longest - self.grid.shape[1], 0, sentences - len(self.grid))
+        is_token = torch.ones_like(self.ids, dtype=torch.bool) if self.is_token is None else self.is_token
+        return type(self)(
+            ids=F.pad(self.ids, filler),
+            positions=F.pad(self.positions, filler),
+            sentences=F.pad(self.sentences, filler),
+            is_token=F.pad(is_token, filler),
+            grid=F.pad(self.grid, padding),
+            real=F.pad(self.real, padding),
+        )
+
     def to(self, device: torch.device) -> Self:
         moved = {name: to_device(each, device) for name, each in vars(self).items() if each is not None}
         return replace(self, **moved)
@@ -77,6 +92,7 @@ class Layout:
         self.heads = heads
         self.sentences, self.longest = tokens.real.shape
         self.padding_mask = torch.where(tokens.real, 0.0, -torch.inf)[:, None, None, :]
+        self.padding_mask[..., 0] = 0  # an empty row must attend to something, or its softmax is not a number
         # A row is one head's part of one token. The grid has them by (sentence, head, position), the list by
         # (token, head).
         head = torch.arange(heads, device=tokens.ids.device)

@@ -26,5 +26,10 @@ def rotate(x: Tensor, rotation: Tensor | None) -> Tensor:
     """Turn neighbouring features, so that a dot product depends on distance. x: (tokens, width)"""
     if rotation is None:
         return x
-    pairs = torch.view_as_complex(x.float().unflatten(-1, (-1, 2)))
-    return torch.view_as_real(pairs * torch.view_as_complex(rotation)).flatten(-2).to(x.dtype)
+    pairs = x.float().unflatten(-1, (-1, 2))
+    if torch.compiler.is_compiling():  # the compiler cannot fuse operations on complex numbers
+        (first, second), (cosine, sine) = pairs.unbind(-1), rotation.unbind(-1)
+        turned = torch.stack([first * cosine - second * sine, first * sine + second * cosine], dim=-1)
+    else:
+        turned = torch.view_as_real(torch.view_as_complex(pairs) * torch.view_as_complex(rotation))
+    return turned.flatten(-2).to(x.dtype)

@@ -136,7 +136,7 @@ class Transformer(nn.Module):
         if self.training:
             x = word_dropout(x, self.word_dropout)
         if self.config.adds_sinusoids:
-            x = x + self.sinusoids.index_select(0, positions)
+            x = x + self.sinusoids.index_select(0, positions).to(x.dtype)
         x = cast_once(x)
         return dropout(x, self.dropout) if self.training else x
 
@@ -155,7 +155,7 @@ class Transformer(nn.Module):
         """All positions at once. `target` is shifted right, so that each position predicts its own token."""
         layout = Layout(target, self.config.heads)
         mask = causal_mask(layout.longest, target.ids.device)
-        context = Context(layout, mask, self.rotation(target.positions), recorded_weights)
+        context = Context(layout, mask, self.rotation(target.positions), recorded_weights, is_causal=True)
         x = self.embed("target", target.ids, target.positions)
         for layer in self.decoder:
             x = layer(x, context, encoded.memory, encoded.context)

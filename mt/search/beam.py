@@ -11,13 +11,12 @@ _BLOCK = 64
 def beam_search(state: DecodeState, bounds: Bounds, beam: int, length_penalty: float) -> list[list[Found]]:
     """For each sentence, up to `beam` translations, best first. A beam of 1 is greedy search."""
     device = bounds.caps.device
-    finished: list[list[tuple[float, Found]]] = [[] for _ in bounds.caps]
+    finished = _Finished(bounds, beam)
     sentences = torch.arange(len(bounds.caps), device=device)  # those still in the batch
-    missing = torch.full_like(sentences, beam)  # how many more hypotheses each must finish
     prefixes = torch.full((len(sentences), 1), bounds.start, device=device)  # (rows, length)
     totals = torch.zeros(len(sentences), 1, device=device)  # (sentences, hypotheses)
 
-    while len(sentences):
+    while True:
         length = prefixes.shape[1]
         log_probs = state.step(prefixes[:, -1])
         if length == 1:
@@ -28,24 +27,56 @@ def beam_search(state: DecodeState, bounds: Bounds, beam: int, length_penalty: f
         ends = tokens == bounds.end
         capped = bounds.caps[sentences] <= length
         closing = ((ends | capped[:, None]) & totals.isfinite())[:, :beam]
-        where = closing.nonzero(as_tuple=True)
-        closed = torch.cat([prefixes[rows[where], 1:], tokens[where][:, None]], dim=1)
-        for sentence, ids, total in zip(
-            sentences[where[0]].tolist(), closed.tolist(), totals[where].tolist(), strict=True
-        ):
-            ids = ids[:-1] if ids[-1] == bounds.end else ids
-            finished[sentence].append((total / length**length_penalty, (ids, total)))
+        hypotheses = torch.cat([prefixes[rows[:, :beam], 1:], tokens[:, :beam, None]], dim=2)
+        counts = finished.add(sentences, closing, hypotheses, totals[:, :beam])
 
-        missing = missing - closing.sum(dim=1)
-        active = (missing > 0) & ~capped
-        sentences, missing = sentences[active], missing[active]
+        active = ((counts < beam) & ~capped).nonzero()[:, 0]  # the only place where a step waits for the device
+        if len(active) == 0:
+            return finished.best(length, length_penalty)
+        sentences = sentences[active]
         totals, going = totals.masked_fill(ends, -torch.inf)[active].topk(min(beam, totals.shape[1]))
         rows, tokens = rows[active].gather(1, going), tokens[active].gather(1, going)
         prefixes = torch.cat([prefixes[rows.flatten()], tokens.reshape(-1, 1)], dim=1)
-        if len(sentences):
-            state.select(rows)
+        state.select(rows)
 
-    return [[found for _, found in sorted(each, key=lambda entry: -entry[0])[:beam]] for each in finished]
+
+class _Finished:
+    """The hypotheses that have ended. They stay on the device until the search is over."""
+
+    def __init__(self, bounds: Bounds, beam: int) -> None:
+        self._bounds, self._beam = bounds, beam
+        # A sentence that lacks one hypothesis can finish a whole beam in its last step. That leaves slot 0 free, and
+        # all that has not ended is written there, since to leave it out the host would have to know what has.
+        sentences, slots, device = len(bounds.caps), 2 * beam, bounds.caps.device
+        self._tokens = torch.full((sentences, slots, int(bounds.caps.max())), bounds.end, device=device)
+        self._totals = torch.zeros(sentences, slots, device=device)
+        self._counts = torch.zeros(sentences, dtype=torch.long, device=device)
+
+    def add(self, sentences: Tensor, closing: Tensor, hypotheses: Tensor, totals: Tensor) -> Tensor:
+        """Keep the hypotheses that are `closing`. Gives how many each of these sentences now has.
+
+        closing, totals: (sentences, beam). hypotheses: (sentences, beam, length).
+        """
+        counts = self._counts[sentences, None] + closing.cumsum(dim=1)
+        slots = torch.where(closing, counts, 0)
+        self._tokens[sentences[:, None], slots, : hypotheses.shape[2]] = hypotheses
+        self._totals[sentences[:, None], slots] = totals
+        self._counts[sentences] = counts[:, -1]
+        return counts[:, -1]
+
+    def best(self, longest: int, length_penalty: float) -> list[list[Found]]:
+        """A beam of them for each sentence, best first. None has more than `longest` tokens."""
+        end, results = self._bounds.end, []
+        tokens, totals = self._tokens[:, 1:, :longest].tolist(), self._totals[:, 1:].tolist()
+        for sentence, (count, cap) in enumerate(zip(self._counts.tolist(), self._bounds.caps.tolist(), strict=True)):
+            scored = []
+            for ids, total in zip(tokens[sentence][:count], totals[sentence], strict=False):
+                ids = ids[: ids.index(end)] if end in ids else ids
+                length = min(len(ids) + 1, cap)  # with the end token, unless the cap left no room for it
+                scored.append((total / length**length_penalty, (ids, total)))
+            scored.sort(key=lambda entry: -entry[0])
+            results.append([found for _, found in scored[: self._beam]])
+        return results
 
 
 def _best_continuations(totals: Tensor, log_probs: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:

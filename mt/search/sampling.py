@@ -31,8 +31,9 @@ def sample(state: DecodeState, bounds: Bounds, seeds: Sequence[int], config: Dec
         tokens = tokens.view_as(ended).masked_fill(ended, bounds.end)
         drawn[sentences, :, position] = tokens
         ended = tokens == bounds.end
-        active = ~ended.all(dim=1) & (bounds.caps[sentences] > position + 1)
-        if not active.any():
+        goes_on = ~ended.all(dim=1) & (bounds.caps[sentences] > position + 1)
+        active = goes_on.nonzero()[:, 0]  # the only place where a step waits for the device
+        if len(active) == 0:
             break
         state.select(torch.arange(tokens.numel(), device=device).view_as(tokens)[active])
         sentences, tokens, ended = sentences[active], tokens[active], ended[active]

@@ -61,10 +61,11 @@ def test_classic_layers_equal_torch_transformer():
 
 
 @pytest.mark.parametrize("choices", VARIANTS)
+@torch.no_grad()
 def test_cached_step_equals_full_pass(choices):
     model, targets = random_model(**choices), torch.tensor([[1, 5, 6, 7], [1, 8, 9, 3], [1, 4, 4, 4]])
     full = model.logits(torch.stack(hidden_states(model, SOURCES, targets.tolist()))).log_softmax(-1)
-    state, rows = IncrementalDecoder(model, Packed.of(SOURCES, CPU)), [0, 1, 2]
+    state, rows = IncrementalDecoder(model, Packed.of(SOURCES, CPU), hypotheses=2, steps=4), [0, 1, 2]
     for position in range(4):
         torch.testing.assert_close(state.step(targets[rows, position]), full[rows, position])
         if position == 1:  # the second sentence leaves, and each other gets two hypotheses
@@ -106,7 +107,7 @@ def test_later_tokens_change_nothing():
 def test_plain_attention_equals_the_fused_kernel():
     tensors = [torch.randn(3, 2, 5, 8, requires_grad=True) for _ in range(3)]
     mask = Layout(Packed.of(SOURCES, CPU), 2).padding_mask
-    results = attend(*tensors, mask), F.scaled_dot_product_attention(*tensors, mask)
+    results = attend(*tensors, mask, False), F.scaled_dot_product_attention(*tensors, mask)
     torch.testing.assert_close(*results)
     torch.testing.assert_close(*(torch.autograd.grad(result.sin().sum(), tensors) for result in results))
 

@@ -15,6 +15,7 @@ from mt.search.state import Bounds, Ensemble
 from tests.toys import CPU, random_model
 
 START, END, VOCABULARY = 1, 2, 5
+WIDEST_BEAM = 400
 SOURCES = [[3, 4, 0, 2], [4, 2], [0, 0, 3, 4, 3, 2]]
 
 
@@ -25,7 +26,9 @@ def _no_gradients():
 
 
 def begin(model, sources, caps):
-    return IncrementalDecoder(model, Packed.of(sources, CPU)), Bounds(START, END, torch.tensor(caps))
+    return IncrementalDecoder(model, Packed.of(sources, CPU), WIDEST_BEAM, max(caps)), Bounds(
+        START, END, torch.tensor(caps)
+    )
 
 
 def full_pass(model, source, target):
@@ -38,7 +41,7 @@ def test_wide_beam_finds_the_exhaustive_best(seed, penalty):
     model, words = random_model(VOCABULARY, seed), [0, 1, 3, 4]
     ended = [[*ids, END] for length in (1, 2, 3) for ids in itertools.product(words, repeat=length)]
     targets = ended + [list(ids) for ids in itertools.product(words, repeat=4)]
-    for source, found in zip(SOURCES, beam_search(*begin(model, SOURCES, [4] * 3), 400, penalty), strict=True):
+    for source, found in zip(SOURCES, beam_search(*begin(model, SOURCES, [4] * 3), WIDEST_BEAM, penalty), strict=True):
         totals = [float(full_pass(model, source, target)[range(len(target)), target].sum()) for target in targets]
         total, best = max(zip(totals, targets, strict=True), key=lambda each: each[0] / len(each[1]) ** penalty)
         assert found[0] == ([token for token in best if token != END], pytest.approx(total, abs=1e-4))
