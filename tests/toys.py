@@ -7,10 +7,12 @@ import sys
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 from mt.config.sections import ModelConfig, TokenizerConfig
+from mt.dataset.store import Example, Store
 from mt.model.transformer import Transformer
 from mt.model_folder import ModelMetadata, write_metadata, write_weights
 from mt.text.tokenizer_training import train_tokenizer
@@ -83,6 +85,13 @@ def random_model(vocab_size=23, seed=0, dropout=0, **choices):
         for parameter in model.parameters():
             parameter.add_(0.15 * torch.randn_like(parameter))
     return model.eval()
+
+
+def random_store(pairs):
+    """Pairs for `random_model`."""
+    random = np.random.default_rng(0)
+    sides = [random.integers(3, 23, random.integers(2, 9)).tolist() for _ in range(2 * pairs)]
+    return Store.of([Example(source, target, 0) for source, target in zip(sides[::2], sides[1::2], strict=True)])
 
 
 def untrained_folder(path, target_lang="de", **choices):

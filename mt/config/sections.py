@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
 
 def _seconds(value: Any) -> Any:
@@ -17,6 +17,13 @@ def _seconds(value: Any) -> Any:
     if not parts or not parts.lastindex:
         raise ValueError("should be a duration such as 200s, 10m, 1h30m or 2d")
     return sum(float(part or 0) * unit for part, unit in zip(parts.groups(), (86400, 3600, 60, 1), strict=True))
+
+
+def _switch(value: Any) -> Any:
+    try:
+        return value if value == "auto" else TypeAdapter(bool).validate_python(value)
+    except ValidationError:
+        raise ValueError("should be true, false or auto") from None
 
 
 def _listed(value: Any) -> Any:
@@ -165,6 +172,9 @@ class TrainingConfig(Section):
     micro_batch_tokens: Count = chosen(
         8000, "Most padded tokens in one pass. Passes accumulate into an update. Halved when memory runs out."
     )
+    compile: Annotated[Literal["auto"] | bool, BeforeValidator(_switch)] = setting(
+        "auto", "`true` uses `torch.compile`, with CUDA graphs on a GPU. `auto` does so only where it is known to pay."
+    )
     optimizer: Literal["muon", "adam"] = setting("muon", "For the layers' matrices. All else always uses Adam.")
     muon_rate: Annotated[float, Field(gt=0)] = chosen(0.01, "Peak learning rate of Muon.")
     adam_rate: Annotated[float, Field(gt=0)] = chosen(0.003, "Peak learning rate of Adam.")
@@ -233,7 +243,7 @@ class Config(Section):
     )
     init: str | None = setting(None, "Start from this model: a folder, or an OPUS-MT model's name on the hub.")
     teacher: Names = setting([], "Also learn from this model's translations. Several form an ensemble.")
-    device: str = setting("auto", "`auto`, `cpu`, `mps`, `cuda` or `cuda:N`.")
+    device: str = setting("auto", "`cpu`, `mps`, `cuda` or `cuda:N`. `auto` is CUDA if there is any, or else the CPU.")
     threads: Annotated[int, Field(ge=1, le=1024)] | None = setting(None, "CPU threads. Unset: one for each core.")
     data: DataConfig = DataConfig()
     tokenizer: TokenizerConfig = TokenizerConfig()

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from mt.dataset.plan import Rows
+from mt.dataset.shapes import Shape
 from mt.dataset.store import Store
 from mt.model.packing import Packed, group_by_length, to_device
 
@@ -33,6 +34,11 @@ class Batch:
     def __len__(self) -> int:
         """The number of pairs."""
         return len(self.source.real)
+
+    @property
+    def shape(self) -> Shape:
+        source, target = self.source, self.target
+        return Shape(len(self), source.grid.shape[1], target.grid.shape[1], len(source.ids), len(target.ids))
 
     def to(self, device: torch.device) -> Self:
         return type(self)(self.source.to(device), self.target.to(device), to_device(self.labels, device))

@@ -1,4 +1,4 @@
-"""How large a corpus is in tokens, estimated before there is a tokenizer."""
+"""How large a corpus is in tokens: estimated before there is a tokenizer, and counted after."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from mt.config.sections import Config
 from mt.corpus.splits import Splits
-from mt.dataset.build import part_weights
+from mt.dataset.build import Dataset, part_weights
 from mt.text.scripts import UNSPACED
 
 MOST_VALID_PAIRS = 3000
@@ -45,3 +45,13 @@ def measure_corpus(splits: Splits, config: Config) -> CorpusSize:
         characters=len(set(sources + targets)),
         valid_tokens=min(len(splits.valid), MOST_VALID_PAIRS) * tokens_per_pair,
     )
+
+
+def count_tokens(dataset: Dataset) -> CorpusSize:
+    """Of an epoch. The other sizes, which only a new recipe needs, are left at zero."""
+    store = dataset.store
+    source_tokens, target_tokens = (
+        float(np.bincount(store.parts, side.lengths, len(dataset.weights)) @ dataset.weights)
+        for side in (store.source, store.target)
+    )
+    return CorpusSize(target_tokens, source_tokens / target_tokens, characters=0, valid_tokens=0)

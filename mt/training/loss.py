@@ -7,10 +7,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from mt.config.sections import Precision
 from mt.dataset.batch import Batch
+from mt.hardware import DTYPES
 from mt.model.fast_paths import SIZE_STEP
 from mt.model.packing import to_device
 from mt.model.transformer import Transformer
+from mt.training.compiling import CompiledModel
+from mt.training.precision import autocast
 
 # Logits held at a time: on a CPU about what its cache takes.
 _CHUNK_LOGITS_ON_A_CPU = 1 << 19
@@ -29,23 +33,25 @@ class SampledPieces(NamedTuple):
 
 
 class Objective(nn.Module):
-    """The forward pass and the loss as one module, for DistributedDataParallel and `torch.compile` to wrap."""
+    """The forward pass and the loss as one module, for DistributedDataParallel to wrap."""
 
-    def __init__(self, model: Transformer, smoothing: float) -> None:
+    def __init__(self, model: Transformer, smoothing: float, precision: Precision) -> None:
         super().__init__()
-        self.model, self._smoothing = model, smoothing
+        self.model, self._smoothing, self._precision = model, smoothing, precision
+        self.compiled: CompiledModel | None = None  # if set, it stands in for the model
 
-    def forward(self, batch: Batch, sampled: SampledPieces | None) -> Tensor:
-        """The loss, summed over the batch's target tokens."""
-        table, bias = self.model.table("output"), self.model.output_bias
-        hidden = self.model(batch.source, batch.target)
-        if sampled is None:
-            return output_loss(hidden, table, bias, batch.labels, self._smoothing)
-        pieces, weights = sampled
-        labels = torch.searchsorted(pieces, batch.labels)
-        return output_loss(
-            hidden, table.index_select(0, pieces), bias.index_select(0, pieces), labels, self._smoothing, weights
-        )
+    def forward(self, batch: Batch, sampled: SampledPieces | None, scale: Tensor) -> Tensor:
+        """The loss, summed over the batch's target tokens. `scale` is that of `output_loss`."""
+        table = self.model.table("output")
+        bias: Tensor = self.model.output_bias
+        labels, weights = batch.labels, None
+        with autocast(table.device, self._precision):
+            hidden = self.compiled(batch) if self.compiled else self.model(batch.source, batch.target)
+        if sampled is not None:
+            pieces, weights = sampled
+            labels = torch.searchsorted(pieces, labels)
+            table, bias = table.index_select(0, pieces), bias.index_select(0, pieces)
+        return output_loss(hidden, table, bias, labels, self._smoothing, weights, scale, DTYPES[self._precision])
 
 
 class PieceSampler:
@@ -66,17 +72,23 @@ class PieceSampler:
 
 
 def output_loss(
-    hidden: Tensor, table: Tensor, bias: Tensor, labels: Tensor, smoothing: float, weights: Tensor | None = None
+    hidden: Tensor,
+    table: Tensor,
+    bias: Tensor,
+    labels: Tensor,
+    smoothing: float,
+    weights: Tensor | None = None,
+    scale: Tensor | None = None,
+    dtype: torch.dtype | None = None,
 ) -> Tensor:
     """The summed cross-entropy of softmax(hidden·tableᵀ + bias). hidden: (tokens, width), labels: (tokens,)
 
     With `weights`, each row of the table counts that many times. Rows of `hidden` past the labels are filler.
+    The products are in `dtype`. `scale` is what the caller will multiply the loss by, which fp16 needs to know.
     """
     weights = torch.ones_like(bias) if weights is None else weights
-    kind = hidden.device.type
-    dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else table.dtype
-    with torch.autocast(kind, enabled=False):
-        loss: Tensor = _OutputLoss.apply(hidden, table, bias, labels, smoothing, weights, dtype)
+    scale = bias.new_ones(()) if scale is None else scale
+    loss: Tensor = _OutputLoss.apply(hidden, table, bias, labels, smoothing, weights, scale, dtype or table.dtype)
     return loss
 
 
@@ -87,6 +99,14 @@ def _chunk_rows(table: Tensor) -> int:
     while 2 * rows * len(table) <= logits:
         rows *= 2
     return rows
+
+
+def _product(errors: Tensor, factor: Tensor, scale: Tensor) -> Tensor:
+    """errors @ factor. If the errors must be rounded to fp16, they are scaled for that, so that small ones survive."""
+    if errors.dtype == factor.dtype:
+        return errors @ factor
+    scale = scale.clamp_min(1e-20)  # it is zero for a worker without pairs
+    return ((errors * scale).to(factor.dtype) @ factor).float() / scale
 
 
 class _OutputLoss(torch.autograd.Function):
@@ -101,6 +121,7 @@ class _OutputLoss(torch.autograd.Function):
         labels: Tensor,
         smoothing: float,
         weights: Tensor,
+        scale: Tensor,
         dtype: torch.dtype,
     ) -> Tensor:
         # The gradient of the logits is: probabilities - (1 - smoothing) one-hot - spread.
@@ -112,18 +133,20 @@ class _OutputLoss(torch.autograd.Function):
         loss = -(hidden_sum @ spread_row) - len(labels) * (spread @ bias)
 
         low_table, low_bias = table.to(dtype), (bias + weights.log()).to(dtype)
+        # bf16 has the range of fp32, but in fp16 a probability under 6e-8 would be zero.
+        softmax_dtype = torch.float32 if dtype == torch.float16 else dtype
         rows = _chunk_rows(table)
         for start in range(0, len(hidden), rows):
             chunk, label = hidden[start : start + rows].to(dtype), labels[start : start + rows, None]
             logits = torch.addmm(low_bias, chunk, low_table.T)
-            probabilities = logits.softmax(dim=1)
+            probabilities = logits.softmax(dim=1, dtype=softmax_dtype)
             right = probabilities.gather(1, label)
             right_logit = logits.gather(1, label).to(loss.dtype)
             loss += (smoothing * right_logit - right.to(loss.dtype).clamp_min(1e-30).log()).sum()
             errors = probabilities.scatter_(1, label, right - (1 - smoothing))
             errors[len(label) :].zero_()
-            hidden_gradient[start : start + rows] = errors @ low_table - spread_row
-            table_gradient += errors.T @ chunk
+            hidden_gradient[start : start + rows] = _product(errors, low_table, scale) - spread_row
+            table_gradient += _product(errors.T, chunk, scale)
             bias_gradient += errors.sum(dim=0)
         hidden_gradient[len(labels) :].zero_()
         ctx.save_for_backward(hidden_gradient, table_gradient, bias_gradient)
@@ -131,4 +154,4 @@ class _OutputLoss(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
-        return *(gradient * scale for gradient in ctx.saved_tensors), None, None, None, None
+        return *(gradient * scale for gradient in ctx.saved_tensors), None, None, None, None, None

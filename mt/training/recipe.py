@@ -43,7 +43,13 @@ _WEIGHTS_PER_CORPUS_TOKEN = 15  # and only if the corpus can constrain it
 _TEACHER_TO_STUDENT = 4
 _OVERHEAD_SECONDS = 8  # to start and to end a run
 _DEFAULT_EPOCHS = 25
+# More time than this is not used. The longest measured run that still gained had 44 epochs, so it is a judgement.
+_MOST_EPOCHS = 100
+_TOKENS_FOR_ANY_CORPUS = 5e6  # a tiny corpus still needs enough updates
 _DEFAULT_SECONDS = {"cpu": 3600, "mps": 3600, "cuda": 6 * 3600}
+
+# The budget in seconds that repays compiling, by kind of device. See "Compiling" in docs/benchmarks.md.
+_COMPILING_PAYS_FROM = {"cpu": math.inf, "mps": math.inf, "cuda": math.inf}
 
 
 def layer_weights(model: ModelConfig) -> tuple[int, int]:
@@ -80,6 +86,16 @@ def planned_tokens(config: Config, corpus: CorpusSize, hardware: Hardware) -> fl
     return min(limits or [_DEFAULT_EPOCHS * corpus.tokens, _DEFAULT_SECONDS[hardware.kind] * speed])
 
 
+def compiles(config: Config, corpus: CorpusSize, hardware: Hardware, threads: int) -> bool:
+    """What `training.compile` comes to. Given nominal hardware, no clock decides it."""
+    if config.training.compile != "auto":
+        return config.training.compile
+    if hardware.kind == "cpu" and threads > 1:
+        return False  # a compiled run has no lanes, which are what makes a second core pay
+    seconds = planned_tokens(config, corpus, hardware) / tokens_per_second(config, corpus, hardware)
+    return seconds >= _COMPILING_PAYS_FROM[hardware.kind]
+
+
 def choose_recipe(
     settings: Settings, corpus: CorpusSize, hardware: Hardware, teachers: Sequence[ModelConfig] = ()
 ) -> Config:
@@ -94,8 +110,14 @@ def choose_recipe(
         if fed and weights <= most_weights:
             chosen = config
     training = chosen.training
-    if training.time or training.steps or training.epochs:
+    if training.steps or training.epochs:
         return chosen
+    if training.time:
+        useful_epochs = max(_MOST_EPOCHS, math.ceil(_TOKENS_FOR_ANY_CORPUS / corpus.tokens))
+        if planned_tokens(chosen, corpus, hardware) <= useful_epochs * corpus.tokens:
+            return chosen
+        # Patience would end so long a run while its rate is still high, whereas a shorter one anneals.
+        return choose_recipe(merge(settings, {"training": {"epochs": useful_epochs}}), corpus, hardware, teachers)
     steps = max(300, math.ceil(planned_tokens(chosen, corpus, hardware) / training.batch_tokens))
     return _settle(merge(settings, {"training": {"steps": steps}}), chosen.model.model_dump(), corpus, hardware)
 

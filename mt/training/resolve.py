@@ -10,7 +10,7 @@ import torch
 
 from mt.cache import fingerprint
 from mt.config.loading import Settings, UserSettings, check, flatten, merge, without
-from mt.config.sections import Config
+from mt.config.sections import Config, Precision
 from mt.corpus.splits import Splits, training_splits
 from mt.dataset.build import obtain_tokenizer
 from mt.errors import UserError, require_extra
@@ -94,7 +94,13 @@ def _new_run(
     _report_recipe(config, tokenizer, size, hardware, device)
 
     inherited = parent.metadata if parent else None
-    manifest = {"data": _data_identity(splits), "parent": inherited and inherited.model_dump(mode="json")}
+    manifest: dict[str, Any] = {
+        "data": _data_identity(splits),
+        "parent": inherited and inherited.model_dump(mode="json"),
+    }
+    if config.training.epochs != asked.config.training.epochs:
+        manifest["useful_epochs"] = config.training.epochs
+        _report_shorter_run(config)
     return ResolvedRun(folder, config, tokenizer, inherited, manifest | _device_identity(device), is_new=True), splits
 
 
@@ -113,6 +119,10 @@ def _stored_run(
         beneath = without(beneath, BUDGET_KEYS)
     else:
         asked = UserSettings(without(asked.given, BUDGET_KEYS))
+    wanted, useful_epochs = asked.config.training, manifest.get("useful_epochs")
+    if useful_epochs and before.training.epochs == useful_epochs and not (wanted.steps or wanted.epochs):
+        asked = asked.changed({"training": {"epochs": useful_epochs}})  # more time alone does not lift that limit
+        _report_shorter_run(asked.config)
     if device_name(device) != manifest.get("device_name"):
         hardware = _measure_hardware(device, processes, before)
         refitted = {"precision": hardware.precision, "micro_batch_tokens": micro_batch_tokens(before.model, hardware)}
@@ -164,17 +174,28 @@ def _refuse_other_data(folder: RunFolder, old: dict[str, Any], new: dict[str, An
             raise folder.different_run(difference)
 
 
-def _measure_hardware(device: torch.device, processes: int, config: Config) -> Hardware:
-    """The device is timed only under a time budget, so that a seed is otherwise repeatable."""
+def nominal_hardware(device: torch.device, processes: int = 1) -> Hardware:
+    """What a device of this kind is assumed to do. No clock is read."""
     precision = fastest_precision(device)
     flops = _NOMINAL_FLOPS[device.type]
     if device.type == "cpu" and precision == "bf16":
         flops *= _BF16_GAIN_ON_A_CPU
-    if config.training.time:
-        measured = measure_flops(device, precision, "fp32" if device.type == "cpu" else precision)
-        if measured.get("fp32", 0) > measured[precision] / _LEAST_GAIN_OF_BF16:
-            precision = "fp32"
-        flops = measured[precision]
+    return _hardware(device, processes, precision, flops)
+
+
+def _measure_hardware(device: torch.device, processes: int, config: Config) -> Hardware:
+    """The device is timed only under a time budget, so that a seed is otherwise repeatable."""
+    if not config.training.time:
+        return nominal_hardware(device, processes)
+    precision = fastest_precision(device)
+    measured = measure_flops(device, precision, "fp32" if device.type == "cpu" else precision)
+    if measured.get("fp32", 0) > measured[precision] / _LEAST_GAIN_OF_BF16:
+        precision = "fp32"
+    return _hardware(device, processes, precision, measured[precision])
+
+
+def _hardware(device: torch.device, processes: int, precision: Precision, flops: float) -> Hardware:
+    """`flops` are those of one core or card."""
     if device.type == "cpu":
         flops *= torch.get_num_threads() ** 0.7
     memory = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 0
@@ -205,6 +226,13 @@ def _report_data(splits: Splits) -> None:
     )
     for warning in splits.train.warnings:
         log.warning(warning)
+
+
+def _report_shorter_run(config: Config) -> None:
+    log.info(
+        f"The time pays for more than this corpus can use, so the run anneals and ends within "
+        f"{config.training.epochs:,.0f} epochs. Set training.epochs for more."
+    )
 
 
 def _report_recipe(

@@ -14,6 +14,7 @@ import torch
 from mt.config.loading import Settings, UserSettings, gather, merge
 from mt.config.shorthand import expand_shorthand
 from mt.corpus.splits import Splits, training_splits
+from mt.dataset.batch import Batch
 from mt.dataset.build import Dataset, build_dataset
 from mt.errors import UserError
 from mt.hardware import open_device
@@ -22,15 +23,18 @@ from mt.lanes import Lanes, open_lanes
 from mt.model.transformer import Transformer
 from mt.training.best_model import BestModel
 from mt.training.checkpoints import Checkpoint, load_checkpoint
+from mt.training.corpus_size import count_tokens
 from mt.training.distributed import Processes, join_processes, local_count, local_rank
 from mt.training.finetune import inherit_weights
 from mt.training.initialisation import start_from_statistics
 from mt.training.loop import Loop
 from mt.training.metrics_log import MetricsLog
-from mt.training.resolve import ResolvedRun, resolve
+from mt.training.precision import validation_dtype
+from mt.training.recipe import compiles
+from mt.training.resolve import ResolvedRun, nominal_hardware, resolve
 from mt.training.result import write_result
 from mt.training.run_folder import RunFolder
-from mt.training.schedule import Clock
+from mt.training.schedule import Clock, updates
 from mt.training.step import TrainStep
 from mt.training.synthetic import SyntheticCorpus
 from mt.training.validation import EvaluationSet, Validator, closing_tokens, validation_pairs
@@ -119,18 +123,26 @@ def _fit(
         run.save()
     model = _initial_model(run, dataset, resumes=bool(checkpoint.tensors)).to(device)
 
+    compiled = compiles(
+        config, count_tokens(dataset), nominal_hardware(device, processes.count), torch.get_num_threads()
+    )
+    # Compiled code draws its dropout from one generator, in which lanes would take turns by chance.
+    has_lanes = processes.count == 1 and not compiled
     tasks = math.ceil(training.batch_tokens / _TOKENS_PER_LANE)
-    with open_lanes(device, tasks, config.model.width) if processes.count == 1 else nullcontext(Lanes()) as lanes:
+    with open_lanes(device, tasks, config.model.width) if has_lanes else nullcontext(Lanes()) as lanes:
         step = TrainStep(model, dataset.store.target_counts(len(run.tokenizer)), training, processes, lanes)
         if checkpoint.tensors:
             log.info(f"Resuming at update {state.update:,}.")
             checkpoint.move_into(step.tensors())
+        if compiled:  # for the run's first updates wherever it resumes, so that every start has the same shapes
+            first_updates = updates(dataset, training, 0, 0)
+            step.compile(Batch.from_store(dataset.store, each.rows, dataset.start_token) for each in first_updates)
         loop = Loop(
             config=training,
             state=state,
             dataset=dataset,
             step=step,
-            validator=Validator(valid, dataset.metadata, run.tokenizer),
+            validator=Validator(valid, dataset.metadata, run.tokenizer, validation_dtype(device, training.precision)),
             best_model=BestModel(run.folder.model, dataset.metadata, run.tokenizer, splits.train.source_hashes()),
             metrics=MetricsLog(run.folder, state, training, writes=processes.is_leader),
             checkpoints=run.folder.checkpoints,

@@ -22,7 +22,7 @@ _CHANGEABLE = (
     *BUDGET_KEYS, "out", "device", "threads", "decoding.", "evaluation.", "tokenizer.path",
     "teacher", "data.monolingual",
     "training.precision", "training.micro_batch_tokens", "training.validate_every", "training.patience",
-    "training.save_", "training.tensorboard",
+    "training.compile", "training.save_", "training.tensorboard",
     "data.train", "data.valid", "data.test", "data.root", "data.checksums", "data.cache", "data.encoding",
 )  # fmt: skip
 

@@ -6,9 +6,11 @@ No value is read back from the device, so a GPU never waits for the host.
 """
 
 import copy
+import inspect
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,10 +25,11 @@ from mt.hardware import is_out_of_memory
 from mt.lanes import Lanes
 from mt.model.fast_paths import seeded_dropout
 from mt.model.transformer import Transformer
+from mt.training.compiling import CompiledModel, shapes_for
 from mt.training.distributed import Processes
 from mt.training.loss import Objective, PieceSampler, SampledPieces
 from mt.training.optimizer import Optimizer, flat_gradient, flatten_weights
-from mt.training.precision import LossScale, autocast, size_multiple, tensor_float_32
+from mt.training.precision import LossScale, size_multiple, tensor_float_32
 from mt.training.recipe import SAMPLED_PIECES
 
 log = logging.getLogger(__name__)
@@ -52,6 +55,13 @@ class TrainStep:
         self._sampler = PieceSampler(target_counts, SAMPLED_PIECES)
         self._loss_scale = LossScale(config.precision, self._average.device)
         self._skips_in_a_row = self._average.new_zeros(())
+
+    @tensor_float_32()
+    def compile(self, batches: Iterable[Batch]) -> None:
+        """Compile the model for batches like these, which may be endless. There must be only one lane."""
+        (worker,) = self._workers
+        index, count = self._processes.index, self._processes.count
+        worker.compile((batch, range(index, len(batch), count) or range(1)) for batch in batches)
 
     @tensor_float_32()
     def __call__(self, batch: Batch, update: int, rate_factor: float) -> Tensor:
@@ -130,53 +140,90 @@ def _add_to_first(total: Tensor, *others: Tensor) -> Tensor:
     return torch.dot(total, total)
 
 
+def _over_processes(objective: Objective) -> DistributedDataParallel:
+    """The buffers are constants, and need not be sent. torch 2.13 renamed the option that says so."""
+    is_renamed = "forward_sync_buffers" in inspect.signature(DistributedDataParallel).parameters
+    options: dict[str, Any] = {"forward_sync_buffers" if is_renamed else "broadcast_buffers": False}
+    return DistributedDataParallel(objective, **options)
+
+
 class _Worker:
     """A replica of the model with the same weights but gradients of its own, so that several can work at once."""
 
     def __init__(self, model: Transformer, config: TrainingConfig, distributed: bool) -> None:
         same_weights = {id(parameter): nn.Parameter(parameter.data) for parameter in model.parameters()}
         self._model = copy.deepcopy(model, same_weights).train()
-        self._objective: nn.Module = Objective(self._model, config.label_smoothing)
-        if distributed:
-            self._objective = DistributedDataParallel(self._objective, broadcast_buffers=False)
+        self._objective = Objective(self._model, config.label_smoothing, config.precision)
+        self._over_processes = _over_processes(self._objective) if distributed else None
         self._device, self._precision = model.output_bias.device, config.precision
         self._micro_batch_tokens = config.micro_batch_tokens
         self._summing_over_processes = False
+
+    def compile(self, shares: Iterable[tuple[Batch, Sequence[int]]]) -> None:
+        """`shares` has batches, each with the pairs that this worker would get."""
+        shapes = shapes_for(each for batch, pairs in shares for each in self._micro_batches(batch, pairs))
+        log.info(f"Compiling the model for {len(shapes)} shapes of batch, which can take minutes.")
+        try:
+            self._objective.compiled = CompiledModel(self._model, shapes, self._precision)
+        except Exception as error:  # a compiler can fail in many ways, and the plain step needs none
+            self._stop_compiling(error)
+        self._clear_gradients()
 
     def gradient(
         self, batch: Batch, pairs: Sequence[int], sampled: SampledPieces | None, weight: Tensor, seed: int
     ) -> tuple[Tensor, Tensor]:
         """The summed loss of these pairs, and its gradient times `weight`. Over processes, that is their mean."""
-        multiple = size_multiple(self._device, self._precision)
         while True:
-            micro_batches = batch.micro_batches(pairs, self._micro_batch_tokens, multiple)
+            micro_batches = self._micro_batches(batch, pairs)
             try:
                 with seeded_dropout(seed, self._device):
                     loss = self._accumulate(micro_batches, sampled, weight)
                 return loss, flat_gradient(self._model)
-            except (RuntimeError, MemoryError) as error:
-                if not is_out_of_memory(error):
+            except Exception as error:
+                if self._objective.compiled and not self._summing_over_processes:
+                    self._stop_compiling(error)
+                elif is_out_of_memory(error):
+                    self._halve(micro_batches)
+                else:
                     raise
-                self._halve(micro_batches)
             finally:
-                self._model.zero_grad()
+                self._clear_gradients()
+
+    def _micro_batches(self, batch: Batch, pairs: Sequence[int]) -> list[Batch]:
+        return batch.micro_batches(pairs, self._micro_batch_tokens, size_multiple(self._device, self._precision))
 
     def _accumulate(self, micro_batches: Sequence[Batch], sampled: SampledPieces | None, weight: Tensor) -> Tensor:
+        objective = self._over_processes or self._objective
         total = torch.zeros((), device=self._device)
         sampled = sampled and sampled.to(self._device)
         self._summing_over_processes = False
         for micro_batch in micro_batches:
             last = micro_batch is micro_batches[-1]
             with nullcontext() if last else self._without_summing():
-                with autocast(self._device, self._precision):
-                    loss = self._objective(micro_batch.to(self._device), sampled)
-                self._summing_over_processes = last and isinstance(self._objective, DistributedDataParallel)
+                loss = objective(micro_batch.to(self._device), sampled, weight)
+                self._summing_over_processes = last and self._over_processes is not None
                 (loss * weight).backward()
             total += loss.detach()
         return total
 
     def _without_summing(self) -> AbstractContextManager[object]:
-        return self._objective.no_sync() if isinstance(self._objective, DistributedDataParallel) else nullcontext()
+        return self._over_processes.no_sync() if self._over_processes else nullcontext()
+
+    def _clear_gradients(self) -> None:
+        """A CUDA graph writes over its last results, so compiled passes add theirs to tensors that stay."""
+        if self._objective.compiled is None:
+            self._model.zero_grad()
+            return
+        for parameter in self._model.parameters():
+            if parameter.grad is None:
+                parameter.grad = torch.empty_like(parameter)
+        torch._foreach_zero_([each.grad for each in self._model.parameters() if each.grad is not None])
+
+    def _stop_compiling(self, error: Exception) -> None:
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        log.warning(f"Compiling failed, so the run goes on without it: {reason}")
+        self._objective.compiled = None
+        torch.compiler.reset()  # which frees the memory of CUDA graphs
 
     def _halve(self, failed: Sequence[Batch]) -> None:
         """Make micro-batches smaller from now on. A half-done sum over processes cannot be repeated."""

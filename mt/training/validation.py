@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, TypeVar
 
+import torch
+
 from mt.config.loading import revise
 from mt.config.sections import EvaluationConfig
 from mt.corpus.cleaned import Direction, same_direction
@@ -87,10 +89,11 @@ class Validator:
     pairs: EvaluationSet
     metadata: ModelMetadata
     tokenizer: Tokenizer
+    search_dtype: torch.dtype
 
     def evaluate(self, model: Transformer) -> Evaluation:
         greedy = revise(self.metadata.decoding, {"beam": 1, "n_best": 1, "sample": False, "mbr": False})
-        engine = TorchEngine([model], self.tokenizer)
+        engine = TorchEngine([model], self.tokenizer, self.search_dtype)
         return self.pairs.evaluate(Translator(engine, self.metadata, self.tokenizer, greedy))
 
 

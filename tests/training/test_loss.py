@@ -55,7 +55,17 @@ def test_a_sample_of_pieces_holds_the_targets_and_is_unbiased():
 def test_half_precision_products_give_nearly_the_same_gradients():
     tensors, labels = inputs(50, 100)
     tensors = [tensor.detach().float().requires_grad_() for tensor in tensors]
-    with torch.autocast("cpu", torch.bfloat16):
-        low = output_loss(*tensors, labels, 0.1)
+    low = output_loss(*tensors, labels, 0.1, dtype=torch.bfloat16)
     gradients = (torch.autograd.grad(loss, tensors) for loss in (low, output_loss(*tensors, labels, 0.1)))
     torch.testing.assert_close(*gradients, atol=0.03, rtol=0.03)
+
+
+def test_fp16_reports_a_large_loss_and_keeps_the_gradients_of_unlikely_pieces():
+    """The label has a probability of e^-20, and the third piece one of e^-18. Both are zero in fp16."""
+    hidden, table = torch.ones(1, 1), torch.tensor([[0.0], [-20.0], [-18.0]], requires_grad=True)
+    bias, labels, scale = torch.zeros(3), torch.tensor([1]), torch.tensor(2.0**11)
+    low = output_loss(hidden, table, bias, labels, 0.0, scale=scale, dtype=torch.float16)
+    exact = F.cross_entropy(F.linear(hidden, table), labels)
+    assert low.item() == pytest.approx(20)
+    gradients = (torch.autograd.grad(loss * scale, table) for loss in (low, exact))
+    torch.testing.assert_close(*gradients, atol=0, rtol=0.01)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from mt.config.sections import TrainingConfig
 from mt.training.corpus_size import CorpusSize
-from mt.training.recipe import Hardware, choose_recipe, layer_weights
+from mt.training.recipe import _COMPILING_PAYS_FROM, Hardware, choose_recipe, compiles, layer_weights
 from mt.training.schedule import rate_factor
 from mt.training.state import State
 
@@ -41,6 +41,26 @@ def test_what_the_user_sets_stays_and_the_rest_fits_it():
 def test_without_a_budget_it_picks_a_number_of_updates():
     training = recipe().training
     assert training.time is None and 5 * 5e5 < training.steps * training.batch_tokens < 60 * 5e5
+
+
+def test_more_time_than_the_corpus_can_use_gives_a_shorter_run_that_is_validated_to_its_end():
+    training = recipe(hardware=CARD, time=600).training
+    assert (training.time, training.epochs) == (600, 100)
+    assert training.validate_every * training.batch_tokens < 5 * 5e5
+    assert recipe(hardware=LAPTOP, time=600).training.epochs is None
+    assert recipe(hardware=CARD, time=600, epochs=500).training.epochs == 500
+    assert recipe(hardware=CARD, steps=10**6).training.epochs is None
+
+
+def test_auto_compiles_only_on_one_thread_with_a_budget_that_repays_it_and_never_on_a_gpu(monkeypatch):
+    def decision(hardware=LAPTOP, threads=1, **training):
+        return compiles(recipe(1e8, hardware, **training), CorpusSize(1e8, 1.0, 100, 1e4), hardware, threads)
+
+    monkeypatch.setitem(_COMPILING_PAYS_FROM, "cpu", 3600)
+    assert decision(time="2h") and decision(steps=100_000) and decision(CARD, steps=1, compile=True)
+    assert not decision(time="50m") and not decision(steps=300) and not decision(time="2h", steps=300)
+    assert not decision(time="2h", threads=2) and not decision(time="2h", compile=False)
+    assert not decision(CARD, time="2d")
 
 
 def test_the_rate_warms_up_and_falls_to_zero():

@@ -14,15 +14,12 @@ from mt.errors import Failure
 from mt.lanes import Lanes
 from mt.training.distributed import Processes
 from mt.training.initialisation import cooccurrence_embeddings
-from mt.training.loss import Objective, PieceSampler
 from mt.training.optimizer import in_flat_order
 from mt.training.step import TrainStep
-from tests.toys import random_model
+from tests.toys import random_model, random_store
 
 RANDOM = np.random.default_rng(0)
-STORE = Store.of(
-    [Example(*(RANDOM.integers(3, 23, RANDOM.integers(2, 9)).tolist() for _ in "st"), 0) for _ in range(24)]
-)
+STORE = random_store(24)
 BATCH = Batch.from_store(STORE, np.arange(24), 1)
 
 
@@ -143,22 +140,6 @@ def test_a_batch_holds_the_pairs_of_its_rows_with_the_targets_shifted():
     assert (longest.source.ids.tolist(), longest.target.ids.tolist()) == ([6, 7, 8, 2], [1, 9])
     assert (two.target.ids.tolist(), two.labels.tolist()) == ([1, 4, 5, 1, 11, 0, 0, 0], [4, 5, 2, 11, 2])
     assert [len(each) for each in batch.micro_batches([0, 1, 2], 6, 1)] == [1, 2]
-
-
-@pytest.mark.parametrize(("sampled", "dropout"), [(False, 0), (True, 0), (True, 0.1)])
-def test_forward_pass_and_loss_compile_as_one_graph(sampled, dropout):
-    objective = Objective(random_model(dropout=dropout, encoder_layers=1, decoder_layers=1).train(), 0.1)
-    (batch,) = BATCH.micro_batches(range(24), 1000, 64)
-    pieces = PieceSampler(STORE.target_counts(23), 2).draw(batch.labels.numpy(), RANDOM) if sampled else None
-    torch.compiler.reset()
-    compiled = torch.compile(objective, fullgraph=True, backend="aot_eager")
-    losses = [each(batch, pieces) for each in (compiled, objective)]
-    gradients = [torch.autograd.grad(loss, list(objective.parameters())) for loss in losses]
-    if dropout:  # the masks differ
-        assert losses[0] != losses[1] and losses[0].item() == pytest.approx(losses[1].item(), rel=0.1)
-    else:
-        torch.testing.assert_close(*losses)
-        torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("averaging", [0, 0.5])

@@ -58,6 +58,21 @@ def test_a_time_budget_anneals_the_rate_and_then_counts_as_finished(mt, tmp_path
     assert "already finished" in mt(*command).err
 
 
+def test_a_run_that_was_planned_shorter_than_its_time_says_so_and_stays_finished(mt, tmp_path, monkeypatch):
+    monkeypatch.setattr("mt.training.recipe._MOST_EPOCHS", 2)
+    monkeypatch.setattr("mt.training.recipe._TOKENS_FOR_ANY_CORPUS", 1)
+    run = tmp_path / "run"
+    command = "train", "--source", TOY / "valid.en", "--target", TOY / "valid.de", *MINUTE, "--out", run
+    assert "ends within 2 epochs" in mt(*command, "--time", "1d").err
+    last = metrics(run, "valid")[-1]
+    assert (last["epoch"], last["progress"]) == (2, 1)
+    for time in ("1d", "2d"):
+        log = mt(*command, "--time", time).err
+        assert "already finished" in log and "training.epochs" in log
+    mt(*command, "--epochs", 3)
+    assert metrics(run, "valid")[-1]["epoch"] == 3
+
+
 def test_an_epoch_budget_ends_with_the_epoch(mt, tmp_path):
     mt("train", *toy_flags(), *MINUTE, "--epochs", 1, "--out", tmp_path / "run")
     assert metrics(tmp_path / "run", "valid")[-1]["epoch"] == 1

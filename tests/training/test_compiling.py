@@ -1,0 +1,102 @@
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+
+from mt.config.sections import TrainingConfig
+from mt.dataset.batch import Batch
+from mt.lanes import Lanes
+from mt.training.distributed import Processes
+from mt.training.step import TrainStep
+from tests.toys import MINUTE, random_model, random_store, sets, toy_flags
+
+STORE = random_store(40)
+BATCHES = [Batch.from_store(STORE, np.arange(start, end), 1) for start, end in ((0, 24), (24, 40), (3, 6), (0, 40))]
+
+
+@pytest.fixture
+def compile_with(monkeypatch):
+    """Another backend takes the place of torch's own, which needs a minute for each shape."""
+    real = torch.compile
+    yield lambda backend: monkeypatch.setattr(torch, "compile", partial(real, backend=backend))
+    torch.compiler.reset()
+
+
+def train_step(dropout=0, device="cpu", **settings):
+    model = random_model(dropout=dropout, encoder_layers=1, decoder_layers=1).to(device)
+    return TrainStep(model, STORE.target_counts(23), TrainingConfig(**settings), Processes(), Lanes())
+
+
+def learn(step):
+    """The losses, and the momentum that all the gradients went into."""
+    return [step(batch, update, 0.01) for update, batch in enumerate(BATCHES, 1)], step.tensors()["momentum"]
+
+
+def test_the_compiled_step_equals_the_plain_one(compile_with):
+    compile_with("aot_eager")
+    compiled, plain = (train_step(sampled_softmax=True, micro_batch_tokens=120) for _ in range(2))
+    compiled.compile([Batch.from_store(STORE, np.arange(15), 1)])
+    torch.testing.assert_close(learn(compiled), learn(plain), atol=1e-6, rtol=1e-4)
+
+
+def test_all_is_compiled_before_the_first_update_and_a_batch_that_fits_no_shape_runs_plain(compile_with):
+    graphs, calls = [], []
+
+    def counting(graph, _):
+        graphs.append(graph)
+        return lambda *inputs: calls.append(graphs.index(graph)) or graph(*inputs)
+
+    compile_with(counting)
+    step = train_step()
+    step.compile(BATCHES[:2])
+    assert len(graphs) == 2
+    calls.clear()
+    torch.testing.assert_close(learn(step), learn(train_step()), atol=1e-6, rtol=1e-4)
+    assert len(graphs) == 2 and calls == [1, 0, 0]
+
+
+def test_compiled_dropout_follows_from_the_update_alone(compile_with):
+    compile_with("eager")
+    step = train_step(dropout=0.3)
+    step.compile(BATCHES[:1])
+    first, other, again = (step(BATCHES[0], update, 0) for update in (1, 2, 1))
+    assert first == again != other
+
+
+@pytest.mark.parametrize("sound_passes", [0, 2], ids=["while compiling", "in the second update"])
+def test_a_failure_of_compiled_code_is_a_warning_and_the_update_is_done_plain(compile_with, sound_passes, monkeypatch):
+    passes, warnings = iter(range(sound_passes)), []
+
+    def failing(graph, _):
+        def run(*inputs):
+            if next(passes, None) is None:
+                raise OSError("no compiler\nand a page of details")
+            return graph(*inputs)
+
+        return run
+
+    compile_with(failing)
+    monkeypatch.setattr("mt.training.step.log.warning", warnings.append)
+    step = train_step()
+    step.compile(BATCHES[:1])
+    torch.testing.assert_close(learn(step), learn(train_step()), atol=1e-6, rtol=1e-4)
+    assert warnings == ["Compiling failed, so the run goes on without it: no compiler"]
+
+
+def test_a_run_can_be_resumed_with_compiling_on_or_off(mt, compile_with, tmp_path, monkeypatch):
+    compile_with("eager")
+    monkeypatch.setattr("mt.dataset.shapes.MOST_SHAPES", 1)
+    command = "train", *toy_flags(), *MINUTE, "--out", tmp_path / "run"
+    for steps, setting in enumerate(["auto", "true", "false"], 1):
+        log = mt(*command, "--steps", steps, *sets(training__compile=setting)).err
+        assert ("Compiling the model" in log) == (setting == "true") and "failed" not in log
+    assert "true, false or auto" in mt(*command, *sets(training__compile="maybe"), expect=2).err
+
+
+@pytest.mark.gpu
+def test_cuda_graphs_give_the_updates_of_the_plain_step(monkeypatch):
+    monkeypatch.setattr("mt.training.step.log.warning", pytest.fail)
+    compiled, plain = (train_step(device="cuda", micro_batch_tokens=120) for _ in range(2))
+    compiled.compile([Batch.from_store(STORE, np.arange(15), 1)])
+    torch.testing.assert_close(learn(compiled), learn(plain), atol=1e-4, rtol=1e-2)
