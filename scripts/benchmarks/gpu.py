@@ -1,10 +1,11 @@
-"""All that needs a GPU, in under 8 minutes and with no network: python -m scripts.benchmarks.gpu MULTI30K_FOLDER
+"""All that needs a GPU, with no network: python -m scripts.benchmarks.gpu CORPORA [PART ...]
 
-With `--cpu` in place of the folder, the same steps run small, on the CPU and the synthetic corpus.
+CORPORA is a folder with `multi30k/` and `iwslt15-en-vi/`. The parts are tests, speed, multi30k and iwslt, and all run
+unless some are named. With `--cpu` in place of the folder, the same steps run small, on the CPU and the toy corpus.
 """
 
 import json
-import math
+import subprocess
 import sys
 import tempfile
 import time
@@ -15,21 +16,29 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-import mt
-from mt.config.loading import build_config, revise
+from mt.config.loading import build_config
 from mt.dataset.batch import Batch
 from mt.dataset.plan import plan_epoch
 from mt.dataset.store import Example, Store
+from mt.engines.torch_engine import TorchEngine, load_model
 from mt.files import read_lines
 from mt.hardware import DTYPES, device_name, fastest_precision, measure_flops, open_device
 from mt.lanes import Lanes
 from mt.model.transformer import Transformer
+from mt.model_folder import ModelFolder
 from mt.training.distributed import Processes
 from mt.training.recipe import layer_weights
 from mt.training.step import TrainStep
-from scripts.benchmarks.measuring import MT, measure, print_table
+from mt.translator.translator import Translator
+from scripts.benchmarks.measuring import MT, measure, print_table, settings
 
 DENSE_BF16_PEAKS = {"H100 PCIe": 756e12, "H100": 989e12, "H200": 989e12, "A100": 312e12}  # from the data sheets
+# The folder, its languages and splits, the seconds to train, the BLEU to reach, and the tokenizer it is scored with.
+CORPORA = {
+    "multi30k": ("multi30k", ("en", "de"), ("train", "val", "test_2016_flickr"), 60, "38", "13a"),
+    "iwslt": ("iwslt15-en-vi", ("en", "vi"), ("train", "dev", "test"), 480, "32.79", "none"),
+}
+PARTS = "tests", "speed", *CORPORA
 
 
 def random_store(vocab_size, pairs):
@@ -78,57 +87,101 @@ def tokens_per_second(update, plan, store):
     return sum(int(store.target.lengths[rows].sum()) for rows in plan[warm:]) / (time.monotonic() - start)
 
 
-def training_speed(device, preset, vocab_size, batch_tokens, updates):
-    precision, config = fastest_precision(device), build_config({"preset": preset})
+def our_update(config, vocab_size, store, device, compiled_for=None):
+    """Gives the update, and the seconds that compiling took for the updates in `compiled_for`."""
+    model = Transformer(config.model, vocab_size, 0.1).to(device)
+    step = TrainStep(model, store.target_counts(vocab_size), config.training, Processes(), Lanes())
+    start = time.monotonic()
+    if compiled_for:
+        step.compile(Batch.from_store(store, rows, 1) for rows in compiled_for)
+    return lambda rows, number: step(Batch.from_store(store, rows, 1), number, 0.1), time.monotonic() - start
+
+
+def training_speed(device, small):
+    """If compiling fails, a warning says so, and the compiled rows time the plain step."""
+    shape = {"model": {"width": 32, "encoder_layers": 1}} if small else {"preset": "base"}
+    vocab_size, batch_tokens, updates = (2000, 1000, 12) if small else (32_000, 25_000, 80)
+    precision = fastest_precision(device)
+    config = build_config(shape | {"training": {"precision": precision, "micro_batch_tokens": 2 * batch_tokens}})
     store = random_store(vocab_size, batch_tokens * updates // 29)
     plan = plan_epoch(store, [1], batch_tokens, 1, 0)
-    settings = {"precision": precision, "micro_batch_tokens": 2 * batch_tokens, "sampled_softmax": False}
-    model = Transformer(config.model, vocab_size, 0.1).to(device)
-    step = TrainStep(model, store.target_counts(vocab_size), revise(config.training, settings), Processes(), Lanes())
-    ours = tokens_per_second(lambda rows, number: step(Batch.from_store(store, rows, 1), number, 0.1), plan, store)
+    peak = next((peak for name, peak in DENSE_BF16_PEAKS.items() if name in device_name(device)), None)
+    product = measure_flops(device, precision)[precision]
+    flops_per_token = 6 * (sum(layer_weights(config.model)) + vocab_size * config.model.width)
+
     plain = tokens_per_second(plain_loop(config.model, vocab_size, store, device, precision), plan, store)
-    peak = next((peak for name, peak in DENSE_BF16_PEAKS.items() if name in device_name(device)), math.nan)
-    flops = ours * 6 * (sum(layer_weights(config.model)) + vocab_size * config.model.width)
-    return [
-        [f"`{preset}` in {precision}, target tokens/s", f"{ours:,.0f}"],
-        ["plain loop, target tokens/s", f"{plain:,.0f}"],
-        ["share of the data sheet's peak", "unknown device" if math.isnan(peak) else f"{flops / peak:.0%}"],
-        ["share of a measured matrix product", f"{flops / measure_flops(device, precision)[precision]:.0%}"],
-    ]
+    rows = [[f"`nn.Transformer` in {precision}, target tokens/s", f"{plain:,.0f}", ""]]
+    for name, compiled_for in (("`mt`", None), ("`mt` compiled", plan[:1] if small else plan)):
+        update, seconds = our_update(config, vocab_size, store, device, compiled_for)
+        speed = tokens_per_second(update, plan, store)
+        flops = speed * flops_per_token
+        rows += [
+            [f"{name}, target tokens/s", f"{speed:,.0f}", ""],
+            [f"{name}, times `nn.Transformer`", f"{speed / plain:.2f}", "2"],
+            [f"{name}, share of the dense bf16 peak", f"{flops / peak:.0%}" if peak else "unknown device", "35%"],
+            [f"{name}, share of a measured matrix product", f"{flops / product:.0%}", ""],
+        ]
+    return [*rows, ["Compiling, seconds", f"{seconds:.0f}", ""]]
 
 
-def quality_and_decoding(device, files, seconds):
-    with tempfile.TemporaryDirectory() as folder:
-        flags = ("--source", "--target", "--test-source", "--test-target")
-        data = [word for pair in zip(flags, files, strict=True) for word in pair]
-        measure(*MT, "train", *data, "--time", seconds, "--device", device.type, "--out", Path(folder, "run"))
-        bleu = json.loads(Path(folder, "run/result.json").read_bytes())["test"]["bleu"]
-        translator, lines = mt.Translator.load(Path(folder, "run"), device=device.type), list(read_lines(files[2]))
-    translator.translate(lines[:50])
-    start = time.monotonic()
-    translator.translate(lines)
-    return [
-        [f"BLEU after {seconds} s", f"{bleu:.1f}"],
-        ["beam 5, sentences/s", f"{len(lines) / (time.monotonic() - start):,.0f}"],
-    ]
+def decoding_speed(device, run, lines):
+    folder = ModelFolder.open(run)
+    model, rows, outputs = load_model(folder).to(device), [], []
+    for precision in ("fp32", "bf16"):
+        engine = TorchEngine([model], folder.tokenizer, DTYPES[precision])
+        translator = Translator(engine, folder.metadata, folder.tokenizer, folder.metadata.decoding)
+        translator.translate(lines[:50])
+        start = time.monotonic()
+        outputs.append(translator.translate(lines))
+        rows.append([f"Beam 5 in {precision}, sentences/s", f"{len(lines) / (time.monotonic() - start):,.0f}", ""])
+    return [*rows, ["The same line in both", f"{np.mean(np.equal(*outputs)):.1%}", ""]]
 
 
-def main(where):
-    small = where == "--cpu"
-    device = open_device("cpu" if small else "cuda", None)
-    tests = measure(
-        sys.executable, "-m", "pytest", "-q", "-m", "gpu", "tests/training", "tests/engines", allowed=(0, 1)
-    ).output
-    print(tests if "failed" in tests else "", end="")
-    if small:
-        files = [Path("data", f"{split}.{side}") for split in ("train", "test") for side in ("en", "de")]
+def quality(device, corpora, name):
+    """Train with no config. Without `corpora`, the toy corpus stands in."""
+    folder, languages, splits, seconds, goal, tokenize = CORPORA[name]
+    if corpora:
+        files = [corpora / folder / f"{split}.{language}.gz" for split in splits for language in languages]
     else:
-        files = [Path(where, f"{split}.{side}.gz") for split in ("train", "test_2016_flickr") for side in ("en", "de")]
-    rows = [["GPU tests", tests.strip().splitlines()[-1]]]
-    rows += training_speed(device, *(("tiny", 2000, 1000, 12) if small else ("base", 32_000, 25_000, 80)))
-    rows += quality_and_decoding(device, files, 12 if small else 60)
-    print_table([device_name(device), ""], rows)
-    sys.exit("failed" in tests or "error" in tests)
+        files = [Path("data", f"{split}.{side}") for split in ("train", "valid", "test") for side in ("en", "de")]
+        folder, seconds = f"The toy corpus for {folder}", 12
+    flags = "--source", "--target", "--valid-source", "--valid-target", "--test-source", "--test-target"
+    data = [word for pair in zip(flags, files, strict=True) for word in pair]
+    scoring = settings(evaluation__tokenize=tokenize)
+    with tempfile.TemporaryDirectory() as scratch:
+        run = Path(scratch, "run")
+        measure(*MT, "train", *data, "--time", seconds, "--device", device.type, "--out", run, *scoring)
+        bleu = json.loads((run / "result.json").read_bytes())["test"]["bleu"]
+        rows = [[f"{folder}, BLEU after {seconds} s", f"{bleu:.2f}", goal]]
+        return rows + (decoding_speed(device, run, list(read_lines(files[4]))) if name == "multi30k" else [])
+
+
+def run_tests():
+    """Gives pytest's last line, and whether all passed."""
+    command = sys.executable, "-m", "pytest", "-q", "-m", "gpu", "tests/training", "tests/engines"
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        print(done.stdout, done.stderr, file=sys.stderr)
+    return done.stdout.strip().rpartition("\n")[2], done.returncode == 0
+
+
+def main(where, *parts):
+    if unknown := set(parts) - set(PARTS):
+        sys.exit(f"There is no part {', '.join(unknown)}. The parts are {', '.join(PARTS)}.")
+    small, passed = where == "--cpu", True
+    device = open_device("cpu" if small else "cuda", None)
+    print_table([device_name(device), "Measured", "Goal on an H100"], [])
+    for part in parts or PARTS:
+        if part == "tests":
+            summary, passed = run_tests()
+            rows = [["GPU tests", summary, ""]]
+        elif part == "speed":
+            rows = training_speed(device, small)
+        else:
+            rows = quality(device, None if small else Path(where), part)
+        for row in rows:  # at once, so that a later part that fails loses nothing
+            print(f"| {' | '.join(row)} |", flush=True)
+    sys.exit(not passed)
 
 
 if __name__ == "__main__":
