@@ -1,16 +1,33 @@
 """The run's `model/` folder, which holds the best model so far."""
 
-import shutil
+import hashlib
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
+import safetensors.torch
 from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
 
-from mt.files import atomic_folder
+from mt.config.loading import check, read_yaml
+from mt.errors import UserError
+from mt.files import atomic_folder, digest
 from mt.model.transformer import Transformer
-from mt.model_folder import CONFIG, ModelMetadata, write_metadata, write_source_hashes, write_weights
+from mt.model_folder import (
+    CONFIG,
+    SOURCE_HASHES,
+    WEIGHTS,
+    ModelMetadata,
+    Weights,
+    write_metadata,
+    write_source_hashes,
+    write_weights,
+)
 from mt.text.tokenizer import Tokenizer
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -21,18 +38,77 @@ class BestModel:
     source_hashes: NDArray[np.uint64]
 
     def exists(self) -> bool:
-        return (self.folder / CONFIG).exists()
+        return (self.folder / WEIGHTS).exists()
 
     def save(self, model: Transformer) -> None:
-        """Only the weights change during a run, so a reader always finds a whole model."""
-        weights = {name: tensor.cpu().numpy() for name, tensor in model.state_dict().items()}
-        if self.exists():
-            write_weights(self.folder, weights)
-            write_metadata(self.folder, self.metadata)
+        """The folder appears whole, and each file is then replaced whole, so a reader always finds a model."""
+        if self.folder.exists():
+            write_weights(self.folder, _weights(model))
+            self.mend_other_files()
+            write_metadata(self.folder, self.metadata)  # its defaults for decoding may change on resuming
             return
-        shutil.rmtree(self.folder, ignore_errors=True)
         with atomic_folder(self.folder) as folder:
-            write_weights(folder, weights)
-            write_metadata(folder, self.metadata)
-            write_source_hashes(folder, self.source_hashes)
-            self.tokenizer.save(folder)
+            write_weights(folder, _weights(model))
+            self._write_other_files(folder)
+
+    def mend_other_files(self) -> None:
+        """All but the weights follow from the run's settings and data."""
+        if damaged := damaged_beside_weights(self.folder, self.tokenizer):
+            log.warning(f"{damaged} is missing or damaged, and is written again.")
+            self._write_other_files(self.folder)
+
+    def _write_other_files(self, folder: Path) -> None:
+        write_source_hashes(folder, self.source_hashes)
+        self.tokenizer.save(folder)
+        write_metadata(folder, self.metadata)
+
+    def load_into(self, model: Transformer) -> bool:
+        """Gives whether there were weights that can be read and that fit."""
+        try:
+            model.load_state_dict(safetensors.torch.load_file(self.folder / WEIGHTS))
+        except (SafetensorError, OSError, RuntimeError):
+            return False
+        return True
+
+
+def weights_digest(model: Transformer) -> str:
+    """That of the file which saving this model would write."""
+    return hashlib.sha256(safetensors.numpy.save(dict(_weights(model)))).hexdigest()
+
+
+def _weights(model: Transformer) -> Weights:
+    return {name: tensor.cpu().numpy() for name, tensor in model.state_dict().items()}
+
+
+def holds_weights(folder: Path, expected: str | None) -> bool:
+    """Whether its weights have this digest. With none, whether they can be read."""
+    if expected:
+        return (folder / WEIGHTS).is_file() and digest(folder / WEIGHTS) == expected
+    try:
+        with safe_open(folder / WEIGHTS, "np"):
+            return True
+    except (SafetensorError, OSError):
+        return False
+
+
+def damaged_file(folder: Path, tokenizer: Tokenizer, expected_digest: str | None) -> Path | None:
+    """A file of a model folder that is missing or is not what the run wrote, if there is one."""
+    return damaged_beside_weights(folder, tokenizer) if holds_weights(folder, expected_digest) else folder / WEIGHTS
+
+
+def damaged_beside_weights(folder: Path, tokenizer: Tokenizer) -> Path | None:
+    for name, content in tokenizer.files.items():
+        if not (folder / name).is_file() or (folder / name).read_bytes() != content:
+            return folder / name
+    try:
+        metadata = check(ModelMetadata, read_yaml(folder / CONFIG))
+    except UserError:
+        return folder / CONFIG
+    if "evaluation" not in metadata.model_fields_set:  # the last section, without which the file was cut short
+        return folder / CONFIG
+    try:
+        if (folder / SOURCE_HASHES).exists():  # the user may delete it
+            np.load(folder / SOURCE_HASHES)
+    except (ValueError, EOFError):
+        return folder / SOURCE_HASHES
+    return None

@@ -31,6 +31,10 @@ class Checkpoint(NamedTuple):
             tensor.copy_(self.tensors.pop(name))
 
 
+def _path(folder: Path, update: int) -> Path:
+    return folder / f"update-{update:09d}.safetensors"
+
+
 def _newest_first(folder: Path) -> list[Path]:
     return sorted(folder.glob("update-*.safetensors"), reverse=True)
 
@@ -45,24 +49,37 @@ def _checksum(state: str, tensors: Mapping[str, Tensor]) -> str:
 def save_checkpoint(folder: Path, state: State, tensors: Mapping[str, Tensor]) -> None:
     """Older checkpoints are deleted only once this one is whole."""
     on_host, text = {name: tensor.cpu() for name, tensor in tensors.items()}, json.dumps(asdict(state))
-    path = folder / f"update-{state.update:09d}.safetensors"
+    path = _path(folder, state.update)
     write_atomically(path, safetensors.torch.save(on_host, {"state": text, "checksum": _checksum(text, on_host)}))
     earlier = [each for each in _newest_first(folder) if each < path]
     for old in earlier[_KEPT - 1 :]:
         old.unlink()
 
 
+def _read(path: Path) -> Checkpoint | None:
+    """None if the file is missing or damaged."""
+    try:
+        with safe_open(path, "pt") as file:
+            tensors, stored = {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
+        if stored["checksum"] == _checksum(stored["state"], tensors):
+            return Checkpoint(State(**json.loads(stored["state"])), tensors)
+    except (SafetensorError, OSError, KeyError, TypeError):
+        pass
+    return None
+
+
+def stored_average(folder: Path, update: int) -> Tensor | None:
+    """The averaged weights after this update, if its checkpoint is still there and sound."""
+    checkpoint = _read(_path(folder, update))
+    return checkpoint.tensors["average"] if checkpoint else None
+
+
 def load_checkpoint(folder: Path) -> Checkpoint:
     """The newest sound checkpoint, or a fresh state and no tensors if none was ever saved."""
     paths = _newest_first(folder)
     for path in paths:
-        try:
-            with safe_open(path, "pt") as file:
-                tensors, stored = {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
-            if stored["checksum"] == _checksum(stored["state"], tensors):
-                return Checkpoint(State(**json.loads(stored["state"])), tensors)
-        except (SafetensorError, OSError, KeyError, TypeError):
-            pass
+        if checkpoint := _read(path):
+            return checkpoint
         log.warning(f"{path} is damaged, and is passed over.")
     if paths:
         raise UserError(

@@ -31,8 +31,11 @@ class MetricsLog:
         if not writes:
             return
         self._path.touch()
-        self.size = min(state.metrics_size, self._path.stat().st_size)
-        os.truncate(self._path, self.size)  # the updates after the checkpoint are done again
+        # The updates after the checkpoint are done again. A line that was cut short would spoil the next one too.
+        self.size = self._path.read_bytes().rfind(b"\n", 0, state.metrics_size) + 1
+        os.truncate(self._path, self.size)
+        if self.size < state.metrics_size:
+            log.warning(f"{self._path} has lost entries, so the run's curves will have a gap.")
         if config.tensorboard:
             from torch.utils.tensorboard import SummaryWriter
 

@@ -57,7 +57,7 @@ class ResolvedRun:
 
 def resolve(folder: RunFolder, asked: UserSettings, device: torch.device, processes: int) -> tuple[ResolvedRun, Splits]:
     """This reads the corpus, but writes nothing to the run's folder."""
-    stored, manifest = folder.read_settings(), folder.read_manifest()
+    manifest, stored = folder.read_manifest(), folder.read_settings()
     if stored and manifest:
         run, splits = _stored_run(folder, asked, stored, manifest, device, processes)
     else:
@@ -132,7 +132,7 @@ def _stored_run(
 
     splits = training_splits(config.data)
     _refuse_other_data(folder, manifest["data"], _data_identity(splits))
-    tokenizer = Tokenizer.load(folder.path)
+    tokenizer = folder.read_tokenizer()
     names_another = config.tokenizer.path not in (None, before.tokenizer.path)
     if names_another and obtain_tokenizer(splits.train, config.tokenizer).digest != tokenizer.digest:
         raise folder.different_run(f"its tokenizer is not that of {config.tokenizer.path}")

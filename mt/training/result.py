@@ -18,8 +18,9 @@ def write_result(run: ResolvedRun, state: State, test: EvaluationSet) -> dict[st
     """Score the best model on the test data, unless the file already has exactly that."""
     folder, config = run.folder, run.config
     scoring = config.model_dump(include={"decoding", "evaluation"})
-    key = fingerprint([state.update, [(pair.source, pair.target) for pair in test.pairs], scoring])
-    stored: dict[str, Any] = json.loads(folder.result.read_bytes()) if folder.result.is_file() else {}
+    model = [state.update, state.best_digest] if state.best_digest else state.update
+    key = fingerprint([model, [(pair.source, pair.target) for pair in test.pairs], scoring])
+    stored = folder.read_result() or {}
     if stored.get("key") == key:
         return stored | {"model": str(folder.model)}
 
@@ -27,10 +28,11 @@ def write_result(run: ResolvedRun, state: State, test: EvaluationSet) -> dict[st
     result |= {"updates": state.update, "tokens": state.tokens, "seconds": state.seconds}
     # These may be from an earlier start of the run.
     validations = {entry["update"]: entry for entry in folder.read_metrics() if entry["event"] == "valid"}
-    for name, update in (("before", 0), ("valid", state.best_update)):
-        if update in validations:
-            result[name] = {field: validations[update][field] for field in ("loss", "bleu", "chrf", "directions")}
-    if config.init and not state.best_update:
+    best_scores = state.best_scores or validations.get(state.best_update)
+    for name, scores in (("before", validations.get(0)), ("valid", best_scores)):
+        if scores:
+            result[name] = {field: scores[field] for field in ("loss", "bleu", "chrf", "directions")}
+    if config.init and state.best_update == 0:
         log.warning("no update beat the parent on validation, so the model has the parent's weights.")
     if test.pairs:
         translator = Translator.load(folder.model, device=config.device, **config.decoding.model_dump())

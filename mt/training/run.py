@@ -21,7 +21,7 @@ from mt.hardware import open_device
 from mt.interop.opening import open_model
 from mt.lanes import Lanes, open_lanes
 from mt.model.transformer import Transformer
-from mt.training.best_model import BestModel
+from mt.training.best_model import BestModel, damaged_file
 from mt.training.checkpoints import Checkpoint, load_checkpoint
 from mt.training.corpus_size import count_tokens
 from mt.training.distributed import Processes, join_processes, local_count, local_rank
@@ -102,14 +102,21 @@ def _train_model(
 
     checkpoint = load_checkpoint(folder.checkpoints)
     if not checkpoint.tensors and (result := folder.result_without_checkpoints(run.config)):
+        if damaged := damaged_file(folder.model, run.tokenizer, None):
+            raise UserError(
+                f"{damaged} is missing or damaged, and so are the checkpoints.",
+                "Restore it from a copy, or choose another $out.",
+            )
         log.info(f"{folder.path} is already finished.")
         return result if processes.is_leader else {}
     checkpoint = checkpoint._replace(state=checkpoint.state.under_budget(run.config.training))
-    if checkpoint.state.finished:
+    state = checkpoint.state
+    if state.finished:
         log.info(f"{folder.path} is already finished. A larger budget would continue it.")
-    else:
+    # The loop also mends the model's folder. All processes must agree on whether to enter it.
+    if not state.finished or processes.broadcast(damaged_file(folder.model, run.tokenizer, state.best_digest)):
         _fit(run, splits, checkpoint, device, processes, started)
-    return write_result(run, checkpoint.state, test) if processes.is_leader else {}
+    return write_result(run, state, test) if processes.is_leader else {}
 
 
 def _fit(
@@ -132,9 +139,11 @@ def _fit(
     with open_lanes(device, tasks, config.model.width) if has_lanes else nullcontext(Lanes()) as lanes:
         step = TrainStep(model, dataset.store.target_counts(len(run.tokenizer)), training, processes, lanes)
         if checkpoint.tensors:
-            log.info(f"Resuming at update {state.update:,}.")
             checkpoint.move_into(step.tensors())
-        if compiled:  # for the run's first updates wherever it resumes, so that every start has the same shapes
+            if not state.finished:
+                log.info(f"Resuming at update {state.update:,}.")
+        if compiled and not state.finished:
+            # Wherever the run resumes, its first updates decide, so that every start has the same shapes.
             first_updates = updates(dataset, training, 0, 0)
             step.compile(Batch.from_store(dataset.store, each.rows, dataset.start_token) for each in first_updates)
         loop = Loop(

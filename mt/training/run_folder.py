@@ -1,6 +1,7 @@
 """The folder of a run: what it holds, who may write to it, and whether a command continues it."""
 
 import json
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,10 +10,13 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from mt.config.loading import Settings, flatten, read_yaml, to_yaml
+from mt.config.loading import Settings, check, flatten, read_yaml, to_yaml
 from mt.config.sections import Config
 from mt.errors import UserError
 from mt.files import remove_partials, write_atomically
+from mt.text.tokenizer import Tokenizer
+
+log = logging.getLogger(__name__)
 
 FORMAT = 1
 BUDGET_KEYS = ("training.time", "training.steps", "training.epochs")
@@ -51,6 +55,8 @@ class RunFolder:
         """`run.json`, or None for a folder in which a new run may start."""
         file = self.path / "run.json"
         if not file.is_file():
+            if any(self.checkpoints.glob("update-*.safetensors")):
+                raise self.beyond_mending(file)
             ours = (_LOCK, ".partial-")
             if self.path.is_file() or any(not each.name.startswith(ours) for each in self.path.glob("*")):
                 raise UserError(f"{self.path} exists and is not a run folder.", "Choose another $out.")
@@ -59,7 +65,7 @@ class RunFolder:
             manifest: dict[str, Any] = json.loads(file.read_bytes())
             version = manifest["format"]
         except (ValueError, KeyError, TypeError):
-            raise UserError(f"{file} is damaged.", "Restore it from a copy, or choose another $out.") from None
+            raise self.beyond_mending(file) from None
         if version != FORMAT:
             raise UserError(f"{self.path} has run format {version}, which this version cannot read.", "Upgrade mt.")
         return manifest
@@ -71,15 +77,42 @@ class RunFolder:
 
     def read_settings(self) -> Settings | None:
         """The resolved config, or None if the run has not come so far."""
-        return read_yaml(self.path / "config.yaml") if (self.path / "config.yaml").is_file() else None
+        file = self.path / "config.yaml"
+        if not (file.exists() or self.checkpoints.exists() or self.model.exists()):
+            return None
+        try:
+            settings = read_yaml(file)
+            check(Config, settings)
+        except UserError as error:
+            raise self.beyond_mending(file, error.cause if file.exists() else "") from None
+        if "evaluation" not in settings:  # the last section, without which the file was cut short
+            raise self.beyond_mending(file)
+        return settings
+
+    def read_tokenizer(self) -> Tokenizer:
+        try:
+            return Tokenizer.load(self.path)
+        except UserError:
+            raise UserError(
+                f"the tokenizer in {self.path} is missing or damaged.",
+                "Copy tokenizer.model, or an OPUS-MT model's .spm files and vocab.json, there from $folder.",
+                folder=self.model,
+            ) from None
 
     def write_config(self, config: Config) -> None:
         write_atomically(self.path / "config.yaml", to_yaml(config.model_dump(mode="json")))
 
     def read_metrics(self) -> list[dict[str, Any]]:
-        """The whole lines of `metrics.jsonl`, which a run may be writing to."""
+        """The whole lines of `metrics.jsonl`, which a run may be writing to. Damaged ones are passed over."""
         lines = self.metrics.read_bytes().split(b"\n")[:-1] if self.metrics.is_file() else []
-        return [json.loads(line) for line in lines]
+        entries = [entry for entry in map(_json_object, lines) if entry and "event" in entry]
+        if len(entries) < len(lines):
+            log.warning(f"{self.metrics} has {len(lines) - len(entries):,} damaged lines, which are passed over.")
+        return entries
+
+    def read_result(self) -> dict[str, Any] | None:
+        """None if `result.json` is missing or damaged."""
+        return _json_object(self.result.read_bytes()) if self.result.is_file() else None
 
     def result_without_checkpoints(self, wanted: Config) -> dict[str, Any] | None:
         """The result of a run whose checkpoints were deleted, or None if it has learned too little to have had any."""
@@ -87,8 +120,9 @@ class RunFolder:
         if len(validations) < 2 and not self.result.is_file():
             return None
         old, new = flatten(self.read_settings() or {}), flatten(wanted.model_dump(mode="json"))
-        if self.result.is_file() and all(str(old.get(key)) == str(new.get(key)) for key in BUDGET_KEYS):
-            return {**json.loads(self.result.read_bytes()), "model": str(self.model)}
+        result = self.read_result()
+        if result and all(str(old.get(key)) == str(new.get(key)) for key in BUDGET_KEYS):
+            return result | {"model": str(self.model)}
         raise UserError(
             f"{self.checkpoints} is gone, so the run cannot continue, and a new start would replace its model.",
             "Go on from that model with $init $run and a new $out.",
@@ -123,8 +157,24 @@ class RunFolder:
         if changed:
             raise self.different_run("; ".join(f"{key} is {old.get(key)} there, not {new.get(key)}" for key in changed))
 
+    def beyond_mending(self, file: Path, detail: str = "") -> UserError:
+        """For a file that nothing else in the folder can stand in for."""
+        return UserError(
+            f"{file} is {'damaged' if file.exists() else 'missing'}. {detail}".rstrip(),
+            "Restore it from a copy, or start from the best model with $init $folder and a new $out.",
+            folder=self.model,
+        )
+
     def different_run(self, difference: str) -> UserError:
         return UserError(
             f"{self.path} holds a different run: {difference}.",
             "Repeat its command to continue it, or choose another $out.",
         )
+
+
+def _json_object(text: bytes) -> dict[str, Any] | None:
+    try:
+        value = json.loads(text)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None

@@ -1,6 +1,7 @@
 """Where a run stands. Only the loop changes it."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from mt.config.sections import TrainingConfig
 
@@ -20,7 +21,9 @@ class State:
     warm_from: int = 0  # the update at which the budget last grew
     budget: list[float | None] = field(default_factory=list)  # time, steps and epochs
     best: float | None = None
-    best_update: int = 0
+    best_update: int | None = 0  # None for a model that outlived its checkpoint
+    best_digest: str | None = None  # of its weights' file; older checkpoints have neither this nor its scores
+    best_scores: dict[str, Any] | None = None
     stale_validations: int = 0
     finished: bool = False
     metrics_size: int = 0  # the bytes of metrics.jsonl that belong to these updates

@@ -149,7 +149,12 @@ class SyntheticCorpus:
 
     def _stored_progress(self, run: RunFolder, key: str) -> _Progress:
         file = self._folder / "progress.json"
-        stored = _Progress(**json.loads(file.read_bytes())) if file.is_file() else None
+        try:
+            stored = _Progress(**json.loads(file.read_bytes())) if file.is_file() else None
+        except (ValueError, TypeError):
+            raise run.beyond_mending(file) from None
+        if not stored and (self._folder / "source.txt").exists():
+            raise run.beyond_mending(file)
         began_without_synthetic_pairs = not stored and run.read_settings()
         if (stored and stored.key != key) or began_without_synthetic_pairs:
             raise run.different_run("its corpus, monolingual text or teacher differs")

@@ -1,0 +1,156 @@
+"""Whatever file is damaged, the same command gives the right result or one clear message."""
+
+import json
+import shutil
+
+import pytest
+
+from mt.training.best_model import BestModel
+from tests.toys import MINUTE, ROOT, metrics, sets, toy_lines, write
+
+DAMAGE = {
+    "missing": lambda path: path.unlink(),
+    "empty": lambda path: path.write_bytes(b""),
+    "cut short": lambda path: path.write_bytes(path.read_bytes()[: path.stat().st_size // 2]),
+}
+BEYOND_MENDING = {"config.yaml", "run.json", "tokenizer.model"}
+WEIGHTS = "model/model.safetensors"
+
+
+@pytest.fixture(scope="module")
+def train(mt, tmp_path_factory):
+    """A run of a few tenths of a second, whose loss on the validation pairs falls."""
+    folder = tmp_path_factory.mktemp("corpus")
+    for language in ("en", "de"):
+        write(folder / f"train.{language}", *toy_lines(f"train.{language}")[:60])
+        write(folder / f"valid.{language}", *toy_lines(f"valid.{language}")[:2])
+    data = "--source", folder / "train.en", "--target", folder / "train.de"
+    valid = "--valid-source", folder / "valid.en", "--valid-target", folder / "valid.de"
+    settings = sets(training__validate_every=2, training__metric="loss", tokenizer__vocab_size=500)
+
+    def run(out, *more, steps=4, expect=0):
+        return mt("train", *data, *valid, *MINUTE, *settings, *more, "--steps", steps, "--out", out, expect=expect)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def whole(train, tmp_path_factory):
+    run = tmp_path_factory.mktemp("whole") / "run"
+    train(run)
+    return run
+
+
+@pytest.fixture
+def run(whole, tmp_path):
+    return shutil.copytree(whole, tmp_path / "run")
+
+
+def files(folder):
+    return sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+
+
+def contents(folder):
+    return {name: (folder / name).read_bytes() for name in files(folder)}
+
+
+def scores(run):
+    return json.loads((run / "result.json").read_bytes())["valid"]
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_each_file_of_a_run_is_mended_or_named(train, whole, tmp_path, damage):
+    assert len(files(whole)) >= 11
+    for number, name in enumerate(files(whole)):
+        run = shutil.copytree(whole, tmp_path / str(number))
+        DAMAGE[damage](run / name)
+        if str(name) in BEYOND_MENDING:
+            log = train(run, expect=2).err
+            assert log.count("error:") == 1 and str(name) in log, name
+        else:
+            train(run)
+            assert scores(run) == scores(whole), name
+        expected = contents(whole / "model")
+        if (name.name, damage) == ("source_hashes.npy", "missing"):  # which may be deleted
+            del expected[name.relative_to("model")]
+        assert contents(run / "model") == expected, name
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_each_file_of_the_cache_is_built_again(train, tmp_path, damage):
+    cache, first = tmp_path / "cache", tmp_path / "first"
+    quick = sets(data__cache=cache, tokenizer__type="char", training__counted_embeddings=False, model__max_length=40)
+    train(first, *quick, steps=1)
+    expected = contents(cache)
+    names = [name for name in expected if name.name != "lock"]
+    assert len(names) >= 12
+    for number, name in enumerate(names):
+        DAMAGE[damage](cache / name)
+        train(tmp_path / str(number), *quick, steps=1)
+        assert (tmp_path / str(number) / WEIGHTS).read_bytes() == (first / WEIGHTS).read_bytes(), name
+        assert contents(cache) == expected, name
+
+
+def test_a_model_that_outlives_its_checkpoint_is_not_replaced_by_a_worse_one(train, whole, run):
+    DAMAGE["cut short"](run / "checkpoints/update-000000004.safetensors")
+    log = train(run, steps=3).err
+    assert "Resuming at update 2" in log and metrics(run, "valid")[-1]["loss"] > scores(whole)["loss"]
+    assert contents(run / "model") == contents(whole / "model") and scores(run) == scores(whole)
+
+
+@pytest.mark.parametrize("saves", [0, 1], ids=["the first model", "the last model"])
+def test_a_run_that_dies_between_a_checkpoint_and_its_model_ends_as_one_left_alone(train, whole, tmp_path, saves):
+    real_save, left = BestModel.save, iter(range(saves))
+
+    def save_or_die(*arguments):
+        if next(left, None) is None:
+            raise SystemExit(137)
+        real_save(*arguments)
+
+    run = tmp_path / "run"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(BestModel, "save", save_or_die)
+        train(run, expect=137)
+    train(run)
+    assert contents(run / "model") == contents(whole / "model") and scores(run) == scores(whole)
+
+
+def test_a_model_folder_that_is_gone_is_made_again(train, whole, run):
+    shutil.rmtree(run / "model")
+    assert "restored from a checkpoint" in train(run).err
+    assert contents(run / "model") == contents(whole / "model")
+
+
+@pytest.mark.parametrize(("steps", "words"), [(6, "restored from a checkpoint"), (8, "no checkpoint holds")])
+def test_an_earlier_best_model_is_restored_or_named_as_lost(train, whole, run, steps, words, monkeypatch):
+    best = scores(whole)["loss"]
+    monkeypatch.setattr("mt.training.validation.Evaluation.merit", lambda self, _: -abs(self.scores["loss"] - best))
+    shutil.rmtree(run)
+    train(run)
+    train(run, steps=steps)
+    (run / WEIGHTS).unlink()
+    assert words in train(run, steps=steps).err
+    assert scores(run)["loss"] == (best if steps == 6 else metrics(run, "valid")[-1]["loss"])
+    assert "warning" not in train(run, steps=steps).err
+
+
+def test_a_finished_run_with_neither_model_nor_checkpoints_is_an_error(train, run):
+    for name in ("model", "checkpoints"):
+        shutil.rmtree(run / name)
+    assert "model.safetensors is missing" in train(run, expect=2).err
+
+
+def test_damaged_metrics_spoil_no_later_entry(train, run):
+    first, *_, last = (run / "metrics.jsonl").read_bytes().splitlines(keepends=True)
+    (run / "metrics.jsonl").write_bytes(first + b"\0\xff\n3\n" + last[:20])
+    assert "2 damaged lines" in train(run, steps=5).err
+    assert json.loads((run / "metrics.jsonl").read_bytes().splitlines()[3])["update"] == 5
+
+
+def test_a_run_from_before_digests_gets_its_model_back(mt, tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    stored = ROOT / "tests/stored/format-1/run"
+    run = shutil.copytree(stored, tmp_path / "run")
+    DAMAGE["cut short"](run / WEIGHTS)
+    mt("train", run / "config.yaml", "--out", run)
+    assert (run / WEIGHTS).read_bytes() == (stored / WEIGHTS).read_bytes()
