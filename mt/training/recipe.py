@@ -43,12 +43,12 @@ _WEIGHTS_PER_CORPUS_TOKEN = 15  # and only if the corpus can constrain it
 _TEACHER_TO_STUDENT = 4
 _OVERHEAD_SECONDS = 8  # to start and to end a run
 _DEFAULT_EPOCHS = 25
-# More time than this is not used. The longest measured run that still gained had 44 epochs, so it is a judgement.
+# More time than this is not used. It is a judgement: the longest run that was measured had 44 epochs.
 _MOST_EPOCHS = 100
 _TOKENS_FOR_ANY_CORPUS = 5e6  # a tiny corpus still needs enough updates
 _DEFAULT_SECONDS = {"cpu": 3600, "mps": 3600, "cuda": 6 * 3600}
 
-# The budget in seconds that repays compiling, by kind of device. See "Compiling" in docs/benchmarks.md.
+# The budget in seconds that repays compiling. A CPU gained nothing (docs/benchmarks.md), and the GPUs are unmeasured.
 _COMPILING_PAYS_FROM = {"cpu": math.inf, "mps": math.inf, "cuda": math.inf}
 
 
