@@ -5,7 +5,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import regex
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 
 def _seconds(value: Any) -> Any:
@@ -26,6 +35,13 @@ def _pattern(value: str) -> str:
     except regex.error as error:
         raise ValueError(f"should be a regular expression ({error})") from None
     return value
+
+
+def _switch(value: Any) -> Any:
+    try:
+        return value if value == "auto" else TypeAdapter(bool).validate_python(value)
+    except ValidationError:
+        raise ValueError("should be true, false or auto") from None
 
 
 def _listed(value: Any) -> Any:
@@ -175,6 +191,9 @@ class TrainingConfig(Section):
     micro_batch_tokens: Count = chosen(
         8000, "Most padded tokens in one pass. Passes accumulate into an update. Halved when memory runs out."
     )
+    compile: Annotated[Literal["auto"] | bool, BeforeValidator(_switch)] = setting(
+        "auto", "`true` uses `torch.compile`, with CUDA graphs on a GPU. `auto` does so only where it is known to pay."
+    )
     optimizer: Literal["muon", "adam"] = setting("muon", "For the layers' matrices. All else always uses Adam.")
     muon_rate: Annotated[float, Field(gt=0)] = chosen(0.01, "Peak learning rate of Muon.")
     adam_rate: Annotated[float, Field(gt=0)] = chosen(0.003, "Peak learning rate of Adam.")
@@ -245,7 +264,7 @@ class Config(Section):
     )
     init: str | None = setting(None, "Start from this model: a folder, or an OPUS-MT model's name on the hub.")
     teacher: Names = setting([], "Also learn from this model's translations. Several form an ensemble.")
-    device: str = setting("auto", "`auto`, `cpu`, `mps`, `cuda` or `cuda:N`.")
+    device: str = setting("auto", "`cpu`, `mps`, `cuda` or `cuda:N`. `auto` is CUDA if there is any, or else the CPU.")
     threads: Annotated[int, Field(ge=1, le=1024)] | None = setting(None, "CPU threads. Unset: one for each core.")
     data: DataConfig = DataConfig()
     tokenizer: TokenizerConfig = TokenizerConfig()
