@@ -50,9 +50,10 @@ class Stopped(BaseException):
         self.signal = signal
 
 
-def require_extra(extra: str, purpose: str, *modules: str) -> None:
+def require_extra(extra: str, purpose: str, *modules: str, instead: str = "") -> None:
     """Stop with the install command unless these modules of an optional extra are present."""
     if any(find_spec(module) is None for module in modules):
         raise UserError(
-            f"{purpose} needs the '{extra}' extra.", f"Install it from a checkout of mt with: pip install '.[{extra}]'"
+            f"{purpose} needs the '{extra}' extra.",
+            f"Install it from a checkout of mt with: pip install '.[{extra}]'\n{instead}".strip(),
         )

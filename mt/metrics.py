@@ -35,7 +35,9 @@ def pick_tokenizer(language: str | None, references: Sequence[str]) -> str:
 def require_tokenizer(tokenizer: str) -> None:
     if tokenizer in _EXTRAS:
         extra, *modules = _EXTRAS[tokenizer]
-        require_extra(extra, f"BLEU with the {tokenizer} tokenizer (unlike char)", *modules)
+        require_extra(
+            extra, f"BLEU with the {tokenizer} tokenizer", *modules, instead="Or set $evaluation.tokenize to char."
+        )
 
 
 def build_metric(name: str, tokenizer: str, references: Sequence[Sequence[str]] | None = None) -> Metric:

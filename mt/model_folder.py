@@ -38,6 +38,8 @@ class ModelMetadata(Section):
     directions: list[tuple[str, str]]
     length_ratio: float  # target tokens for each source token in training; the largest of the directions
     longest_source: int  # in tokens; the model has seen too few longer sentences to be trusted with them
+    reads_terms: bool = False  # it has learned to use a term's translation that stands in the source
+    reads_matches: bool = False  # and to use a near match that stands beside it
     model: ModelConfig
     normalization: NormalizationConfig = NormalizationConfig()
     decoding: DecodingConfig = DecodingConfig()

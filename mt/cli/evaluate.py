@@ -30,6 +30,9 @@ def evaluate(
     not_worse_than: Annotated[
         Path | None, option("Fail on a significant drop from this output file or model.", panel=_GATES)
     ] = None,
+    glossaries: o.Glossaries = None,
+    memories: o.Memories = None,
+    inflect_terms: o.InflectTerms = False,
     beam: o.Beam = None,
     config: o.ConfigOption = None,
     assignments: o.Assignments = None,
@@ -50,6 +53,7 @@ def evaluate(
         "device": device,
         "threads": threads,
         "decoding.beam": beam,
+        "decoding.inflect_terms": inflect_terms or None,
         **{f"evaluation.{key}": own[key] for key in own},
     }
     settings = gather(config, flags, assignments or [])
@@ -63,6 +67,8 @@ def evaluate(
             target_lang,
             encoding or "utf-8",
             settings,
+            glossaries or (),
+            memories or (),
         )
     )
     print(

@@ -11,7 +11,7 @@ import typer
 
 from mt.cli import data, evaluate, export, inspect, report, score, serve, tokenizer, train, translate
 from mt.cli.terminal import show_log
-from mt.errors import Failure, Stopped, UserError
+from mt.errors import ExplainedError, Failure, Stopped, UserError
 
 _SIGPIPE = 13
 
@@ -68,9 +68,9 @@ def main() -> NoReturn:
     except Stopped as stopped:
         code = 128 + stopped.signal
     except UserError as error:
-        message, code = error.message(_spell_setting), 2
+        message, code = _message(error), 2
     except Failure as error:
-        message, code = error.message(_spell_setting), 1
+        message, code = _message(error), 1
     except OSError as error:
         message, code = _explain(error)
     finally:
@@ -80,12 +80,20 @@ def main() -> NoReturn:
     sys.exit(code)
 
 
-def _spell_setting(key: str) -> str:
-    """As the flag that stands for it, if the running command has one, and otherwise as the YAML key."""
+def _message(error: ExplainedError) -> str:
+    """With each setting as the running command's flag for it, or else as its YAML key."""
     commands = typer.main.get_group(app).commands
     command = next(commands[word] for word in sys.argv[1:] if word in commands)
-    flag = "--" + key.rpartition(".")[2].replace("_", "-")
-    return flag if any(flag in parameter.opts for parameter in command.params) else key
+    flags = {flag for parameter in command.params for flag in parameter.opts}
+
+    def spelled(key: str) -> str:
+        section, _, name = key.rpartition(".")
+        flag = "--target-lang" if key == "to" and "--target-lang" in flags else "--" + name.replace("_", "-")
+        return flag if flag in flags or not section else key
+
+    message = error.message(spelled)
+    names_a_key = any(spelled(key) == key for key in error.settings)
+    return f"{message} A key goes in a config, or in --set KEY=VALUE." if names_a_key else message
 
 
 def _explain(error: OSError) -> tuple[str, int]:

@@ -10,7 +10,7 @@ def option(help: str, *names: str, panel: str | None = None, **more: Any) -> Any
     return typer.Option(*names, help=help, rich_help_panel=panel, show_default=False, **more)
 
 
-DATA, HARDWARE, SEARCH, SETTINGS = "Data", "Hardware", "Search", "Settings"
+DATA, HARDWARE, SEARCH, SETTINGS, WORDING = "Data", "Hardware", "Search", "Settings", "Wording"
 
 Source = Annotated[list[Path] | None, option("Text with one sentence on each line.", panel=DATA)]
 Target = Annotated[list[Path] | None, option("Its translation, line for line.", panel=DATA)]
@@ -42,6 +42,14 @@ Models = Annotated[
 To = Annotated[str | None, option("The target language, for a model that has several.", metavar="CODE")]
 Json = Annotated[bool, option("Print JSON.", "--json")]
 Beam = Annotated[int | None, option("Hypotheses kept for each sentence. 1 is greedy. Default: 5.", panel=SEARCH)]
+
+Glossaries = Annotated[
+    list[Path] | None, option("Terms and their fixed translations. Repeatable.", "--glossary", panel=WORDING)
+]
+Memories = Annotated[
+    list[Path] | None, option("A translation memory. Repeatable: the first wins.", "--memory", panel=WORDING)
+]
+InflectTerms = Annotated[bool, option("Let the model inflect a glossary's terms.", "--inflect-terms", panel=WORDING)]
 
 References = Annotated[list[Path] | None, option("A reference translation. Repeatable.", "--ref", panel=DATA)]
 Hypotheses = Annotated[list[Path] | None, option("A system's output; - is stdin. Repeatable.", "--hyp", panel=DATA)]

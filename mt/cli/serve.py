@@ -16,6 +16,9 @@ def serve(
     port: Annotated[int, option("Default: 8000.", min=0, max=65535)] = 8000,
     max_characters: Annotated[int, option("A longer request gets 413. Default: 20000.", min=1)] = 20_000,
     max_queue: Annotated[int, option("With this many requests waiting, the next gets 503. Default: 256.", min=1)] = 256,
+    glossaries: o.Glossaries = None,
+    memories: o.Memories = None,
+    inflect_terms: o.InflectTerms = False,
     beam: o.Beam = None,
     config: o.ConfigOption = None,
     assignments: o.Assignments = None,
@@ -27,10 +30,15 @@ def serve(
 
     require_extra("serve", "mt serve", "fastapi", "uvicorn", "python_multipart")
     from mt.config.loading import gather
+    from mt.memory.resources import Resources
     from mt.server import serve as server
     from mt.server.app import Limits
     from mt.translator.translator import Translator
 
-    settings = gather(config, {"device": device, "threads": threads, "decoding.beam": beam}, assignments or [])
+    decoding = {"decoding.beam": beam, "decoding.inflect_terms": inflect_terms or None}
+    settings = gather(config, {"device": device, "threads": threads, **decoding}, assignments or [])
     translators = [Translator.from_settings([model], settings) for model in models]
+    offered = {code for each in translators for code in each.metadata.target_langs}
+    for translator in translators:
+        translator.use(Resources(glossaries or (), memories or (), min(offered) if len(offered) == 1 else None))
     server.serve(translators, host, port, Limits(max_characters, max_queue, os.environ.get("MT_API_KEY")))

@@ -22,7 +22,8 @@ class TerminalHandler(logging.Handler):
             if hasattr(record, "progress"):
                 self._show_progress(record.progress)
             else:
-                tqdm.write("warning: " * (record.levelno >= logging.WARNING) + record.getMessage(), file=sys.stderr)
+                label = "warning: " if record.levelno >= logging.WARNING else ""
+                tqdm.write(label + record.getMessage(), file=sys.stderr)
         except OSError:
             pass  # a closed terminal must not end a run before it has saved
 

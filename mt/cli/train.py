@@ -36,6 +36,9 @@ def train(
     ] = None,
     monolingual: Annotated[list[Path] | None, option("Target-language text to back-translate.", panel=_LITTLE)] = None,
     teacher: Annotated[list[Path] | None, option("Distil this model. Several form an ensemble.", panel=_LITTLE)] = None,
+    near_matches: Annotated[
+        bool, option("Teach the model to use near matches from a memory.", "--near-matches", panel=o.SETTINGS)
+    ] = False,
     preset: Annotated[
         str | None, option("tiny, small, base, big or classic. Default: chosen.", panel=o.SETTINGS)
     ] = None,
@@ -46,7 +49,7 @@ def train(
     gpus: Annotated[int | None, option("Train on this many GPUs of this machine.", panel=o.HARDWARE, min=1)] = None,
 ) -> None:
     """Train a translator. The same command again resumes."""
-    settings = o.corpus_settings(locals(), "gpus")
+    settings = o.corpus_settings(locals() | {"near_matches": near_matches or None}, "gpus")
     if gpus and "LOCAL_RANK" not in os.environ:
         _relaunch(gpus, settings.get("device", "cuda"))
     from mt.training.metrics_log import describe

@@ -8,7 +8,7 @@ import typer
 from mt.cli import options as o
 from mt.cli.options import SEARCH, option
 
-_FILES, _WORDING, _SAMPLING = "Input and output", "Wording", "Sampling"
+_FILES, _SAMPLING = "Input and output", "Sampling"
 
 
 def translate(
@@ -30,18 +30,20 @@ def translate(
     ignore_languages: Annotated[
         bool, option("Translate a file that declares other languages.", "--ignore-languages", panel=_FILES)
     ] = False,
+    redo: Annotated[
+        bool, option("Translate again what mt wrote and nobody has changed.", "--redo", panel=_FILES)
+    ] = False,
     to: Annotated[
-        str | None, option("The target language, for a model that has several.", panel=_WORDING, metavar="CODE")
+        str | None, option("The target language, for a model that has several.", panel=o.WORDING, metavar="CODE")
     ] = None,
-    glossary: Annotated[Path | None, option("Terms and their fixed translations, as TSV.", panel=_WORDING)] = None,
-    memory: Annotated[
-        Path | None, option("A translation memory, whose exact matches are used.", panel=_WORDING)
-    ] = None,
+    glossaries: o.Glossaries = None,
+    memories: o.Memories = None,
+    inflect_terms: o.InflectTerms = False,
     keep: Annotated[
-        list[str] | None, option("A name not to translate. Repeatable.", panel=_WORDING, metavar="NAME")
+        list[str] | None, option("A name not to translate. Repeatable.", panel=o.WORDING, metavar="NAME")
     ] = None,
     protect: Annotated[
-        list[str] | None, option("Carry over what this matches. Repeatable.", panel=_WORDING, metavar="REGEX")
+        list[str] | None, option("Carry over what this matches. Repeatable.", panel=o.WORDING, metavar="REGEX")
     ] = None,
     beam: o.Beam = None,
     length_penalty: Annotated[float | None, option("Higher favours longer output. Default: 1.", panel=SEARCH)] = None,
@@ -72,12 +74,14 @@ def translate(
     decoding = (
         search | sampling | {"sample": sample or None, "seed": seed, "keep": keep or None, "protect": protect or None}
     )
+    decoding["inflect_terms"] = inflect_terms or None
     flags = {"device": device, "threads": threads, **{f"decoding.{key}": decoding[key] for key in decoding}}
     settings = gather(config, flags, assignments or [])
-    refuse_to_overwrite(output, filter(None, (glossary, memory, config)))
-    translator = Translator.from_settings(models, settings, to, glossary, memory)
+    refuse_to_overwrite(output, filter(None, (*(glossaries or ()), *(memories or ()), config)))
+    translator = Translator.from_settings(models, settings, to, glossaries, memories)
     name = format_of(input, format, encoding, lambda: translator.metadata.direction(to))
-    refuse_other_output(name, output, as_json)
+    if not format:
+        refuse_other_output(name, output, as_json)
     if name == TEXT:
         tally = translate_lines(translator, input, output, to, encoding, as_json)
     elif as_json or translator.decoding.n_best > 1:
@@ -86,8 +90,8 @@ def translate(
             "Leave them out, or add --format text to translate it line by line.",
         )
     else:
-        options = Options(to, encoding, ignore_languages)
+        options = Options(to, encoding, ignore_languages, redo)
         tally = translate_document(translator, FORMATS[name].document, input, output, options)
-    tally.report()
+    tally.report(with_origins=bool(memories))
     if tally.warnings and strict:
         raise typer.Exit(3)

@@ -42,7 +42,8 @@ def _parse(text: str, origin: str) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        advice = "Indent with spaces, not tabs." if "\\t" in str(error.problem) else "Correct the YAML there."
+        is_a_tab = error.problem_mark and text[error.problem_mark.index :].startswith("\t")
+        advice = "Indent with spaces, not tabs." if is_a_tab else "Correct the YAML there."
         raise UserError(f"{origin}{line}: {error.problem}.", advice) from None
     except (yaml.YAMLError, RecursionError) as error:
         raise UserError(f"{origin} is not valid YAML: {error}") from None

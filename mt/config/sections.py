@@ -203,13 +203,19 @@ class TrainingConfig(Section):
         "linear", "`linear` holds the peak, then falls to zero with the budget."
     )
     clip_norm: Annotated[float, Field(gt=0)] | None = setting(1.0, "Largest norm of the gradient.")
-    label_smoothing: Fraction = setting(0.1, "Share of each target's probability spread over the vocabulary.")
+    label_smoothing: Fraction = setting(0.1, "Fraction of each target's probability spread over the vocabulary.")
     dropout: Fraction = chosen(0.1, "On the embeddings and on each block's output.")
-    word_dropout: Fraction = chosen(0.0, "Share of input tokens whose embedding is blanked.")
+    word_dropout: Fraction = chosen(0.0, "Fraction of input tokens whose embedding is blanked.")
     sampled_softmax: bool = chosen(False, "The loss scores an update's own targets and a sample of the other pieces.")
     counted_embeddings: bool = setting(True, "Start the embeddings from which pieces occur in the same pairs.")
-    averaging: Fraction = setting(0.05, "The model is a moving average over about this share of the latest updates.")
-    markup: Fraction = setting(0.06, "Share of extra pairs with tags and placeholders, which teach where those go.")
+    averaging: Fraction = setting(0.05, "The model is a moving average over about this fraction of the latest updates.")
+    markup: Fraction = setting(0.06, "Fraction of extra pairs with tags and placeholders, which teach where those go.")
+    terms: Fraction = chosen(
+        0.0, "Fraction of extra pairs that show a word's translation, which teach a glossary's use."
+    )
+    near_matches: bool = setting(
+        False, "Teach the model to translate with a near match from a memory beside the source."
+    )
     validate_every: Count = chosen(1000, "Updates between validations. The run also ends with one.")
     metric: Literal["chrf", "bleu", "loss"] = setting("chrf", "What decides the best model.")
     patience: Count | None = setting(10, "Stop after this many validations in a row without a new best.")
@@ -233,6 +239,9 @@ class DecodingConfig(Section):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = setting(1, "Decides the samples.")
     mbr: bool = setting(False, "Prefer the candidate that agrees most with the others, by chrF.")
     split_sentences: bool = setting(True, "Translate each sentence of a line by itself.")
+    inflect_terms: bool = setting(
+        False, "An inflected form of a glossary's term, or a compound with it, counts as the term."
+    )
     protect: Patterns = setting([], "Regular expressions. What one matches is carried over unchanged.")
     keep: Names = setting([], "Names that are not translated. Each matches whole words, in its own letter case.")
     batch_tokens: Count = setting(12000, "Most source tokens times beam in a batch. Halved when memory runs out.")

@@ -23,7 +23,7 @@ from mt.text.normalization import normalize, tidy
 
 _BLOCK = 2000
 _MOST_HELD_OUT = 1000
-_ALARMING_SHARE = 0.25
+_ALARMING_FRACTION = 0.25
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
 
 
@@ -181,7 +181,7 @@ def same_direction(direction: Direction, known: Sequence[Direction]) -> Directio
 def _warnings(facts: Facts, files: list[str], counts: dict[str, int]) -> list[str]:
     warnings = []
     dropped = {reason: count for reason, count in counts.items() if reason not in ("kept", "held_out")}
-    if sum(dropped.values()) > _ALARMING_SHARE * len(facts):
+    if sum(dropped.values()) > _ALARMING_FRACTION * len(facts):
         warnings.append(
             f"{sum(dropped.values()) / len(facts):.0%} of the pairs are dropped, most of them as "
             f"{max(dropped, key=dropped.__getitem__)}. `mt data` shows examples."

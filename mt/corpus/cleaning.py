@@ -35,7 +35,7 @@ _SCRIPTS = (
     "DEVANAGARI", "BENGALI", "GURMUKHI", "GUJARATI", "ORIYA", "TAMIL", "TELUGU", "KANNADA", "MALAYALAM", "SINHALA",
     "GEORGIAN", "ARMENIAN", "ETHIOPIC", "CANADIAN", "CHEROKEE",
 )  # fmt: skip
-_COMMON_SCRIPT_SHARE = 0.1
+_COMMON_SCRIPT_FRACTION = 0.1
 _PAIRS_FOR_STATISTICS = 30
 
 
@@ -95,7 +95,7 @@ def clean(facts: Facts, config: CleaningConfig, evaluated_sources: Collection[st
 def _in_rare_script(scripts: NDArray[np.uint32], usual: NDArray[np.bool_]) -> NDArray[np.bool_]:
     kinds, counts = np.unique(scripts[usual], return_counts=True)
     bits = (1 << place for place in range(len(_SCRIPTS) + 1))
-    common = sum(bit for bit in bits if counts[kinds & bit > 0].sum() >= _COMMON_SCRIPT_SHARE * counts.sum())
+    common = sum(bit for bit in bits if counts[kinds & bit > 0].sum() >= _COMMON_SCRIPT_FRACTION * counts.sum())
     return np.asarray((scripts != 0) & (scripts & common == 0))
 
 

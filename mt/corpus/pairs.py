@@ -21,6 +21,8 @@ class Pair(NamedTuple):
     line: int
     skip: str = ""  # why the file itself rules the pair out, such as "fuzzy"
     tagged: tuple[str, str] | None = None  # both sides again with their inline codes, if they have any
+    context: str | None = None  # of an entry in a catalogue
+    form: int | None = None  # which plural form it is
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Corpus:
     encoding: str = "utf-8"
     weight: float = 1.0
     synthetic: bool = False
+    all_plural_forms: bool = False  # training takes only the singular and the first plural
 
 
 def locate(corpus: CorpusConfig, data: DataConfig) -> Corpus:

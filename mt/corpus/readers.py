@@ -221,7 +221,7 @@ def _xliff(path: Path, corpus: Corpus) -> Iterator[Pair]:
 
 
 def _po(path: Path, corpus: Corpus) -> Iterator[Pair]:
-    catalogue = po.PoDocument(File.read(path, corpus.encoding), Direction(UNKNOWN, UNKNOWN))
+    catalogue = po.PoDocument(File.read(path, corpus.encoding), Direction(UNKNOWN, corpus.target_lang or UNKNOWN))
     source_lang, target_lang = (code or UNKNOWN for code in catalogue.declared_languages()[0])
     if source_lang == target_lang == UNKNOWN and corpus.target_lang and languages.compatible(corpus.target_lang, "en"):
         source_lang = "en"  # by gettext's convention
@@ -229,5 +229,10 @@ def _po(path: Path, corpus: Corpus) -> Iterator[Pair]:
         skip = (
             "obsolete" if entry.obsolete else "fuzzy" if entry.fuzzy else "" if entry.translated() else "untranslated"
         )
-        for source, target in po.translations(entry)[: 1 if skip else None]:
-            yield _oriented(Pair(source, target, source_lang, target_lang, str(path), entry.linenum, skip), corpus)
+        if corpus.all_plural_forms and entry.msgid_plural and not skip:
+            forms = [(unit.source, unit.target, unit.form) for unit in catalogue.units_of(entry)]
+        else:
+            forms = [(source, target, None) for source, target in po.translations(entry)[: 1 if skip else None]]
+        for source, target, form in forms:
+            pair = Pair(source, target, source_lang, target_lang, str(path), entry.linenum, skip)
+            yield _oriented(pair._replace(context=entry.msgctxt or "", form=form), corpus)

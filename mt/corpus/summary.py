@@ -10,7 +10,6 @@ import numpy as np
 
 from mt.corpus.cleaned import CleanedCorpus
 from mt.corpus.cleaning import REASONS
-from mt.languages import UNKNOWN
 
 _EXAMPLES = 3
 _SAMPLE = 50_000
@@ -31,8 +30,6 @@ def summarise(corpus: CleanedCorpus) -> dict[str, Any]:
         quantiles = np.quantile(corpus.facts[f"{name}_length"][kept], [0, 0.5, 0.95, 1], method="nearest")
         lengths[name] = dict(zip(("min", "median", "p95", "max"), quantiles.tolist(), strict=True))
         hints += [f"The {name} side {hint}" for hint in _spelling_hints([pair[side] for pair in sample])]
-    if any(UNKNOWN in direction for direction in corpus.directions):
-        hints.append(f"The files do not name their languages ({UNKNOWN}). Give data.source_lang and data.target_lang.")
     return {
         "read": len(corpus.facts),
         "kept": len(kept),

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
@@ -11,11 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from mt.cache import cached
+from mt.config.loading import revise
 from mt.config.sections import Config, TokenizerConfig
 from mt.corpus.cleaned import CleanedCorpus, same_direction
 from mt.corpus.splits import Splits
 from mt.cpu import core_count
-from mt.dataset.markup import marked_examples
+from mt.dataset.markup import Aligned, aligned_sample, marked_examples, term_examples
+from mt.dataset.near_matches import with_near_matches
 from mt.dataset.store import Example, Store, append_examples
 from mt.errors import UserError
 from mt.languages import Direction
@@ -29,13 +31,15 @@ from mt.text.tokenizer_training import SAMPLE_PAIRS, train_tokenizer
 log = logging.getLogger(__name__)
 
 _BLOCK = 1000  # few enough that their lists are gone before the garbage collector scans everything
-_MOST_REPEATS_OF_MARKED = 3.0  # the marked copies come from a sample, which a large corpus must not repeat too often
+_MOST_REPEATS_OF_EXTRAS = 3.0  # the extra pairs come from a sample, which a large corpus must not repeat too often
+
+MakeExamples = Callable[[Sequence[Aligned], Tokenizer], Iterator[Example]]
 
 
 @dataclass(frozen=True)
 class Dataset:
     store: Store
-    weights: list[float]  # for each part of the corpus, and then for each part's marked copies
+    weights: list[float]  # for each part of the corpus, and then again for each kind of extra pair
     start_token: int
     metadata: ModelMetadata  # of a model that is trained on it
 
@@ -69,27 +73,40 @@ def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: 
     store = _cached_store(corpus, tokenizer, encoders, config)
     _report_too_long(corpus, store, config.model.max_length)
     metadata = _metadata(list(dict.fromkeys(inherited + directions)), store, config, parent)
-    return Dataset(store, _weights(splits, store, config), tokenizer.start, metadata)
+    markup, terms = (fraction for _, fraction in _extras(config, tokenizer))
+    metadata = revise(metadata, {"reads_terms": terms > 0, "reads_matches": config.training.near_matches})
+    if config.training.near_matches:
+        store = _cached_with_matches(corpus, store, encoders, config)
+    return Dataset(store, _weights(splits, store, [markup, terms], config.data.temperature), tokenizer.start, metadata)
 
 
 def _cached_store(corpus: CleanedCorpus, tokenizer: Tokenizer, encoders: Sequence[Encoder], config: Config) -> Store:
-    """`encoders` has one for each part of the corpus."""
+    """The corpus's own pairs, and after them the extra ones. `encoders` has one for each part of the corpus."""
     max_length, vocab_size = config.model.max_length, len(tokenizer)
-    with_markup = config.training.markup > 0 and marks.ALONE[0] in tokenizer.ids
-
-    def append(folder: Path, examples: Iterable[Example]) -> None:
-        fitting = [each for each in examples if len(each.source) <= max_length and len(each.target) <= max_length]
-        append_examples(folder, vocab_size, fitting)
+    kinds = [make if fraction else None for make, fraction in _extras(config, tokenizer)]
 
     def build(folder: Path) -> None:
         for block in _encoded(corpus, encoders):
-            append(folder, block)
-        if with_markup:
-            marked = marked_examples(Store.open(folder, vocab_size), tokenizer)
-            append(folder, (each._replace(part=each.part + len(corpus.parts)) for each in marked))
+            append_examples(folder, vocab_size, _fitting(block, max_length))
+        aligned = aligned_sample(Store.open(folder, vocab_size), tokenizer) if any(kinds) else []
+        for kind, make in enumerate(kinds, start=1):
+            made = make(aligned, tokenizer) if make else ()
+            extra = (each._replace(part=each.part + kind * len(corpus.parts)) for each in made)
+            append_examples(folder, vocab_size, _fitting(extra, max_length))
 
-    key = [tokenizer.digest, max_length, with_markup, [encoder.tags for encoder in encoders]]
+    key = [tokenizer.digest, max_length, list(map(bool, kinds)), [encoder.tags for encoder in encoders]]
     return Store.open(cached(corpus.folder.parent / "ids", key, build), vocab_size)
+
+
+def _extras(config: Config, tokenizer: Tokenizer) -> list[tuple[MakeExamples, float]]:
+    """Each kind of extra pair, and its fraction of the real ones. An imported tokenizer has no marks to make them of."""
+    has_marks = marks.ALONE[0] in tokenizer.ids
+    kinds = (marked_examples, config.training.markup), (term_examples, config.training.terms)
+    return [(make, fraction if has_marks else 0) for make, fraction in kinds]
+
+
+def _fitting(examples: Iterable[Example], max_length: int) -> list[Example]:
+    return [each for each in examples if len(each.source) <= max_length and len(each.target) <= max_length]
 
 
 def _encoded(corpus: CleanedCorpus, encoders: Sequence[Encoder]) -> Iterator[list[Example]]:
@@ -102,6 +119,18 @@ def _encoded(corpus: CleanedCorpus, encoders: Sequence[Encoder]) -> Iterator[lis
             pairs = list(islice(texts, len(list(run))))
             block += [Example(source, target, part) for source, target in encoders[part].pair_ids(pairs)]
         yield block
+
+
+def _cached_with_matches(corpus: CleanedCorpus, store: Store, encoders: Sequence[Encoder], config: Config) -> Store:
+    """The same store, with a near match beside some of its sources."""
+    tokenizer, max_length = encoders[0].tokenizer, config.model.max_length
+
+    def build(folder: Path) -> None:
+        for block in with_near_matches(store, encoders, max_length):
+            append_examples(folder, len(tokenizer), block)
+
+    key = [tokenizer.digest, max_length, len(store), [encoder.tags for encoder in encoders]]
+    return Store.open(cached(corpus.folder.parent / "ids-with-matches", key, build), len(tokenizer))
 
 
 def _report_too_long(corpus: CleanedCorpus, store: Store, max_length: int) -> None:
@@ -124,15 +153,16 @@ def part_weights(splits: Splits, sizes: list[int], temperature: float) -> list[f
     return [weight * lifts[part.direction] for part, weight in zip(parts, own, strict=True)]
 
 
-def _weights(splits: Splits, store: Store, config: Config) -> list[float]:
+def _weights(splits: Splits, store: Store, extra_fractions: Sequence[float], temperature: float) -> list[float]:
     count = len(splits.train.parts)
-    sizes = np.bincount(store.parts, minlength=2 * count).tolist()
-    real = part_weights(splits, sizes[:count], config.data.temperature)
-    marked = [
-        min(_MOST_REPEATS_OF_MARKED, config.training.markup * real[part] * sizes[part] / max(1, sizes[count + part]))
+    sizes = np.bincount(store.parts, minlength=(1 + len(extra_fractions)) * count).reshape(-1, count).tolist()
+    real = part_weights(splits, sizes[0], temperature)
+    extra = [
+        min(_MOST_REPEATS_OF_EXTRAS, fraction * real[part] * sizes[0][part] / max(1, extra_sizes[part]))
+        for fraction, extra_sizes in zip(extra_fractions, sizes[1:], strict=True)
         for part in range(count)
     ]
-    return real + marked
+    return real + extra
 
 
 def _metadata(directions: list[Direction], store: Store, config: Config, parent: ModelMetadata | None) -> ModelMetadata:

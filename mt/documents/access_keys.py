@@ -53,6 +53,9 @@ class WithAccessKey(Syntax):
     mark: str
     letter: str
 
+    def literal(self) -> Syntax:
+        return self.inner.literal()
+
     def parse(self, string: str) -> Segment:
         segment = self.inner.parse(string)
         return segment.with_text(regex.sub(rf"(?<!{self.mark}){self.mark}(?=[^\W_])", "", segment.text, count=1))

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from mt import languages
 from mt.documents.access_keys import marks_in_use, with_access_key
-from mt.documents.keeping import Earlier, earlier_translations, is_outdated, kept_translations
+from mt.documents.keeping import Earlier, earlier_translations, is_by_machine, is_outdated, kept_translations
 from mt.documents.record import Entry, Record, group_of, short_hash
 from mt.documents.subtitles import translate_cues
-from mt.documents.tally import Tally
+from mt.documents.tally import Tally, summary_of
 from mt.errors import Failure, UserError
 from mt.files import STANDARD_STREAM, keep_a_copy, output_stream, refuse_to_overwrite
 from mt.formats.document import Document, File, Filling, Unit
@@ -19,7 +19,8 @@ from mt.languages import Direction
 from mt.text.faults import loses_codes
 from mt.text.syntaxes import icu
 from mt.translator.messages import Text
-from mt.translator.translator import Translation, Translator
+from mt.translator.planning import Translation
+from mt.translator.translator import Translator
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ class Options:
     to: str | None = None
     encoding: str = "utf-8"
     ignore_languages: bool = False
+    redo: bool = False  # translate again what mt wrote and nobody has changed
 
 
 def translate_document(
@@ -38,27 +40,32 @@ def translate_document(
     if not kind.bilingual:  # only a bilingual file keeps its source
         refuse_to_overwrite(output, [path])
     document, old_output = _read(translator, kind, path, output, options)
-    has_record = not kind.bilingual and output != STANDARD_STREAM and (output.is_file() or not output.exists())
-    record = Record.read(output) if has_record and old_output else Record([], set())
+    has_record = not kind.has_notes and output != STANDARD_STREAM and (output.is_file() or not output.exists())
+    record = Record.read(output) if has_record and output.exists() else Record([], set())
     document = document.prepared(old_output)
     _refuse_deep_messages(document)
 
     tally = Tally()
     earlier = earlier_translations(old_output, record) if old_output else []
-    kept = kept_translations(document, earlier)
+    kept = kept_translations(document, [old for old in earlier if not (options.redo and old.by_machine)])
     _flag_stale(document, kept, output, tally)
+    untouched = record.untouched()
     new = [
         index
         for index, unit in enumerate(document.units)
-        if unit.source.strip() and not unit.target and index not in kept
+        if unit.source.strip()
+        and index not in kept
+        and (not unit.target or (options.redo and is_by_machine(unit, untouched)))
     ]
     fillings = {index: Filling(old.text, old.unit) for index, old in kept.items()}
     for index, translation in zip(new, _translate(translator, document, new), strict=True):
-        fillings[index] = Filling(translation.text)
+        fillings[index] = Filling(translation.text, summary=summary_of(translation))
         tally.add(translation, _place(document, document.units[index]))
 
     result = read_back(document, fillings)
-    if old_output and (displaced := _count_displaced(old_output, earlier, record, result)):
+    if old_output and (
+        displaced := _count_displaced(old_output, earlier, record, result) or _count_moved_guesses(kept, earlier)
+    ):
         log.warning(
             f"{output} had {displaced:,} translations or comments that {path} has no place for. "
             f"They are kept in {keep_a_copy(output)}."
@@ -66,7 +73,7 @@ def translate_document(
     with output_stream(output) as stream:
         stream.write(result.file.content)
     if has_record:
-        _record_of(document, kept, result).write(output)
+        _record_of(document, kept, new, untouched, result).write(output)
     log.info(f"{path}: translated {len(new):,} new texts.")
     return tally
 
@@ -147,7 +154,7 @@ def _translate(translator: Translator, document: Document, indexes: Sequence[int
     labels = [unit.syntax.parse(unit.source).text for unit in document.units] if document.has_access_keys else []
     marks = marks_in_use(labels)
     return translate(
-        [Text(unit.source, with_access_key(unit.source, unit.syntax, marks), unit.context) for unit in units]
+        [Text(unit.source, with_access_key(unit.source, unit.syntax, marks), unit.context, unit.form) for unit in units]
     )
 
 
@@ -172,15 +179,29 @@ def _count_displaced(old_output: Document, earlier: Sequence[Earlier], record: R
     texts = {(group_of(unit), unit.target if result.bilingual else unit.source) for unit in result.units}
     translations = [old for old in earlier if not old.by_machine and (group_of(old.unit), old.text) not in texts]
     remarks = [each for each in old_output.remarks() - result.remarks() if short_hash(each) not in record.remarks]
-    return len(translations) or len(remarks)
+    return len(translations) + len(remarks)
 
 
-def _record_of(document: Document, kept: Mapping[int, Earlier], result: Document) -> Record:
+def _count_moved_guesses(kept: Mapping[int, Earlier], earlier: Sequence[Earlier]) -> int:
+    """Several changed neighbours may be corrections, or may have been merged and added to. Moving one is a risk."""
+    return sum(old.is_a_guess and earlier[index : index + 1] != [old] for index, old in kept.items())
+
+
+def _record_of(
+    document: Document,
+    kept: Mapping[int, Earlier],
+    new: Sequence[int],
+    untouched: set[tuple[str, str]],
+    result: Document,
+) -> Record:
+    by_machine = {*new, *(index for index, old in kept.items() if old.by_machine)}
     entries = []
     for index, (unit, written) in enumerate(zip(document.units, result.units, strict=True)):
-        old = kept.get(index)
+        old, text = kept.get(index), written.target if result.bilingual else written.source
         # A translation that does not fit its source stays unvouched for, so that it is flagged until it is mended.
         is_stale = old and old.source != short_hash(unit.source) and loses_codes(unit.source, old.text)
         source = short_hash("" if is_stale else unit.source)
-        entries.append(Entry(group_of(unit), source, short_hash(written.source), not old or old.by_machine))
+        entries.append(
+            Entry(group_of(unit), source, short_hash(text), index in by_machine or is_by_machine(unit, untouched))
+        )
     return Record.of(entries, result.remarks())

@@ -18,17 +18,37 @@ class Earlier(NamedTuple):
     text: str
     source: str | None  # the hash of what it translates, if the record tells
     by_machine: bool  # the record shows that nobody has changed it
+    is_a_guess: bool = (
+        False  # it is one of several neighbours that were all changed, so only its place tells its source
+    )
 
 
 def earlier_translations(output: Document, record: Record) -> list[Earlier]:
     if output.bilingual:
-        return [Earlier(unit, unit.target, short_hash(unit.source), False) for unit in output.units if unit.target]
+        untouched = record.untouched()
+        return [
+            Earlier(unit, unit.target, short_hash(unit.source), is_by_machine(unit, untouched))
+            for unit in output.units
+            if unit.target
+        ]
     entries, entry_of = _grouped(record.entries, lambda entry: entry.group), {}
     for group, indexes in _grouped(range(len(output.units)), lambda index: group_of(output.units[index])).items():
         texts = [short_hash(output.units[index].source) for index in indexes]
         for then, now in _aligned([entry.text for entry in entries[group]], texts, follow_edits=True):
             entry_of[indexes[now]] = entries[group][then]
-    return [_with_entry(unit, entry_of.get(index)) for index, unit in enumerate(output.units)]
+    found = [_with_entry(unit, entry_of.get(index)) for index, unit in enumerate(output.units)]
+    changed = {index for index, entry in entry_of.items() if entry.text != short_hash(found[index].text)}
+    return [
+        old._replace(
+            is_a_guess=index in changed and not changed.isdisjoint((index - 1, index + 1)) and old.unit.key is None
+        )
+        for index, old in enumerate(found)
+    ]
+
+
+def is_by_machine(unit: Unit, untouched: set[tuple[str, str]]) -> bool:
+    """For a file of two languages, by its own note or by the record."""
+    return unit.by_machine or (group_of(unit), short_hash(unit.target)) in untouched
 
 
 def _with_entry(unit: Unit, entry: Entry | None) -> Earlier:

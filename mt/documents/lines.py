@@ -7,7 +7,8 @@ from pathlib import Path
 
 from mt.documents.tally import Tally
 from mt.files import output_stream, read_line_blocks, refuse_to_overwrite
-from mt.translator.translator import Translation, Translator
+from mt.translator.planning import Translation
+from mt.translator.translator import Translator
 
 
 def translate_lines(

@@ -1,4 +1,4 @@
-"""The record beside an output of one language, which says what source each of its texts translates.
+"""The record beside an output that has no place for notes: what source each text translates, and who wrote it.
 
 It holds only hashes. With it, a correction follows its source when the input is edited.
 """
@@ -41,6 +41,10 @@ class Record:
     @classmethod
     def of(cls, entries: Iterable[Entry], remarks: Iterable[str]) -> "Record":
         return cls(list(entries), set(map(short_hash, remarks)))
+
+    def untouched(self) -> set[tuple[str, str]]:
+        """The group and the text of each entry that was the machine's."""
+        return {(entry.group, entry.text) for entry in self.entries if entry.by_machine}
 
     @staticmethod
     def path_for(output: Path) -> Path:

@@ -8,7 +8,7 @@ import regex
 from mt.formats.document import Unit
 from mt.text.segments import Code, Segment, Syntax
 from mt.translator.messages import Text
-from mt.translator.translator import Translation
+from mt.translator.planning import Translation
 
 _ENDS_A_SENTENCE = regex.compile(r"[\p{Sentence_Terminal}…♪)\]][\"'’”»」]*$")
 _MOST_CUES = 4

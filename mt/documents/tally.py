@@ -4,23 +4,34 @@ import logging
 from collections import Counter
 from dataclasses import dataclass, field
 
-from mt.translator.translator import Translation
+from mt.translator.planning import Translation
 
 log = logging.getLogger(__name__)
 
 _MOST_NAMED_PLACES = 10
 
 
+def summary_of(translation: Translation) -> str:
+    """For a reviewer: where it came from, and its warnings."""
+    origins = {"exact": "exact match", "near": f"near match {translation.match}%", "model": "model"}
+    return "; ".join((origins[translation.origin], *translation.warnings))
+
+
 @dataclass
 class Tally:
     warnings: Counter[str] = field(default_factory=Counter)  # each kind is damage, or may be
+    origins: Counter[str] = field(default_factory=Counter)
 
     def add(self, translation: Translation, place: str) -> None:
         """Count a translation's warnings, and name the first few places."""
         if translation.warnings and self.warnings.total() < _MOST_NAMED_PLACES:
             log.warning(f"{place}: {', '.join(translation.warnings)}")
         self.warnings.update(translation.warnings)
+        self.origins[translation.origin] += 1
 
-    def report(self) -> None:
+    def report(self, with_origins: bool) -> None:
+        if with_origins:
+            exact, near, model = (self.origins[origin] for origin in ("exact", "near", "model"))
+            log.info(f"{exact:,} exact matches, {near:,} near matches, {model:,} from the model alone.")
         if self.warnings:
             log.warning("flagged: " + ", ".join(f"{count:,} {kind}" for kind, count in self.warnings.items()))

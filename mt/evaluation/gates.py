@@ -18,9 +18,9 @@ def judge(systems: Sequence[dict[str, Any]], has_baseline: bool, config: Evaluat
                 yield _verdict(f"min_{metric}", system, metric, score - least, score >= least, message)
             if has_baseline:
                 margin, p_value = score - systems[0][metric]["score"], system[metric]["p_value"]
-                message = f"{start} {_gap(margin)} the baseline {systems[0]['name']}" + f" (p = {p_value:.3f})" * (
-                    margin != 0
-                )
+                message = f"{start} {_gap(margin)} the baseline {systems[0]['name']}"
+                if margin:
+                    message += f" (p = {p_value:.3f})"
                 yield _verdict(
                     "not_worse_than", system, metric, margin, margin >= 0 or p_value >= config.significance, message
                 )

@@ -63,8 +63,13 @@ def gather_inputs(
     target_lang: str | None,
     encoding: str,
     settings: Mapping[str, Any],
+    glossaries: Sequence[Path] = (),
+    memories: Sequence[Path] = (),
 ) -> Inputs:
-    """`settings` may hold `evaluation`, `decoding`, `device` and `threads`, as a config does."""
+    """`settings` may hold `evaluation`, `decoding`, `device` and `threads`, as a config does.
+
+    The models translate with the glossaries and memories.
+    """
     references = [_read(each, f"reference {number}", encoding) for number, each in enumerate(_several(ref), 1)]
     sources = None if source is None else _read(source, "the source", encoding)
     if not references or not (_several(hyp) or models):
@@ -77,6 +82,8 @@ def gather_inputs(
     models_metadata = [entry.folder.metadata for entry in entries if isinstance(entry, _Model)]
     if models_metadata and sources is None:
         raise UserError("a model needs text to translate.", "Add $source FILE.")
+    if (glossaries or memories) and not models_metadata:
+        raise UserError("only a model translates with a glossary or a memory.", "Give one with $model.")
     warnings = _check_lines(references, [each for each in (sources, *entries) if isinstance(each, Named)])
 
     stored = models_metadata[-1].evaluation if models_metadata else EvaluationConfig()
@@ -93,7 +100,9 @@ def gather_inputs(
     for entry in entries:
         if isinstance(entry, _Model):
             warnings += _overlap_warnings(entry, lines or [])
-            entry = Named(str(entry.path), _translate(entry.path, lines or [], target_lang, settings))
+            entry = Named(
+                str(entry.path), _translate(entry.path, lines or [], target_lang, settings, glossaries, memories)
+            )
         systems.append(entry)
     return Inputs(systems, [each.lines for each in references], lines, bool(baselines), config, tokenizer, warnings)
 
@@ -110,10 +119,18 @@ def _overlap_warnings(model: _Model, sources: Sequence[str]) -> list[str]:
     return [f"{seen:,} of {len(sources):,} test sources were {where}, which inflates its scores."] if seen else []
 
 
-def _translate(model: Path, lines: list[str], target_lang: str | None, settings: Mapping[str, Any]) -> list[str]:
+def _translate(
+    model: Path,
+    lines: list[str],
+    target_lang: str | None,
+    settings: Mapping[str, Any],
+    glossaries: Sequence[Path],
+    memories: Sequence[Path],
+) -> list[str]:
     from mt.translator.translator import Translator
 
-    return Translator.from_settings([model], dict(settings)).translate(lines, to=target_lang)
+    translator = Translator.from_settings([model], dict(settings), target_lang, glossaries, memories)
+    return translator.translate(lines, to=target_lang)
 
 
 def _check_lines(references: Sequence[Named], others: Sequence[Named]) -> list[str]:

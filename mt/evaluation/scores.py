@@ -61,7 +61,7 @@ def count_faults(hypotheses: Sequence[str], references: Sequence[str], sources: 
 def looks_tokenised(hypotheses: Sequence[str], references: Sequence[str]) -> bool:
     """A space before the full stop, or subword marks, much more often than in the reference."""
 
-    def share(lines: Sequence[str]) -> float:
+    def fraction(lines: Sequence[str]) -> float:
         return sum(line.rstrip().endswith(" .") or "▁" in line or "@@ " in line for line in lines) / len(lines)
 
-    return share(hypotheses) > share(references) + 0.2
+    return fraction(hypotheses) > fraction(references) + 0.2

@@ -65,6 +65,8 @@ class Unit:
     syntax: Syntax = PLAIN
     target: str = ""  # in a file of two languages, the translation that is there already
     context: str = ""
+    form: int | None = None  # which of gettext's plural forms it is
+    by_machine: bool = False  # the file's own note shows that mt wrote the translation, and nobody has touched it
     series: Hashable | None = None  # the list that it is part of, if it may move within that list
     origin: Any = field(default=None, compare=False)  # whatever the format needs to write it
 
@@ -74,12 +76,14 @@ class Filling(NamedTuple):
 
     text: str
     kept: Unit | None = None  # the unit of an earlier output that it is from, whose state it keeps; else it is new
+    summary: str = ""  # for a new text: where it came from, and its warnings
 
 
 class Document(ABC):
     """Making one parses the file, and raises a `UserError` if it is malformed."""
 
     bilingual: ClassVar[bool] = False  # the file holds sources and their translations
+    has_notes: ClassVar[bool] = False  # it has a place to say where each translation came from
     has_access_keys: ClassVar[bool] = False
 
     def __init__(self, file: File, direction: Direction) -> None:

@@ -10,7 +10,7 @@ from mt.errors import UserError
 from mt.formats.document import Edit, File, Place, TextDocument, Unit
 from mt.languages import UNKNOWN, Direction
 from mt.text.plurals import CATEGORIES, plural_numbers, plural_sources, singular_serves
-from mt.text.segments import Segment, Span, Syntax
+from mt.text.segments import PLAIN, Segment, Span, Syntax
 
 Key = tuple[str | int, ...]
 
@@ -42,6 +42,9 @@ class _Bars(Syntax):
     """Vue and Laravel put a bar between plural forms."""
 
     signs = "|"
+
+    def literal(self) -> Syntax:
+        return PLAIN
 
     def parse(self, string: str) -> Segment:
         segment = Segment.of(string)

@@ -5,7 +5,8 @@ import gettext
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +18,7 @@ from babel.messages.plurals import get_plural
 from mt import languages
 from mt.errors import UserError
 from mt.formats.document import Document, File, Filling, Unit
+from mt.formats.notes import NOTE, is_note_for, note_for
 from mt.languages import Direction
 from mt.text.plurals import singular_serves
 
@@ -33,7 +35,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
 class PoDocument(Document):
-    bilingual = has_access_keys = True
+    bilingual = has_notes = has_access_keys = True
 
     def __init__(self, file: File, direction: Direction) -> None:
         if file.encoding == "utf-8":  # the header's charset serves unless another is asked for
@@ -63,33 +65,51 @@ class PoDocument(Document):
         if any(entry.msgid_plural for entry in self.entries):
             header["Plural-Forms"] = _plural_rule(header, self.direction.target_lang)[0]
         prepared = copy.copy(self)
-        vars(prepared).pop("units", None)
+        for depends_on_the_header in ("units", "_numbers_of_forms"):
+            vars(prepared).pop(depends_on_the_header, None)
         prepared._new_header = header
         return prepared
 
     @cached_property
     def units(self) -> list[Unit]:
+        return [
+            replace(unit, origin=(place, entry))
+            for place, entry in enumerate(self._current)
+            for unit in self.units_of(entry)
+        ]
+
+    @cached_property
+    def _numbers_of_forms(self) -> list[list[int]]:
+        return _plural_rule(self._new_header, self.direction.target_lang)[1]
+
+    def units_of(self, entry: Any) -> list[Unit]:
         """One for each plural form."""
-        _, numbers_of_forms = _plural_rule(self._new_header, self.direction.target_lang)
-        found = []
-        for place, entry in enumerate(self._current):
-            sources, targets = [entry.msgid], [entry.msgstr]
-            if entry.msgid_plural:
-                targets = [entry.msgstr_plural.get(form, "") for form in range(len(numbers_of_forms))]
-                sources = [
-                    entry.msgid if singular_serves(numbers, entry.msgid, entry.msgid_plural) else entry.msgid_plural
-                    for numbers in numbers_of_forms
-                ]
-            for form, (source, target) in enumerate(zip(sources, targets, strict=True)):
-                key = entry.msgctxt, entry.msgid, entry.msgid_plural, form
-                found.append(
-                    Unit(key, source, entry.linenum, target=target, context=entry.msgctxt or "", origin=(place, entry))
-                )
-        return found
+        sources, targets = [entry.msgid], [entry.msgstr]
+        if entry.msgid_plural:
+            targets = [entry.msgstr_plural.get(form, "") for form in range(len(self._numbers_of_forms))]
+            sources = [
+                entry.msgid if singular_serves(numbers, entry.msgid, entry.msgid_plural) else entry.msgid_plural
+                for numbers in self._numbers_of_forms
+            ]
+        by_machine = entry.fuzzy and is_note_for(_own_note(entry), targets)
+        return [
+            Unit(
+                key=(entry.msgctxt, entry.msgid, entry.msgid_plural, form),
+                source=source,
+                line=entry.linenum,
+                target=target,
+                context=entry.msgctxt or "",
+                form=form if entry.msgid_plural else None,
+                by_machine=by_machine,
+            )
+            for form, (source, target) in enumerate(zip(sources, targets, strict=True))
+        ]
 
     def remarks(self) -> set[str]:
         """Translators' comments, and the translations of obsolete entries."""
-        comments = re.findall(r"^# +(\S.*)", self.file.text, re.MULTILINE)
+        comments = (
+            each for each in re.findall(r"^# +(\S.*)", self.file.text, re.MULTILINE) if not NOTE.fullmatch(each)
+        )
         obsolete = (text for entry in self.entries if entry.obsolete for _, text in translations(entry) if text)
         return {*comments, *obsolete}
 
@@ -103,7 +123,7 @@ class PoDocument(Document):
                 changes[place].append(fillings[index])
         place, has_header = -1, False
 
-        def replace(entry: re.Match[str]) -> str:
+        def rewrite(entry: re.Match[str]) -> str:
             nonlocal place, has_header
             if not has_header and _EMPTY_ID.fullmatch(entry["source"]):
                 has_header = True
@@ -119,10 +139,16 @@ class PoDocument(Document):
             fields = (
                 _field(f"msgstr[{form}]" if is_plural else "msgstr", text) for form, text in enumerate(forms[place])
             )
-            fuzzy = any(not filling.kept or filling.kept.origin[1].fuzzy for filling in changes[place])
-            return (_marked_fuzzy(entry["notes"]) if fuzzy else entry["notes"]) + entry["source"] + "".join(fields)
+            return _notes(entry["notes"], changes[place], forms[place]) + entry["source"] + "".join(fields)
 
-        text = _ENTRY.sub(replace, self.file.text.removesuffix("\n") + "\n")
+        text = self.file.text.removesuffix("\n") + "\n"
+        if not re.fullmatch(
+            "utf-?8", self.file.encoding, re.IGNORECASE
+        ):  # its escapes would be bytes of another encoding
+            text = _BYTE_ESCAPES.sub(
+                lambda escapes: _CONTROL.sub(_octal, _characters(escapes, self.file.encoding)), text
+            )
+        text = _ENTRY.sub(rewrite, text)
         text = text if has_header else f'msgid ""\n{self._header_field()}\n{text}'
         content = self.file.with_text(text).content
         return File(self.file.path, content.removeprefix("\ufeff".encode()))  # gettext refuses a byte-order mark
@@ -131,21 +157,38 @@ class PoDocument(Document):
         return _field("msgstr", "".join(f"{key}: {value}\n" for key, value in self._new_header.items()))
 
 
-def _parse(file: File) -> Any:
-    def characters(escapes: re.Match[str]) -> str:
-        """polib knows no escapes by number, such as the \\303\\251 of an é."""
-        if escapes[0] == "\\\\":
-            return escapes[0]
-        numbers = [
-            7 if each == "a" else int(each[1:], 16) if each[0] == "x" else int(each, 8)
-            for each in escapes[0].split("\\")[1:]
-        ]
-        return str(polib.escape(bytes(numbers).decode(file.encoding, "replace")))
+def _notes(comments: str, fillings: Sequence[Filling], forms: Sequence[str]) -> str:
+    """An entry's comments, with the note on where its translation came from, and its mark for review."""
+    kept_from = [filling.kept.origin[1] for filling in fillings if filling.kept]
+    summaries = dict.fromkeys(filling.summary for filling in fillings if not filling.kept)
+    if not summaries:
+        note = _own_note(kept_from[0])
+    else:
+        # Where a form is a person's, the hash fits nothing, so that the entry never counts as the machine's alone.
+        note = note_for(", ".join(summaries), forms if len(fillings) == len(forms) and not kept_from else [])
+    comments = re.sub(rf"^# {NOTE.pattern}\n", "", comments, flags=re.MULTILINE)
+    comments = f"# {note}\n{comments}" if note else comments
+    return _marked_fuzzy(comments) if summaries or any(entry.fuzzy for entry in kept_from) else comments
 
+
+def _own_note(entry: Any) -> str:
+    return next((line for line in entry.tcomment.split("\n") if NOTE.fullmatch(line)), "")
+
+
+def _characters(escapes: re.Match[str], encoding: str) -> str:
+    """polib knows no escapes by number, such as the two that spell an é in UTF-8."""
+    if escapes[0] == "\\\\":
+        return escapes[0]
+    spellings = escapes[0].replace("\\a", "\\7").split("\\")[1:]
+    numbers = [int(each[1:], 16) if each[0] == "x" else int(each, 8) for each in spellings]
+    return str(polib.escape(bytes(numbers).decode(encoding, "replace")))
+
+
+def _parse(file: File) -> Any:
     # Given text instead of a file, polib would also break lines at U+2028 and its like.
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "copy.po")
-        path.write_bytes(_BYTE_ESCAPES.sub(characters, file.text).encode())
+        path.write_bytes(_BYTE_ESCAPES.sub(lambda escapes: _characters(escapes, file.encoding), file.text).encode())
         try:
             return polib.pofile(str(path), encoding="utf-8")
         except (OSError, ValueError) as error:

@@ -53,7 +53,7 @@ class XcstringsDocument(Document):
             existing, needed = dict(_string_units(own)), dict(_string_units(self._needed(key)))
             # A translator may vary by number where the source does not, or the other way round.
             has_another_shape = existing and needed.keys().isdisjoint(existing)
-            for path in existing if has_another_shape else needed:
+            for path in existing if has_another_shape else needed | existing:
                 source, old = needed.get(path, {}).get("value", key), existing.get(path, {})
                 is_copy_to_do = old.get("state") == "new" and old.get("value") == source
                 target = "" if is_copy_to_do else old.get("value", "")
@@ -103,7 +103,8 @@ class XcstringsDocument(Document):
 def _member(node: dict[str, Any], name: str) -> dict[str, Any]:
     """A member that is missing is added, in the alphabetical order that Xcode keeps."""
     if name not in node:
-        members = sorted((node | {name: {}}).items(), key=lambda member: member[0])
+        node[name] = {}
+        members = sorted(node.items(), key=lambda member: member[0])
         node.clear()
         node.update(members)
     member: dict[str, Any] = node[name]

@@ -10,6 +10,7 @@ from lxml import etree
 
 from mt.formats import xml
 from mt.formats.document import Document, File, Filling, Unit
+from mt.formats.notes import NOTE, is_note_for, note_for
 from mt.formats.xml import Element
 from mt.languages import UNKNOWN, Direction
 from mt.text.syntaxes.xliff import Xliff
@@ -34,6 +35,14 @@ class Entry:
             _inherited(self.unit, "source-language", "srcLang"),
             _inherited(self.unit, "target-language", "trgLang"),
         )
+
+    @property
+    def name(self) -> str:
+        """What tells it from the other sentences of its unit."""
+        parent = self.source.getparent()
+        if xml.name(parent) == "segment":
+            return str(parent.get("id") or 1 + self.unit.findall("{*}segment").index(parent))
+        return str(self.source.get("mid", ""))
 
     @property
     def translatable(self) -> bool:
@@ -97,7 +106,7 @@ def _sentence_marks(element: Element | None) -> dict[str, Element]:
 
 
 class XliffDocument(Document):
-    bilingual = has_access_keys = True
+    bilingual = has_notes = has_access_keys = True
 
     def __init__(self, file: File, direction: Direction) -> None:
         super().__init__(file, direction)
@@ -115,17 +124,22 @@ class XliffDocument(Document):
     def remarks(self) -> set[str]:
         notes = {each.text or "" for each in self._tree.iter("{*}note", "{*}Comment", "{*}comment", etree.Comment)}
         closed = (entry for entry in _all_entries(self._tree) if entry.locked or not entry.translatable)
-        return notes | {xml.plain_text(entry.target) for entry in closed} - {""}
+        return {note for note in notes if not NOTE.search(note)} | {
+            xml.plain_text(entry.target) for entry in closed
+        } - {""}
 
     def written(self, fillings: Mapping[int, Filling]) -> File:
         tree = copy.deepcopy(self._tree)
         entries = _open_entries(tree)
         for index, filling in fillings.items():
-            xml.set_content(_empty_target(entries[index]), filling.text)
+            target = _empty_target(entries[index])
+            xml.set_content(target, filling.text)
             if filling.kept:
                 _copy_state(filling.kept.origin, entries[index])
+                _set_note(entries[index], _note_text(filling.kept.origin))
             else:
                 _mark_for_review(entries[index])
+                _set_note(entries[index], note_for(filling.summary, [xml.content(target)]))
         root = tree.getroot()
         holders, name = ([root], "trgLang") if root.get("srcLang") else (root.findall("{*}file"), "target-language")
         for holder in holders:
@@ -147,10 +161,45 @@ def _open_entries(tree: Element) -> list[Entry]:
 def _unit(entry: Entry) -> Unit:
     source = xml.content(entry.source)
     files = [(each.get("id"), each.get("original")) for each in entry.unit.iterancestors("{*}file")]
-    sentence = entry.source.get("mid") or entry.source.getparent().get("id")
-    key = *files, entry.unit.get("id"), sentence, " ".join(entry.syntax.parse(source).text.split())
+    key = *files, entry.unit.get("id"), entry.name, " ".join(source.split())
     target = "" if entry.target is None or _needs_translation(entry) else xml.content(entry.target)
-    return Unit(key, source, entry.source.sourceline, entry.syntax, target, origin=entry)
+    by_machine = entry.fuzzy and is_note_for(_note_text(entry), [target])
+    return Unit(key, source, entry.source.sourceline, entry.syntax, target, by_machine=by_machine, origin=entry)
+
+
+def _note_prefix(entry: Entry) -> str:
+    """A unit has one list of notes for all its sentences."""
+    is_alone = entry.source.getparent() is entry.unit or len(entry.unit.findall("{*}segment")) == 1
+    return "" if is_alone else f"Segment {entry.name}: "
+
+
+def _note(entry: Entry) -> Element | None:
+    prefix = _note_prefix(entry) + "mt: "
+    return next((note for note in entry.unit.iter("{*}note") if (note.text or "").startswith(prefix)), None)
+
+
+def _note_text(entry: Entry) -> str:
+    note = _note(entry)
+    return "" if note is None else str(note.text).removeprefix(_note_prefix(entry))
+
+
+def _set_note(entry: Entry, text: str) -> None:
+    """In XLIFF 1.2 a note follows the target. In XLIFF 2, the unit's notes follow its modules and precede all else."""
+    note, unit = _note(entry), entry.unit
+    namespace = unit.tag.removesuffix(xml.name(unit))
+    if note is None and text and xml.name(unit) == "trans-unit":
+        note = _add_after(unit.find("{*}target"), unit.makeelement(f"{namespace}note", {"from": "mt"}))
+    elif note is None and text:
+        notes = unit.find("{*}notes")
+        if notes is None:
+            first = next(
+                child for child in unit if xml.name(child) and child.tag.removesuffix(xml.name(child)) == namespace
+            )
+            first.addprevious(notes := unit.makeelement(f"{namespace}notes"))
+            notes.tail = unit.text
+        note = etree.SubElement(notes, f"{namespace}note", category="mt")
+    if note is not None and text:
+        note.text = _note_prefix(entry) + text
 
 
 def _needs_translation(entry: Entry) -> bool:
@@ -175,14 +224,19 @@ def _empty_target(entry: Entry) -> Element:
 
 
 def _add_target(source: Element) -> Element:
-    """A target right after this source, indented as it is."""
+    """A target right after this source."""
     target = source.makeelement(source.tag.removesuffix(xml.name(source)) + "target")
     if space := source.get(xml.XML_SPACE):
         target.set(xml.XML_SPACE, space)
-    before = source.getprevious()
-    target.tail, source.tail = source.tail, source.getparent().text if before is None else before.tail
-    source.addnext(target)
-    return target
+    return _add_after(source, target)
+
+
+def _add_after(element: Element, new: Element) -> Element:
+    """Indented as `element` is."""
+    before = element.getprevious()
+    new.tail, element.tail = element.tail, element.getparent().text if before is None else before.tail
+    element.addnext(new)
+    return new
 
 
 def _sentence_mark(unit: Element, source: Element) -> Element:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import parse_qsl
 
 from fastapi import FastAPI, Request
 from fastapi.responses import HTMLResponse, JSONResponse
@@ -128,12 +129,27 @@ async def _read_fields(request: Request, limits: Limits) -> dict[str, Any]:
         except (ValueError, TypeError, RecursionError):
             raise HTTPException(400, "The body is not a JSON object.") from None
 
+    if "multipart" not in request.headers.get("content-type", ""):
+        return _form_fields([*request.query_params.multi_items(), *_url_encoded(bytes(body))])
+
     async def replay() -> dict[str, Any]:
         return {"type": "http.request", "body": bytes(body)}
 
     async with Request(request.scope, replay).form(max_files=0) as form:
-        texts = form.getlist("q") or request.query_params.getlist("q")
-        return {**request.query_params, **form} | ({"q": texts} if len(texts) > 1 else {})
+        return _form_fields([*request.query_params.multi_items(), *form.multi_items()])
+
+
+def _url_encoded(body: bytes) -> list[tuple[str, str]]:
+    """Clients such as curl send UTF-8 without escaping it, which the framework's parser would read as Latin-1."""
+    try:
+        return parse_qsl(body.decode(), keep_blank_values=True, errors="strict")
+    except UnicodeDecodeError:
+        raise HTTPException(400, "The form is not UTF-8.") from None
+
+
+def _form_fields(items: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+    texts = [value for name, value in items if name == "q"]
+    return dict(items) | ({"q": texts} if len(texts) > 1 else {})
 
 
 def _texts(given: Any, limits: Limits) -> list[str]:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rapidfuzz.distance import Indel
+
 from mt.text.masking import mask_pair
 from mt.text.tokenizer import Tokenizer
 
@@ -25,6 +27,20 @@ class Encoder:
         """Any tags, the text's pieces, and the end token. Protected spans must be marks already."""
         tags = self.tags
         return [[*tags, *ids, self.tokenizer.end] for ids in self.tokenizer.encode(texts, threads=self.threads)]
+
+    def beside_match(
+        self, source: Sequence[int], match_source: Sequence[int], match_target: Sequence[int]
+    ) -> list[int]:
+        """The translation of a near match, and then the source. All three have their end token.
+
+        The match comes first, so that each of its tokens has the position at which the decoder would write it. Each
+        stretch that the match's source lacks stands between the start token and the unknown one, which are free here.
+        """
+        ids = list(match_target)
+        for step in Indel.opcodes(match_source, source):
+            stretch = source[step.dest_start : step.dest_end]
+            ids += [self.tokenizer.start, *stretch, self.tokenizer.unknown] if step.tag == "insert" else stretch
+        return ids
 
     def target_ids(self, texts: Sequence[str]) -> list[list[int]]:
         return [[*ids, self.tokenizer.end] for ids in self.tokenizer.encode(texts, target=True, threads=self.threads)]

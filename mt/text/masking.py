@@ -51,7 +51,7 @@ def _identity(code: Code) -> tuple[str, str]:
 
 
 def mask_pair(source: str, target: str) -> tuple[str, str]:
-    """A training pair as the model will meet its like: codes that both sides have become the same marks."""
+    """Replace each code that both sides have with the same mark, as the translator does with a source's codes."""
     own = protect(Segment.of(source))
     if not own.codes:
         return source, target

@@ -151,5 +151,9 @@ class Syntax:
     def render(self, segment: Segment) -> str:
         return segment.spelled()
 
+    def literal(self) -> "Syntax":
+        """The same, but leaving in the text what a memory's entries have in theirs, such as an access key."""
+        return self
+
 
 PLAIN = Syntax()

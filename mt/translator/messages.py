@@ -15,7 +15,8 @@ class Text(NamedTuple):
 
     string: str
     syntax: Syntax = PLAIN
-    context: str = ""  # what tells it from the same string elsewhere, as gettext's msgctxt does
+    context: str | None = None  # for a unit of a file: what tells it from the same string elsewhere, as msgctxt does
+    form: int | None = None  # which of gettext's plural forms is wanted
 
 
 class Message:

@@ -9,10 +9,10 @@ from mt.config.loading import revise
 from mt.config.sections import DecodingConfig
 from mt.engines.protocol import Engine, Hypothesis, Request
 from mt.languages import Direction
-from mt.model_folder import ModelMetadata
-from mt.text.encoding import Encoder
+from mt.memory.memory import Memory
+from mt.translator.aids import Prompt, Prompter, as_written
 from mt.translator.restoring import Guard, Restored, restore, untranslated
-from mt.translator.splitting import Sentence, Splitter
+from mt.translator.splitting import Sentence
 
 WARNINGS = ("untranslated", "repaired", "loop", "digits", "signs")  # the worst first
 
@@ -30,82 +30,102 @@ class Candidate(NamedTuple):
     restored: Restored
     log_probability: float
     length: int  # in tokens
+    similarity: float | None  # of the near match that the model was shown
+    disobeys: bool  # it lacks a term, or has a name that only the match has
 
 
 @dataclass(frozen=True)
 class Searcher:
     engine: Engine
-    metadata: ModelMetadata
-    encoder: Encoder
-    splitter: Splitter
+    prompter: Prompter
+    memory: Memory
     decoding: DecodingConfig
     direction: Direction
 
     def search(self, jobs: Sequence[Job]) -> list[list[Candidate]]:
         """For each job up to `n_best` candidates, the least damaged first."""
-        found = self._candidates(jobs, self.decoding)
-        failed = {index: job for index, job in enumerate(jobs) if found[index][0].restored.loses_numbers}
-        protected = {index: self._with_numbers_protected(job) for index, job in failed.items()}
-        if not self.decoding.sample and self.decoding.beam < _RETRY_BEAM:
-            stuck = {index: job for index, job in enumerate(jobs) if _needs_a_wider_beam(job, found[index][0].restored)}
-            wider = {index: job for index, job in stuck.items() if index not in protected}
-            self._retry(wider, revise(self.decoding, {"beam": _RETRY_BEAM}), found)
-        self._retry(protected, self.decoding, found)
+        found: list[list[Candidate]] = [[] for _ in jobs]
+
+        def attempt(prompts: Mapping[int, Prompt], config: DecodingConfig = self.decoding) -> None:
+            """For the jobs with these indexes. A result replaces an earlier one only if it is less damaged."""
+            asked = [(jobs[index], prompt) for index, prompt in prompts.items()]
+            for index, candidates in zip(prompts, self._candidates(asked, config), strict=True):
+                found[index] = min(found[index] or candidates, candidates, key=lambda each: _damage(each[0]))
+
+        waiting = dict(enumerate(self._prompts(jobs)))
+        while waiting:
+            attempt({index: prompts[0] for index, prompts in waiting.items()})
+            waiting = {index: rest for index, (_, *rest) in waiting.items() if rest and any(_damage(found[index][0]))}
+
+        best = {
+            index: candidates[0].restored for index, candidates in enumerate(found) if candidates[0].restored.warnings
+        }
+        lose_numbers = [index for index in best if best[index].loses_numbers]
+        stuck = [
+            index for index in best if not best[index].loses_numbers and _needs_a_wider_beam(jobs[index], best[index])
+        ]
+        attempt({index: self._with_numbers_protected(jobs[index].sentence) for index in lose_numbers})
+        if stuck and not self.decoding.sample and self.decoding.beam < _RETRY_BEAM:
+            wide = revise(self.decoding, {"beam": _RETRY_BEAM})
+            attempt({index: self.prompter.plain(jobs[index].sentence) for index in stuck}, wide)
         return found
 
-    def _retry(self, jobs: Mapping[int, Job], config: DecodingConfig, found: list[list[Candidate]]) -> None:
-        """Replace what was found for these indexes, where the new result is less damaged."""
-        for index, candidates in zip(jobs, self._candidates(list(jobs.values()), config), strict=True):
-            found[index] = min(found[index], candidates, key=lambda each: _damage(each[0]))
+    def _prompts(self, jobs: Sequence[Job]) -> list[list[Prompt]]:
+        if not (self.memory and self.prompter.metadata.reads_matches):
+            return [self.prompter.prompts(job.sentence, None) for job in jobs]
+        matches = self.memory.near([as_written(job.sentence.segment).spelled() for job in jobs])
+        return [self.prompter.prompts(job.sentence, match) for job, match in zip(jobs, matches, strict=True)]
 
-    def _with_numbers_protected(self, job: Job) -> Job:
-        return job._replace(sentence=self.splitter.with_numbers_protected(job.sentence) or job.sentence)
+    def _with_numbers_protected(self, sentence: Sentence) -> Prompt:
+        return self.prompter.plain(self.prompter.splitter.with_numbers_protected(sentence) or sentence)
 
-    def _candidates(self, jobs: Sequence[Job], config: DecodingConfig) -> list[list[Candidate]]:
-        sources = self.encoder.source_ids([job.sentence.text for job in jobs])
-        requests = [
-            Request(source, self._cap(job.sentence), job.seed) for job, source in zip(jobs, sources, strict=True)
-        ]
-        found = self.engine.generate(requests, config) if jobs else []
-        return [self._choose(job, hypotheses) for job, hypotheses in zip(jobs, found, strict=True)]
+    def _candidates(self, asked: Sequence[tuple[Job, Prompt]], config: DecodingConfig) -> list[list[Candidate]]:
+        requests = [Request(prompt.ids, self._cap(prompt.sentence), job.seed) for job, prompt in asked]
+        found = self.engine.generate(requests, config) if asked else []
+        return [self._choose(job, prompt, hypotheses) for (job, prompt), hypotheses in zip(asked, found, strict=True)]
 
     def _cap(self, sentence: Sentence) -> int:
         """Twice the length to be expected, and some."""
-        cap = 2 * self.metadata.length_ratio * sentence.length + 8
-        return min(_CAP_STEP * math.ceil(cap / _CAP_STEP), self.metadata.model.max_length)
+        metadata = self.prompter.metadata
+        cap = 2 * metadata.length_ratio * sentence.length + 8
+        return min(_CAP_STEP * math.ceil(cap / _CAP_STEP), metadata.model.max_length)
 
-    def _choose(self, job: Job, hypotheses: Sequence[Hypothesis]) -> list[Candidate]:
+    def _choose(self, job: Job, prompt: Prompt, hypotheses: Sequence[Hypothesis]) -> list[Candidate]:
         """The `n_best` that are least damaged, in the engine's order or that of their consensus."""
         config = self.decoding
         candidates: list[Candidate] = []
         for hypothesis in hypotheses or [Hypothesis([], 0.0)]:
-            candidate = self._checked(job, hypothesis)
+            candidate = self._checked(job, prompt, hypothesis)
             if config.sample or all(candidate.restored.segment != other.restored.segment for other in candidates):
                 candidates.append(candidate)
-            if not config.mbr and sum(not each.restored.warnings for each in candidates) == config.n_best:
+            if not config.mbr and sum(not any(_damage(each)) for each in candidates) == config.n_best:
                 break
         if config.mbr:
             from mt.metrics import consensus
 
-            agreement = dict(
-                zip(candidates, consensus([each.restored.segment.spelled() for each in candidates]), strict=True)
-            )
-            candidates.sort(key=lambda each: -agreement[each])
-        return sorted(candidates, key=_damage)[: config.n_best]
+            agreement = consensus([each.restored.segment.spelled() for each in candidates])
+            candidates = [
+                each for _, each in sorted(zip(agreement, candidates, strict=True), key=lambda pair: -pair[0])
+            ]
+        best, *others = sorted(candidates, key=_damage)[: config.n_best]
+        return [best, *(each for each in others if not each.disobeys)]
 
-    def _checked(self, job: Job, hypothesis: Hypothesis) -> Candidate:
-        sentence, tokenizer = job.sentence, self.encoder.tokenizer
+    def _checked(self, job: Job, prompt: Prompt, hypothesis: Hypothesis) -> Candidate:
+        sentence, tokenizer = prompt.sentence, self.prompter.encoder.tokenizer
         if _is_one_word(sentence) and not tokenizer.begins_with_a_word(hypothesis.ids):
             restored = untranslated(sentence, self.direction)
         else:
             restored = restore(sentence, tokenizer.decode(hypothesis.ids), job.guard, self.direction)
+        disobeys = not prompt.is_obeyed_by(restored.segment.text, self.decoding.inflect_terms)
         length = min(len(hypothesis.ids) + 1, self._cap(sentence))
-        return Candidate(restored, hypothesis.log_probability, length)
+        return Candidate(restored, hypothesis.log_probability, length, prompt.similarity, disobeys)
 
 
 def _damage(candidate: Candidate) -> tuple[bool, ...]:
-    untranslated, *others = (warning in candidate.restored.warnings for warning in WARNINGS)
-    return untranslated, candidate.restored.loses_numbers, *others
+    """The worst kinds first, so that these compare."""
+    is_untranslated, *others = (warning in candidate.restored.warnings for warning in WARNINGS)
+    takes_the_matchs_number = candidate.similarity is not None and "digits" in candidate.restored.warnings
+    return candidate.disobeys or takes_the_matchs_number, is_untranslated, candidate.restored.loses_numbers, *others
 
 
 def _is_one_word(sentence: Sentence) -> bool:

@@ -9,6 +9,8 @@ import regex
 
 from mt import languages
 from mt.config.sections import DecodingConfig
+from mt.languages import Direction
+from mt.memory.resources import Wording
 from mt.model_folder import ModelMetadata
 from mt.text import capitals, layout
 from mt.text.masking import assign_marks, whole_pairs
@@ -19,7 +21,6 @@ from mt.text.scripts import SPACED_LETTER
 from mt.text.segments import SLOT, Code, Segment, Span
 from mt.text.sentences import middle_pause, sentence_starts
 from mt.text.tokenizer import Tokenizer
-from mt.translator.glossary import Glossary
 
 _LETTER = regex.compile(r"\p{L}")
 _WORD_NUMBER_OR_SIGN = regex.compile(rf"(?V1)\d+(?:[.,:/-]\d+)+|{SPACED_LETTER}+|\S")
@@ -27,6 +28,7 @@ _WORD_WITH_A_NUMBER = regex.compile(
     rf"(?:(?<![A-Za-z])[A-Za-z]++-?)?\p{{Sc}}?{NUMBER.pattern}[A-Za-z0-9]*+(?: ?[%\p{{Sc}}])?"
 )
 _SENTENCE_END = regex.compile(r"\p{Sentence_Terminal} ?$")
+_NOTHING = Segment()
 _INVISIBLE = "\u00ad\u200b\ufeff"  # hints on where a word may be broken
 _CHARACTERS_PER_TOKEN = 20  # at most; a longer text need not be tokenised to know that it is too long
 
@@ -40,11 +42,26 @@ class Sentence:
     capitals: bool  # it was in ALL CAPS
 
 
-class Block(NamedTuple):
-    """What lies between two breaks. Joining its segments and its sentences' translations gives its translation."""
+@dataclass(frozen=True)
+class Recalled:
+    """A translation from the memory."""
 
-    parts: list[Segment | Sentence]
+    segment: Segment
+
+
+Part = Segment | Sentence | Recalled
+
+
+class Block(NamedTuple):
+    """What lies between two breaks. Joining its parts, with a translation for each sentence, gives its translation."""
+
+    parts: list[Part]
     wraps: list[tuple[float, Code]]  # its line breaks, for `layout.with_wraps`
+
+
+def is_term(code: Code) -> bool:
+    """A term's code is spelled as its translation, and is named by the source's words."""
+    return code.kind == "word" and bool(code.name)
 
 
 class Splitter:
@@ -53,19 +70,21 @@ class Splitter:
         metadata: ModelMetadata,
         tokenizer: Tokenizer,
         decoding: DecodingConfig,
-        glossary: Glossary,
-        target_lang: str,
+        wording: Wording,
+        direction: Direction,
     ) -> None:
-        self._metadata, self._tokenizer, self._glossary = metadata, tokenizer, glossary
+        self._metadata, self._tokenizer, (self._glossary, self._memory) = metadata, tokenizer, wording
         self._by_sentence, self._patterns = decoding.split_sentences, user_patterns(decoding.protect, decoding.keep)
-        self._source_lang = metadata.direction(target_lang).source_lang
-        self._separator = Segment(languages.sentence_separator(target_lang))
+        self._source_lang = direction.source_lang
+        self._separator = Segment(languages.sentence_separator(direction.target_lang))
 
     def protected(self, segment: Segment, value_names: Mapping[str, str]) -> Segment:
         """With a code for all that is not prose, and for the layout. `value_names` has translations such as FILE's."""
         if names := layout.value_names(segment.text):
             found = regex.finditer(rf"(?<!\w)(?:{'|'.join(names)})(?!\w)", segment.text)
-            segment = _with_terms(segment, [(*match.span(), value_names.get(match[0], match[0])) for match in found])
+            segment = _with_terms(
+                segment, [(*match.span(), value_names.get(match[0], match[0])) for match in found], named=False
+            )
         segment = layout.with_menu_items_apart(protect(segment, self._patterns))
         return segment.protect(layout.layout_spans(segment.text))
 
@@ -79,19 +98,24 @@ class Splitter:
     def with_numbers_protected(self, sentence: Sentence) -> Sentence | None:
         """None if there are not marks enough."""
         numbers = _WORD_WITH_A_NUMBER.finditer(sentence.segment.text)
-        return self._marked(sentence.segment.protect(Span(*each.span(), "word") for each in numbers), sentence.capitals)
+        return self.marked(sentence.segment.protect(Span(*each.span(), "word") for each in numbers), sentence.capitals)
 
     def _block(self, segment: Segment) -> Block:
         text = segment.text
         before, core, after = segment.cut([len(text) - len(text.lstrip()), len(text.rstrip())])
         core, wraps = layout.without_wraps(core)
-        core = _with_terms(core, list(self._glossary.find(core.text)))
+        if recalled := self._recalled(core):
+            return Block([before, recalled, after], wraps)
         core = core.with_text(self._normalized(core.text))
-        parts: list[Segment | Sentence] = [before]
+        parts: list[Part] = [before]
         for index, sentence in enumerate(core.cut(self._sentence_starts(core))):
             parts += [self._separator] if index else []
             parts += self._fitted(sentence)
-        return Block([part for part in (*parts, after) if part.text], wraps)
+        return Block([part for part in (*parts, after) if part != _NOTHING], wraps)
+
+    def _recalled(self, segment: Segment) -> Recalled | None:
+        found = self._memory.exact_segment(segment) if self._memory else None
+        return Recalled(found) if found else None
 
     def _normalized(self, text: str) -> str:
         """As in training; and characters that the model never saw take a form that it did, if they have one."""
@@ -116,7 +140,7 @@ class Splitter:
                 gap -= 1
             yield max(gap, segment.text.rfind(" ", gap, start) + 1)
 
-    def _fitted(self, segment: Segment) -> Iterator[Segment | Sentence]:
+    def _fitted(self, segment: Segment) -> Iterator[Part]:
         """Halve it until each part is short enough for the model, and has marks enough."""
         segment = segment.with_text(segment.text.strip(" "))
         if not _LETTER.search(segment.text):
@@ -124,9 +148,11 @@ class Splitter:
             return
         before, core, after = _peel(segment)
         yield before
+        sentence: Part | None = self._recalled(core)
         longest = self._metadata.longest_source
-        sentence = self._sentence(core) if len(core.text) < _CHARACTERS_PER_TOKEN * longest else None
-        if isinstance(sentence, Segment) or (sentence and sentence.length <= longest):
+        if not sentence and len(core.text) < _CHARACTERS_PER_TOKEN * longest:
+            sentence = self._sentence(_with_terms(core, list(self._glossary.find(core.text))))
+        if sentence and (not isinstance(sentence, Sentence) or sentence.length <= longest):
             yield sentence
         else:
             left, right = core.cut([middle_pause(core.text)])
@@ -150,21 +176,22 @@ class Splitter:
             return original
         if shouts:
             known = Segment(known.text, tuple(self._in_capitals(known.codes, kept=segment.codes)))
-        return self._marked(known, shouts)
+        return self.marked(known, shouts)
 
     def _in_capitals(self, codes: Iterable[Code], kept: tuple[Code, ...]) -> Iterator[Code]:
         for code in codes:
             text = capitals.upper(code.text, self._source_lang)
             yield code if code in kept else replace(code, text=text, covers=Segment(text))
 
-    def _marked(self, segment: Segment, shouts: bool) -> Sentence | None:
+    def marked(self, segment: Segment, capitals: bool) -> Sentence | None:
+        """None if there are not marks enough."""
         marks = assign_marks(segment.codes)
         if marks is None:
             return None
         following = iter(marks)
         text = segment.masked(lambda _: next(following))
         (ids,) = self._tokenizer.encode([text])
-        return Sentence(segment, dict(zip(marks, segment.codes, strict=True)), text, len(ids), shouts)
+        return Sentence(segment, dict(zip(marks, segment.codes, strict=True)), text, len(ids), capitals)
 
     def _unknown_words(self, text: str) -> list[Span]:
         """Runs of words with a character that the model never saw. It could only garble them."""
@@ -180,14 +207,15 @@ class Splitter:
         return runs
 
 
-def _with_terms(segment: Segment, terms: Sequence[tuple[int, int, str]]) -> Segment:
+def _with_terms(segment: Segment, terms: Sequence[tuple[int, int, str]], named: bool = True) -> Segment:
     """Each of these stretches becomes a code that stands for its translation."""
     if not terms:
         return segment
     first, *pieces = segment.cut(place for start, end, _ in terms for place in (start, end))[::2]
     parts: list[Segment | Code] = [first]
-    for (_, _, translation), piece in zip(terms, pieces, strict=True):
-        parts += [Code(translation, "word", covers=Segment.of(translation)), piece]
+    for (start, end, translation), piece in zip(terms, pieces, strict=True):
+        name = segment.text[start:end] if named else ""
+        parts += [Code(translation, "word", name=name, covers=Segment.of(translation)), piece]
     return Segment.join(parts)
 
 

@@ -1,57 +1,33 @@
-"""The only way from text to text: split, protect, search, check, retry, repair, rejoin."""
+"""The only way from text to text: recall, split, protect, search, check, retry, repair, rejoin."""
 
-import math
 import os
-import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, overload
+from typing import Any, overload
 
 from mt.config.loading import Settings, check, revise
 from mt.config.sections import Config, DecodingConfig
-from mt.corpus.pairs import Corpus, Pair
-from mt.corpus.readers import read_pairs
 from mt.engines.loading import load_engine
 from mt.engines.protocol import Engine
 from mt.errors import UserError
 from mt.interop.opening import open_model
-from mt.languages import UNKNOWN, Direction
+from mt.memory.resources import Resources
 from mt.model_folder import ModelMetadata
 from mt.text.encoding import Encoder
-from mt.text.layout import value_names, with_wraps
+from mt.text.layout import value_names
 from mt.text.normalization import normalize
-from mt.text.segments import Segment, Syntax
-from mt.text.syntaxes import icu
 from mt.text.tokenizer import WORD_START, Tokenizer
-from mt.translator.glossary import Glossary
-from mt.translator.memory import Memory
-from mt.translator.messages import Message, Text
-from mt.translator.restoring import Guard
-from mt.translator.searching import Candidate, Job, Searcher
-from mt.translator.splitting import Block, Sentence, Splitter
+from mt.translator.aids import Prompter
+from mt.translator.messages import Text
+from mt.translator.planning import Planner, Translation
+from mt.translator.searching import Searcher
+from mt.translator.splitting import Splitter
 
 StrPath = str | os.PathLike[str]
+Paths = StrPath | Sequence[StrPath] | None
 
 _BLOCK_LINES = 2000
-
-
-@dataclass(frozen=True)
-class Translation:
-    text: str
-    score: float  # the log-probability over the length to the power of the length penalty
-    confidence: float  # the geometric mean of the tokens' probabilities
-    warnings: tuple[str, ...]  # among `searching.WARNINGS`
-
-
-class _Plan(NamedTuple):
-    """How one text is translated."""
-
-    text: Text
-    message: Message | None  # None if it cannot be taken apart
-    segments: list[list[Block]]  # for each of the message's segments
-    jobs: list[Job]  # for each sentence in them
 
 
 class Translator:
@@ -63,15 +39,13 @@ class Translator:
         metadata: ModelMetadata,
         tokenizer: Tokenizer,
         decoding: DecodingConfig,
-        glossary: Glossary | None = None,
-        memory: Memory | None = None,
+        resources: Resources | None = None,
     ) -> None:
         if decoding.sample and not engine.can_sample:
             raise UserError("an exported model cannot sample.", "Give the run or model folder that it was made from.")
         self.engine, self.metadata, self.tokenizer = engine, metadata, tokenizer
         self.decoding = revise(decoding, {"beam": max(decoding.beam, decoding.n_best)})
-        self._memory = memory or Memory([])
-        self._glossary = glossary or Glossary([])
+        self.resources = resources or Resources()
 
     @classmethod
     def load(
@@ -81,22 +55,25 @@ class Translator:
         device: str = "auto",
         threads: int | None = None,
         to: str | None = None,
-        glossary: StrPath | None = None,
-        memory: StrPath | None = None,
+        glossary: Paths = None,
+        memory: Paths = None,
         **decoding: Any,
     ) -> "Translator":
         """Open a run, model or exported folder, or several as an ensemble.
 
-        `glossary` and `memory` are files of pairs, read in the language `to` if the model has several.
+        `glossary` and `memory` are files of pairs, one or several. One that names no languages is in the language `to`.
         Further keywords are the keys of the `decoding` section, such as `beam=1`.
         """
-        paths = [model] if isinstance(model, str | os.PathLike) else model
-        folders = [open_model(path) for path in paths]
-        shortest = min((folder.metadata for folder in folders), key=lambda each: each.model.max_length)
-        config = revise(folders[0].metadata.decoding, decoding)
-        terms, remembered = (_read_pairs(Path(path), shortest, to) if path else [] for path in (glossary, memory))
-        engine = load_engine(folders, device, threads)
-        return cls(engine, shortest, folders[0].tokenizer, config, Glossary(terms), Memory(remembered))
+        folders = [open_model(path) for path in _listed(model)]
+        each = [folder.metadata for folder in folders]
+        shortest = min(each, key=lambda metadata: metadata.model.max_length)
+        common = {name: all(getattr(metadata, name) for metadata in each) for name in ("reads_terms", "reads_matches")}
+        config = revise(each[0].decoding, decoding)
+        translator = cls(load_engine(folders, device, threads), revise(shortest, common), folders[0].tokenizer, config)
+        if glossary or memory:
+            main_lang = shortest.target_lang(to) if to or len(shortest.target_langs) == 1 else None
+            translator.use(Resources(_listed(glossary), _listed(memory), main_lang))
+        return translator
 
     @classmethod
     def from_settings(
@@ -104,14 +81,19 @@ class Translator:
         models: Sequence[Path],
         settings: Settings,
         to: str | None = None,
-        glossary: Path | None = None,
-        memory: Path | None = None,
+        glossary: Paths = None,
+        memory: Paths = None,
     ) -> "Translator":
         """`load`, with the device, threads and decoding that a config and flags ask for."""
         asked, decoding = check(Config, settings), settings.get("decoding", {})
         return cls.load(
             models, device=asked.device, threads=asked.threads, to=to, glossary=glossary, memory=memory, **decoding
         )
+
+    def use(self, resources: Resources) -> None:
+        """They are read for one language now, so that a bad file is refused before any work."""
+        self.resources = resources
+        resources.wording(self.metadata.direction(resources.main_lang or self.metadata.target_langs[0]))
 
     @overload
     def translate(self, text: str, *, to: str | None = None) -> str: ...  # type: ignore[overload-overlap]
@@ -128,17 +110,20 @@ class Translator:
     ) -> Iterator[list[Translation]]:
         """Up to `n_best` translations for each text, best first. A text's number seeds its samples."""
         direction = self.metadata.direction(to)
-        splitter = Splitter(self.metadata, self.tokenizer, self.decoding, self._glossary, direction.target_lang)
-        encoder = self._encoder(direction.target_lang)
-        searcher = Searcher(self.engine, self.metadata, encoder, splitter, self.decoding, direction)
+        wording = self.resources.wording(direction)
+        splitter = Splitter(self.metadata, self.tokenizer, self.decoding, wording, direction)
+        planner = Planner(splitter, wording.memory, self.decoding, direction)
+        prompter = Prompter(self.metadata, self._encoder(direction.target_lang), splitter)
+        searcher = Searcher(self.engine, prompter, wording.memory, self.decoding, direction)
+
         numbered = enumerate((Text(text) if isinstance(text, str) else text for text in texts), start=first_line)
         while block := list(islice(numbered, _BLOCK_LINES)):
             names = self._value_names([text for _, text in block], to)
-            plans = [self._plan(text, number, splitter, direction, names) for number, text in block]
+            plans = [planner.plan(text, number, names) for number, text in block]
             found = iter(searcher.search([job for plan in plans for job in plan.jobs]))
             for plan in plans:
                 candidates = [next(found) for _ in plan.jobs]
-                yield [self._assemble(plan, candidates, rank) for rank in range(max(map(len, candidates), default=1))]
+                yield [planner.assemble(plan, candidates, rank) for rank in range(max(map(len, candidates), default=1))]
 
     def _value_names(self, texts: Sequence[Text], to: str | None) -> dict[str, str]:
         """One translation for each FILE of an --input=FILE, if the model knows the word and gives a word for it."""
@@ -146,41 +131,6 @@ class Translator:
         names = list(dict.fromkeys(name for name in found if WORD_START + name.lower() in self.tokenizer.ids))
         translations = self.translate(names, to=to) if names else []
         return {name: word for name, word in zip(names, translations, strict=True) if word.isalpha()}
-
-    def _plan(
-        self, text: Text, number: int, splitter: Splitter, direction: Direction, names: Mapping[str, str]
-    ) -> _Plan:
-        try:
-            message = Message(text.string, text.syntax, direction)
-        except icu.TooDeep:
-            return _Plan(text, None, [], [])
-        plan = _Plan(text, message, [], [])
-        for segment, syntax in message.segments():
-            if remembered := self._memory.recall(segment):
-                plan.segments.append([Block([remembered], [])])
-            else:
-                self._add_sentences(plan, splitter.protected(segment, names), syntax, number, splitter)
-        return plan
-
-    def _add_sentences(self, plan: _Plan, protected: Segment, syntax: Syntax, number: int, splitter: Splitter) -> None:
-        blocks, guard = splitter.split(protected), Guard.of(protected, syntax)
-        plan.segments.append(blocks)
-        for part in (part for block in blocks for part in block.parts if isinstance(part, Sentence)):
-            plan.jobs.append(Job(part, guard, zlib.crc32(f"{self.decoding.seed} {number} {len(plan.jobs)}".encode())))
-
-    def _assemble(self, plan: _Plan, candidates: Sequence[list[Candidate]], rank: int) -> Translation:
-        """The text's translation from each sentence's candidate of this rank, or its last."""
-        chosen = [each[min(rank, len(each) - 1)] for each in candidates]
-        sentences = (each.restored.segment for each in chosen)
-        segments = (
-            Segment.join([_joined(block, sentences) for block in blocks]).unprotected() for blocks in plan.segments
-        )
-        text = plan.message.rendered(segments) if plan.message else None
-        warnings = tuple(dict.fromkeys(warning for each in chosen for warning in each.restored.warnings))
-        if text is None:
-            text, warnings = plan.text.string, ("untranslated",)
-        total, length = sum(each.log_probability for each in chosen), max(1, sum(each.length for each in chosen))
-        return Translation(text, total / length**self.decoding.length_penalty, math.exp(total / length), warnings)
 
     def encode_pairs(
         self, pairs: Iterable[tuple[str, str]], to: str | None = None
@@ -193,34 +143,5 @@ class Translator:
         return Encoder(self.tokenizer, self.metadata.target_langs, target_lang)
 
 
-def _read_pairs(path: Path, metadata: ModelMetadata, to: str | None) -> list[Pair]:
-    source_lang = metadata.source_langs[0] if len(metadata.source_langs) == 1 else UNKNOWN
-    source, target = (None if code == UNKNOWN else code for code in (source_lang, metadata.target_lang(to)))
-    try:
-        return list(read_pairs(Corpus((path,), source, target)))
-    except UserError as error:
-        if not error.settings:
-            raise
-        # Those settings describe a corpus to train on, and do not apply to this file.
-        advice = "Save it as UTF-8, with two columns, or name the languages $source and $target."
-        raise UserError(error.cause, advice, source=source_lang, target=target or UNKNOWN) from None
-
-
-def _joined(block: Block, sentences: Iterator[Segment]) -> Segment:
-    """Takes a translation for each of the block's sentences."""
-    pieces: list[Segment] = []
-    for part in block.parts:
-        piece = next(sentences) if isinstance(part, Sentence) else part
-        # Even where sentences are joined without a space, two Latin words, or a URL and a word, need one.
-        if pieces and _would_fuse(pieces[-1], piece) and isinstance(part, Sentence):
-            pieces.append(Segment(" "))
-        pieces.append(piece)
-    return with_wraps(Segment.join(pieces), block.wraps)
-
-
-def _would_fuse(left: Segment, right: Segment) -> bool:
-    def visible(segment: Segment) -> str:
-        return segment.masked(lambda code: " " if code.kind in ("tag", "sign") else code.text)
-
-    meeting = visible(left)[-1:] + visible(right)[:1]
-    return meeting.isascii() and len(meeting.replace(" ", "")) == 2
+def _listed(paths: Paths) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths or [])]

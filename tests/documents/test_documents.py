@@ -44,7 +44,8 @@ def test_po_gains_fuzzy_translations_and_no_other_line_changes(translate, tmp_pa
     done, obsolete = '# kept\nmsgid "Yes"\nmsgstr ""\n"Ja"\n', '#~ msgid "Old"\n#~ msgstr ""\n'
     before = [HEADER, done, obsolete, f'#: a.c:1\n#, c-format\nmsgctxt "x"\nmsgid "{DOG}\\n"\nmsgstr ""']
     after = [*before[:3], f'#: a.c:1\n#, fuzzy, c-format\nmsgctxt "x"\nmsgid "{DOG}\\n"\nmsgstr "{HUND}\\n"\n']
-    assert translate(write(tmp_path / "a.po", *before)).read_text("utf-8") == "\n".join(after)
+    text = translate(write(tmp_path / "a.po", *before)).read_text("utf-8")
+    assert re.subn(r"# mt: model \(\w{6}\)\n", "", text) == ("\n".join(after), 1)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +106,10 @@ def test_xliff_codes_move_with_their_words(translate, tmp_path):
         '<source>The dog sees a <bpt id="1">&lt;b></bpt>flower<ept id="1">&lt;/b></ept> in the park.</source><target/>',
     )
     text = translate(write(tmp_path / "a.xlf", xliff(*units))).read_text("utf-8")
-    assert '>Der Hund sieht im Park eine <g id="1">Blume</g>.<x id="2"/></target><!-- note -->' in text
+    assert (
+        '>Der Hund sieht im Park eine <g id="1">Blume</g>.<x id="2"/></target><note from="mt">' in text
+        and "<!-- note -->" in text
+    )
     assert 'im Park eine <bpt id="1">&lt;b&gt;</bpt>Blume<ept id="1">&lt;/b&gt;</ept>.</target>' in text
     assert text.count('state="needs-review-translation"') == 2
 
@@ -183,6 +187,9 @@ def without_targets(path):
     tree = etree.parse(path)
     for target in tree.xpath("//*[local-name()='target'][not(ancestor::*[local-name()='alt-trans'])]"):
         target.getparent().remove(target)
+    for path in ("//*[local-name()='note'][@from='mt' or @category='mt']", "//*[local-name()='notes'][not(*)]"):
+        for note in tree.xpath(path):
+            note.getparent().remove(note)
     return tree
 
 

@@ -15,7 +15,7 @@ from libretranslatepy import LibreTranslateAPI
 
 from mt.server.batcher import Batcher, QueueFull
 from mt.translator.translator import Translator
-from tests.toys import spawn, toy_lines, untrained_folder
+from tests.toys import spawn, toy_lines, untrained_folder, write
 
 DOG, HUND, KEY = "The dog sees a cat.", "Der Hund sieht eine Katze.", "sésame"
 GOOD = {"q": DOG, "source": "en", "target": "de", "api_key": KEY}
@@ -138,3 +138,17 @@ def test_html_is_translated_as_a_document(port):
     page = '<html lang="en"><p>{}</p><pre>The dog</pre><img alt="{}"></html>'
     status, answer = ask(port, GOOD | {"q": page.format(DOG.replace(" a ", "\n a "), DOG), "format": "html"})[:2]
     assert (status, answer["translatedText"]) == (200, page.format(HUND, HUND).replace('"en"', '"de"'))
+
+
+def test_a_form_may_hold_utf_8_that_is_not_escaped(port):
+    connection = HTTPConnection("127.0.0.1", port, timeout=120)
+    body = f"q=和平&source=en&target=de&api_key={KEY}".encode()
+    connection.request("POST", "/translate", body, {"Content-Type": "application/x-www-form-urlencoded"})
+    assert json.load(connection.getresponse()) == {"translatedText": "和平"}
+
+
+def test_a_server_uses_a_memory_for_the_languages_that_it_has(trained, tmp_path):
+    memory = write(tmp_path / "m.tsv", "en\tde", f"{DOG}\tGemerkt.")
+    with serving(untrained_folder(tmp_path / "zh", "zh-TW"), trained, "--memory", memory) as (_, port):
+        german, chinese = (ask(port, GOOD | {"target": code})[1]["translatedText"] for code in ("de", "zh-TW"))
+    assert german == "Gemerkt." != chinese

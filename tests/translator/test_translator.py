@@ -9,7 +9,6 @@ from sacrebleu import sentence_chrf
 from mt.config.loading import revise
 from mt.model_folder import ModelFolder, write_metadata
 from mt.text.segments import Segment
-from mt.translator.glossary import Glossary
 from mt.translator.splitting import Sentence, Splitter
 from mt.translator.translator import Translator
 from tests.toys import TOY, toy_lines, write
@@ -39,7 +38,10 @@ def test_real_text_is_translated_whole(request, model, source, expected):
 def test_an_overlong_sentence_is_split_and_never_cut_off(trained):
     line, translator = " ".join([DOG[:-1]] * 60 + [WOMAN]), Translator.load(trained)
     metadata = translator.metadata
-    (block,) = Splitter(metadata, translator.tokenizer, translator.decoding, Glossary([]), "de").split(Segment(line))
+    direction = metadata.direction(None)
+    wording = translator.resources.wording(direction)
+    splitter = Splitter(metadata, translator.tokenizer, translator.decoding, wording, direction)
+    (block,) = splitter.split(Segment(line))
     sentences = [part for part in block.parts if isinstance(part, Sentence)]
     assert " ".join(sentence.text for sentence in sentences) == line
     assert max(sentence.length for sentence in sentences) <= metadata.longest_source

@@ -1,0 +1,98 @@
+"""A translation memory: exact matches, which are used as they stand, and near ones, which the model is shown."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from mt.memory.index import LEAST_SIMILARITY
+from mt.memory.stored import Entry, StoredMemory, shape
+from mt.text.faults import smallest_codes
+from mt.text.masking import twins
+from mt.text.normalization import tidy
+from mt.text.protection import protect
+from mt.text.segments import Segment
+
+
+class NearMatch(NamedTuple):
+    source: str
+    target: str
+    similarity: float
+
+
+class Memory:
+    def __init__(self, files: Sequence[StoredMemory]) -> None:
+        self._files = files
+
+    def __bool__(self) -> bool:
+        return bool(self._files)
+
+    def exact(self, text: str, context: str | None = None, form: int | None = None) -> str | None:
+        """The approved translation as it was written, or within the text's own white space if that differs."""
+
+        def fit(entry: Entry) -> tuple[bool, ...]:
+            return entry.source == text, entry.form == form, (entry.context or "") == (context or "")
+
+        entry = self._best(tidy(text), fit, lambda entry: entry.context is not None or not _loses_a_code(entry))
+        if entry is None or not text.strip():
+            return None
+        if entry.source == text:
+            return entry.target
+        before, _, after = text.partition(text.strip())
+        return before + entry.target.strip() + after
+
+    def exact_segment(self, protected: Segment) -> Segment | None:
+        """The same for a segment, whose codes take the places of the entry's."""
+        plain = protected.unprotected()
+        if not plain.codes and (target := self.exact(plain.text)) is not None:
+            return Segment.of(tidy(target))
+        if not protected.codes:
+            return None
+        entry = self._best(shape(protected), lambda _: (), lambda entry: _with_codes_of(protected, entry) is not None)
+        return entry and _with_codes_of(protected, entry)
+
+    def _best(
+        self, key: str, fit: Callable[[Entry], tuple[bool, ...]], is_usable: Callable[[Entry], bool]
+    ) -> Entry | None:
+        """Of rivals the one that fits best wins, then the earlier file, then the more frequent, then the later."""
+        ranked = []
+        for number, file in enumerate(self._files):
+            entries = list(filter(is_usable, file.entries_for(key)))
+            counts = Counter(entry.target for entry in entries)
+            ranked += [
+                ((fit(entry), -number, counts[entry.target], place), entry) for place, entry in enumerate(entries)
+            ]
+        return max(ranked, key=lambda each: each[0])[1] if ranked else None
+
+    def near(self, texts: Sequence[str]) -> list[NearMatch | None]:
+        """The most similar entry for each text, if one is similar enough. Of equals, the earlier file's wins."""
+        best: list[NearMatch | None] = [None] * len(texts)
+        for file in self._files:
+            rows, similarities = file.index.nearest(texts, file.source)
+            for index, (row, similarity) in enumerate(zip(rows.tolist(), similarities.tolist(), strict=True)):
+                rival = best[index]
+                if similarity >= LEAST_SIMILARITY and (rival is None or similarity > rival.similarity):
+                    entry = file.entry(row)
+                    source, target = entry.tagged or (entry.source, self.exact(entry.source) or entry.target)
+                    best[index] = NearMatch(source, target, similarity)
+        return best
+
+
+def _loses_a_code(entry: Entry) -> bool:
+    """Outside a catalogue, that is more likely a slip than a translator's choice."""
+    codes = smallest_codes(protect(Segment.of(entry.source)))
+    return any(code.kind in ("placeholder", "tag") and code.text not in entry.target for code in codes)
+
+
+def _with_codes_of(query: Segment, entry: Entry) -> Segment | None:
+    """The entry's translation with the query's codes, unless they stand for something else than the entry's."""
+    source, target = (protect(Segment.of(tidy(side))) for side in entry.tagged or (entry.source, entry.target))
+    twin_of = twins(source.codes, target.codes)
+    if not len(twin_of) == len(source.codes) == len(query.codes):
+        return None
+    codes = list(target.codes)
+    for index, (ours, theirs) in enumerate(zip(query.codes, source.codes, strict=True)):
+        is_a_formats_own = entry.tagged or ours.covers is None
+        if ours.text != theirs.text and not is_a_formats_own:
+            return None
+        codes[twin_of[index]] = ours
+    return Segment(target.text, tuple(codes))

@@ -1,0 +1,97 @@
+"""What a corpus says about its own use as a memory: how much it repeats itself, and which terms it has."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import regex
+
+from mt.alignment.words import PieceKinds, word_links
+from mt.memory.index import Index
+from mt.text.protection import protect
+from mt.text.scripts import SPACED_LETTER, UNSPACED
+from mt.text.segments import Segment
+
+NEAR = 0.7  # the similarity from which a match is worth much
+_QUERIES = 2000
+
+_WORD = regex.compile(rf"(?V1){SPACED_LETTER}+(?:['’-]{SPACED_LETTER}+)*|\p{{L}}")
+_MOST_CELLS = 8_000_000  # source words times target words, over all pairs
+_FEWEST_USES = 5
+_LEAST_CONSISTENCY = 0.6  # the fraction of a word's uses that have its usual translation
+_SHORTEST_TERM = 4
+_FUNCTION_WORDS = 40  # a language's most frequent words are no terms
+_NOUNS_WITH_CAPITALS = 0.3  # if this fraction of the translations have a capital, the language gives its nouns one
+_MOST_TERMS = 1000
+
+
+def repetitiveness(sources: Sequence[str]) -> float:
+    """The fraction of the sources that have a near match among the others, from an even sample."""
+    queries = sources[:: 1 + len(sources) // _QUERIES]
+    _, similarities = Index.of(sources).nearest(queries, sources.__getitem__, skip_equal=True)
+    return float((similarities >= NEAR).mean()) if queries else 0.0
+
+
+def find_terms(pairs: Sequence[Sequence[str]]) -> list[tuple[str, str]]:
+    """Words that nearly always have the same translation, the most frequent first."""
+    sources, targets = _as_words(pairs)
+    if not sources:
+        return []
+    uses = Counter(word.casefold() for words in sources for word in words)
+    translations: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for source, target, links in zip(sources, targets, _links(sources, targets), strict=True):
+        for own, other in links:
+            translations[source[own].casefold()][target[other]] += 1
+    terms = []
+    for word, count in uses.most_common():
+        if count >= _FEWEST_USES and _can_be_a_term(word) and translations[word]:
+            usual = _usual_spelling(translations[word])
+            consistent = sum(times for form, times in translations[word].items() if form.casefold() == usual.casefold())
+            if consistent >= _LEAST_CONSISTENCY * count and _can_be_a_term(usual) and usual.casefold() != word:
+                terms.append((word, usual))
+    nouns = [(word, usual) for word, usual in terms if usual[0].isupper()]
+    if len(nouns) > _NOUNS_WITH_CAPITALS * len(terms):  # as in German, which tells nouns from verbs and all else
+        return nouns[:_MOST_TERMS]
+    common = {word for word, _ in uses.most_common(min(_FUNCTION_WORDS, len(uses) // 20))}
+    return [(word, usual) for word, usual in terms if word not in common][:_MOST_TERMS]
+
+
+def _as_words(pairs: Sequence[Sequence[str]]) -> tuple[list[list[str]], list[list[str]]]:
+    """The words of the prose, for as many pairs as can be aligned at once."""
+    sources, targets, cells = [], [], 0
+    for index in np.random.default_rng(0).permutation(len(pairs)).tolist():
+        texts = (protect(Segment.of(side)).masked(lambda _: " ").replace("_", "") for side in pairs[index])
+        source, target = (_WORD.findall(text) for text in texts)
+        cells += len(source) * len(target)
+        if cells > _MOST_CELLS:
+            break
+        if source and target:
+            sources.append(source)
+            targets.append(target)
+    return sources, targets
+
+
+def _links(sources: list[list[str]], targets: list[list[str]]) -> list[list[tuple[int, int]]]:
+    """The aligner works on pieces, so each word is taken as one."""
+    numbers: dict[str, int] = {}
+    sides = [
+        (
+            np.array([numbers.setdefault(word.casefold(), len(numbers)) for words in side for word in words], np.int32),
+            np.array([len(words) for words in side], np.int32),
+        )
+        for side in (sources, targets)
+    ]
+    every = np.ones(len(numbers), bool)
+    found = word_links(sides[0], sides[1], PieceKinds(every, every, every))
+    return [[(link.source_start, link.target_start) for link in links] for links in found]
+
+
+def _can_be_a_term(word: str) -> bool:
+    """In a script without spaces each letter counts as a word here, which is no term."""
+    return len(word) >= _SHORTEST_TERM and not UNSPACED.match(word) and not regex.search(r"[\d'’]", word)
+
+
+def _usual_spelling(forms: Counter[str]) -> str:
+    """The most frequent form, in lower case if it is often so: a capital may only begin a sentence."""
+    usual = forms.most_common(1)[0][0]
+    return usual.lower() if 4 * forms[usual.lower()] >= forms[usual] else usual

@@ -1,0 +1,121 @@
+"""One file of a memory in a form that opens at once: its entries, the hashes of their sources, and an index."""
+
+import json
+import mmap
+import re
+import tempfile
+from array import array
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from mt.cache import cache_folder, cached
+from mt.corpus.cleaning import text_hash
+from mt.corpus.pairs import Corpus, Pair
+from mt.corpus.readers import read_pairs
+from mt.files import digest
+from mt.memory.index import Index
+from mt.text.normalization import tidy
+from mt.text.protection import protect
+from mt.text.segments import Segment
+from mt.text.sentences import sentence_starts
+
+_SMALLEST_CACHED = 200_000  # bytes; a smaller file is read anew, which is quick and leaves nothing behind
+_MAY_BE_A_FORMATS_CODE = re.compile(r"[<{%*`\[]")
+
+
+class Entry(NamedTuple):
+    source: str
+    target: str
+    context: str | None  # None unless it is from a catalogue, whose translations are made for their very places
+    form: int | None  # which plural form it is
+    tagged: tuple[str, str] | None  # both sides with their inline codes
+
+
+def shape(protected: Segment) -> str:
+    """The same for two segments that differ only in how their codes are spelled."""
+    return tidy(protected.masked(lambda code: f"\0{code.role}\0"))
+
+
+class StoredMemory:
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus, (path,) = corpus, corpus.files
+        is_large = path.is_file() and path.stat().st_size >= _SMALLEST_CACHED
+        self._key = [digest(path), asdict(corpus) | {"files": path.name}] if is_large else None
+        self._scratch = None if is_large else tempfile.TemporaryDirectory()
+        folder = self._folder("entries", lambda folder: _write_entries(folder, corpus))
+        self._starts, self._hashes, self._rows = (
+            np.load(folder / f"{name}.npy") for name in ("starts", "hashes", "rows")
+        )
+        with (folder / "entries.jsonl").open("rb") as file:
+            self._lines = (
+                mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_large and len(self) else file.read()
+            )
+
+    def _folder(self, name: str, build: Callable[[Path], None]) -> Path:
+        if self._scratch:
+            return cached(Path(self._scratch.name), name, build)
+        return cached(cache_folder(None) / "memories", [self._key, name], build)
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def entry(self, row: int) -> Entry:
+        return Entry(*json.loads(self._lines[self._starts[row] : self._starts[row + 1]]))
+
+    def source(self, row: int) -> str:
+        return self.entry(row).source
+
+    def entries_for(self, key: str) -> list[Entry]:
+        """Those whose source has this text or this shape, in the file's order."""
+        wanted = np.uint64(text_hash(key))
+        first, last = self._hashes.searchsorted(wanted), self._hashes.searchsorted(wanted, side="right")
+        return [self.entry(row) for row in self._rows[first:last]]
+
+    @cached_property
+    def index(self) -> Index:
+        """Only a model that reads near matches needs it."""
+
+        def build(folder: Path) -> None:
+            Index.of(map(self.source, range(len(self)))).save(folder / "index.npz")
+
+        return Index.load(self._folder("index", build) / "index.npz")
+
+
+def _write_entries(folder: Path, corpus: Corpus) -> None:
+    starts, hashes, rows = array("q", [0]), array("Q"), array("q")
+    with (folder / "entries.jsonl").open("wb") as file:
+        for entry, keys in _entries_and_keys(read_pairs(corpus)):
+            for key in keys:
+                hashes.append(text_hash(key))
+                rows.append(len(starts) - 1)
+            starts.append(starts[-1] + file.write(json.dumps(entry, ensure_ascii=False).encode() + b"\n"))
+    order = np.argsort(hashes, kind="stable")
+    np.save(folder / "starts.npy", starts)
+    np.save(folder / "hashes.npy", np.asarray(hashes)[order])
+    np.save(folder / "rows.npy", np.asarray(rows)[order])
+
+
+def _entries_and_keys(pairs: Iterable[Pair]) -> Iterator[tuple[Entry, list[str]]]:
+    """Each entry with the keys of its exact matches. A paragraph's sentences have none, and serve as near matches."""
+    for pair in pairs:
+        if pair.skip or not pair.target or not (pair.context is not None or pair.target.strip()):
+            continue
+        source = pair.tagged[0] if pair.tagged else pair.source
+        lacks_a_value = pair.tagged and re.search(r"\{x\d+\}", source)  # without its codes it is another sentence
+        keys = [] if lacks_a_value else [tidy(pair.source)]
+        if _MAY_BE_A_FORMATS_CODE.search(source) and (protected := protect(Segment.of(source))).codes:
+            keys.append(shape(protected))
+        yield Entry(pair.source, pair.target, pair.context, pair.form, pair.tagged), keys
+        sources = _sentences(pair.source, pair.source_lang)
+        if len(sources) > 1 and len(targets := _sentences(pair.target, pair.target_lang)) == len(sources):
+            yield from ((Entry(*sides, None, None, None), []) for sides in zip(sources, targets, strict=True))
+
+
+def _sentences(text: str, language: str) -> list[str]:
+    starts = sentence_starts(text, language)
+    return [text[start:end].strip() for start, end in zip([0, *starts], [*starts, len(text)], strict=True)]

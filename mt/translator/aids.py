@@ -1,0 +1,88 @@
+"""What the model is shown beside a sentence, if it has learned to read it: a glossary's terms, and a near match."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import regex
+
+from mt.memory.glossary import count_term
+from mt.memory.memory import NearMatch
+from mt.model_folder import ModelMetadata
+from mt.text import marks
+from mt.text.encoding import Encoder
+from mt.text.normalization import normalize
+from mt.text.segments import Code, Segment
+from mt.translator.splitting import Sentence, Splitter, is_term
+
+_NAME = regex.compile(r"\w*\p{Lu}\w{2,}|\w+\p{Lu}\w*")
+_WORD = regex.compile(r"\w+")
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """One way to ask the model for a sentence's translation."""
+
+    sentence: Sentence  # what the answer is checked against
+    ids: list[int]
+    terms: tuple[str, ...] = ()  # which the answer must have
+    foreign_names: frozenset[str] = frozenset()  # the match's own, which it must not have
+    similarity: float | None = None  # of the match that is shown
+
+    def is_obeyed_by(self, translation: str, inflect_terms: bool) -> bool:
+        has_terms = all(
+            count_term(term, translation, inflect_terms) >= count for term, count in Counter(self.terms).items()
+        )
+        return has_terms and not (self.foreign_names and self.foreign_names.intersection(_WORD.findall(translation)))
+
+
+@dataclass(frozen=True)
+class Prompter:
+    metadata: ModelMetadata
+    encoder: Encoder
+    splitter: Splitter
+
+    def plain(self, sentence: Sentence) -> Prompt:
+        """A term is a mark, like any other code, so it is sure to be in the translation."""
+        return Prompt(sentence, self.encoder.source_ids([sentence.text])[0])
+
+    def prompts(self, sentence: Sentence, match: NearMatch | None) -> list[Prompt]:
+        """The most helpful first. Each is tried only if those before have failed, and the last is the plain one."""
+        prompts = [self.plain(sentence)]
+        if match:
+            prompts.insert(0, self._with_match(prompts[0], match))
+        if with_terms := self._with_terms(sentence):
+            prompts.insert(0, self._with_match(with_terms, match) if match else with_terms)
+        return [prompt for prompt in prompts[:-1] if len(prompt.ids) <= self.metadata.model.max_length] + prompts[-1:]
+
+    def _with_terms(self, sentence: Sentence) -> Prompt | None:
+        """Each term in the source's own words, followed by its translation."""
+        terms = tuple(code.text for code in sentence.codes.values() if is_term(code))
+        if not terms or not self.metadata.reads_terms or sentence.capitals:
+            return None
+        in_words = self.splitter.marked(as_written(sentence.segment), capitals=False)
+        if in_words is None or marks.TERM_START in in_words.codes:
+            return None
+        other_marks = iter(in_words.codes)
+        text = sentence.segment.masked(
+            lambda code: (
+                f"{code.name} {marks.TERM_START}{code.text}{marks.TERM_END}" if is_term(code) else next(other_marks)
+            )
+        )
+        return Prompt(in_words, self.encoder.source_ids([text])[0], terms)
+
+    def _with_match(self, prompt: Prompt, match: NearMatch) -> Prompt:
+        own = as_written(prompt.sentence.segment).spelled()
+        source, target = (normalize(side, self.metadata.normalization) for side in (match.source, match.target))
+        for mark in "_&":  # an access key is taken out of the sentence before the model sees it
+            if mark not in own and source.count(mark) == target.count(mark) == 1:
+                source, target = (regex.sub(rf"{mark}(?=\p{{L}})", "", side) for side in (source, target))
+        ((source_ids, target_ids),) = self.encoder.pair_ids([(source, target)])
+        copied = set(_NAME.findall(source)).intersection(_WORD.findall(target))
+        foreign = frozenset(name for name in copied if name.casefold() not in own.casefold())
+        ids = self.encoder.beside_match(prompt.ids, source_ids, target_ids)
+        return replace(prompt, ids=ids, foreign_names=foreign, similarity=match.similarity)
+
+
+def as_written(segment: Segment) -> Segment:
+    """With the source's words in place of its terms."""
+    return Segment.join(part.name if isinstance(part, Code) and is_term(part) else part for part in segment.parts())

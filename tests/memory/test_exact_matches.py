@@ -1,0 +1,112 @@
+import json
+import shutil
+
+import polib
+import pytest
+
+from mt.translator.translator import Translator
+from tests.toys import INPUTS, ROOT, TOY, real_data, write
+
+MEMORY = INPUTS / "memory"
+DOG, HUND = "The dog sees a cat.", "Der Hund sieht eine Katze."
+HEADER = 'msgid ""\nmsgstr "Language: {}\\nContent-Type: text/plain; charset=UTF-8\\n"\n'
+
+
+def texts(catalogue):
+    return [(entry.msgctxt, entry.msgid, entry.msgstr, entry.msgstr_plural) for entry in catalogue]
+
+
+def test_access_keys_and_contexts_come_back_as_written(mt, untrained):
+    outcome = mt("translate", untrained, "-i", MEMORY / "new.pot", "--memory", MEMORY / "old.po", "--strict")
+    assert texts(polib.pofile(outcome.out)) == texts(polib.pofile(str(MEMORY / "old.po")))
+    assert outcome.out.count("# mt: exact match") == 5 and "5 exact matches, 0 near" in outcome.err
+
+
+@pytest.mark.parametrize("name", ["wget--2-wget.po", "transmission-gtk--1-transmission-gtk.po", "okular--1-okular.po"])
+def test_a_real_catalogue_comes_back_from_itself(mt, untrained, tmp_path, name):
+    path = real_data(f"corpora/debian-en-de/new-apps/{name}")
+    emptied = polib.pofile(str(path))
+    for entry in emptied:
+        entry.msgstr, entry.msgstr_plural = "", dict.fromkeys(entry.msgstr_plural, "")
+    emptied.save(str(tmp_path / "empty.po"))
+    filled = mt("translate", untrained, "-i", tmp_path / "empty.po", "--memory", path).out
+    assert texts(polib.pofile(filled)) == texts(polib.pofile(str(path)))
+
+
+def test_every_plural_form_comes_back(mt, untrained, tmp_path):
+    entry = 'msgid "a dog"\nmsgid_plural "%d dogs"\nmsgstr[0] "{}"\nmsgstr[1] "{}"\nmsgstr[2] "{}"'
+    header = HEADER.format("de").replace("Language", "Plural-Forms: nplurals=3; plural=n==1?0:n<5?1:2;\\nLanguage")
+    memory = write(tmp_path / "old.po", header, entry.format("eins", "%d wenige ", "%d viele"))
+    filled = mt(
+        "translate", untrained, "-i", write(tmp_path / "a.po", header, entry.format("", "", "")), "--memory", memory
+    )
+    assert polib.pofile(filled.out)[0].msgstr_plural == {0: "eins", 1: "%d wenige ", 2: "%d viele"}
+
+
+def test_a_memorys_codes_stand_for_those_of_any_format(mt, untrained, tmp_path):
+    records = mt("translate", untrained, "-i", MEMORY / "codes.en", "--memory", MEMORY / "codes.tmx", "--json").out
+    found = [json.loads(line) for line in records.splitlines()]
+    assert [each["text"] for each in found[:3]] == [
+        "Ein Herr reicht %s einen Ball.",
+        "Ein <b>Köter</b> flitzt.",
+        "Ein Kater schlummert.",
+    ]
+    assert [(each["origin"], each["match"]) for each in found] == [("exact", 100)] * 3 + [("model", None)]
+    page = write(tmp_path / "a.md", "# A [dog](x.md)", "", "A [dog](x.md)", "runs.")
+    assert "Ein [Köter](x.md) flitzt." in mt("translate", untrained, "-i", page, "--memory", MEMORY / "codes.tmx").out
+
+
+def test_another_placeholder_is_no_exact_match(untrained, tmp_path):
+    translator = Translator.load(
+        untrained, memory=write(tmp_path / "m.tsv", "See %s now\tSieh %s", "One | Two\tEins | Zwei")
+    )
+    assert [best.origin for best, *_ in translator.alternatives(["See %d now", "See %s now", "One | Two"])] == [
+        "model",
+        "exact",
+        "exact",
+    ]
+
+
+def test_the_earlier_file_wins_and_then_the_more_frequent(mt, untrained, tmp_path):
+    first = write(tmp_path / "a.tsv", "one\toft", "one\toft", "one\tselten", "two\talt", "two\tneu")
+    second = write(tmp_path / "b.tsv", *["one\tanders"] * 3, "three\tdrei")
+    assert (
+        mt("translate", untrained, "--memory", first, "--memory", second, stdin="one\ntwo\nthree\n").out
+        == "oft\nneu\ndrei\n"
+    )
+
+
+def test_each_sentence_of_a_line_is_looked_up(trained, tmp_path):
+    translator = Translator.load(trained, memory=write(tmp_path / "m.tsv", "Hello there.\tGrüß Gott."))
+    assert translator.translate(f"Hello there. {DOG}") == f"Grüß Gott. {HUND}"
+
+
+@pytest.mark.parametrize("filler", [0, 8000], ids=["read anew", "cached"])
+def test_a_correction_shows_in_the_next_translation(untrained, tmp_path, filler):
+    rows = [f"sentence number {number}\tSatz Nummer {number}" for number in range(filler)]
+    translator = Translator.load(untrained, memory=write(tmp_path / "m.tsv", *rows, "one\teins"))
+    assert translator.translate("one") == "eins"
+    write(tmp_path / "m.tsv", *rows, "one\teins", "one\tEINS")
+    assert translator.translate("one") == "EINS"
+
+
+def test_each_target_language_gets_its_own_entries(tmp_path):
+    model, unnamed = ROOT / "tests/stored/format-1/multilingual", write(tmp_path / "m.tsv", f"{DOG}\tGemerkt.")
+    translator = Translator.load(model, to="de", memory=unnamed)
+    assert translator.translate(DOG, to="de") == "Gemerkt." and "狗" in translator.translate(DOG, to="zh-TW")
+    both, german = (
+        write(tmp_path / "both.tsv", "en\tzh-TW\tde", "one\t一\teins"),
+        shutil.copy(MEMORY / "old.po", tmp_path),
+    )
+    translator = Translator.load(model, memory=[german, both])
+    assert [translator.translate("one", to=code) for code in ("de", "zh-TW")] == ["eins", "一"]
+    with pytest.raises(ValueError, match="which of the target languages"):
+        Translator.load(model, memory=unnamed)
+
+
+def test_evaluate_translates_with_a_memory(mt, untrained, tmp_path):
+    pairs = zip(*((TOY / f"valid.{side}").read_text("utf-8").splitlines() for side in ("en", "de")), strict=True)
+    memory = write(tmp_path / "m.tsv", *map("\t".join, pairs))
+    scoring = "evaluate", "--source", TOY / "valid.en", "--ref", TOY / "valid.de", "--memory", memory
+    mt(*scoring, "--model", untrained, "--min-chrf", 99.9)
+    assert "--model" in mt(*scoring, "--hyp", TOY / "valid.de", expect=2).err

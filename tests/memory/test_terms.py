@@ -1,0 +1,58 @@
+import pytest
+
+from mt.config.loading import revise
+from mt.engines.protocol import Hypothesis
+from mt.memory.glossary import count_term
+from mt.text import marks
+from mt.translator.translator import Translator
+from tests.toys import INPUTS, toy_flags, write
+
+
+def test_terms_are_not_replaced_inside_options_and_paths(mt, untrained):
+    output = mt("translate", untrained, "-i", INPUTS / "text/options.en", "--glossary", INPUTS / "memory/terms.tsv").out
+    assert "--output-file=FILE" in output and "/etc/file/magic" in output and "Datei" not in output
+
+
+def test_quotes_around_a_term_are_no_part_of_it_and_the_earlier_glossary_wins(mt, untrained, tmp_path):
+    second = write(tmp_path / "b.tsv", "dog\tKöter", "cat\tMieze")
+    glossaries = "--glossary", INPUTS / "memory/quoted-terms.tsv", "--glossary", second
+    output = mt("translate", untrained, *glossaries, stdin="The dog sees a cat.").out
+    assert "Wauwau" in output and "Mieze" in output and "Köter" not in output and '"' not in output
+
+
+@pytest.mark.parametrize(
+    ("text", "as_written", "inflected"),
+    [
+        ("die Datei.", 1, 1),
+        ("der Dateiname", 1, 1),
+        ("die Dateien", 0, 1),
+        ("die Textdatei", 0, 1),
+        ("das Datum", 0, 0),
+    ],
+)
+def test_an_inflected_term_counts_only_if_that_is_asked_for(text, as_written, inflected):
+    assert (count_term("Datei", text, False), count_term("Datei", text, True)) == (as_written, inflected)
+
+
+@pytest.mark.parametrize(("inflect", "expected"), [(False, "die Kiste"), (True, "zwei Kisten")])
+def test_a_term_that_the_model_does_not_write_is_put_in(untrained, tmp_path, inflect, expected):
+    class Inflecter:
+        can_sample = False
+
+        def generate(self, requests, config):
+            shown = tokenizer.ids[marks.TERM_START] in requests[0].source
+            return [[Hypothesis(tokenizer.encode(["zwei Kisten" if shown else f"die {marks.ALONE[0]}"])[0], -1.0)]]
+
+    translator = Translator.load(untrained, glossary=write(tmp_path / "t.tsv", "car\tKiste"), inflect_terms=inflect)
+    tokenizer, translator.engine = translator.tokenizer, Inflecter()
+    translator.metadata = revise(translator.metadata, {"reads_terms": True})
+    assert translator.translate("the car") == expected
+
+
+def test_data_writes_a_first_glossary_that_can_be_used_and_is_never_overwritten(mt, trained, tmp_path):
+    command = "data", *toy_flags(), "--terms", tmp_path / "terms.tsv"
+    mt(*command)
+    terms = dict(line.split("\t") for line in (tmp_path / "terms.tsv").read_text("utf-8").splitlines())
+    assert {"en": "de", "horse": "Pferd", "flower": "Blume"}.items() <= terms.items() and "sees" not in terms
+    assert "Pferd" in mt("translate", trained, "--glossary", tmp_path / "terms.tsv", stdin="The horse sees a cat.").out
+    assert "exists" in mt(*command, expect=2).err
