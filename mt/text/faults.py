@@ -1,9 +1,8 @@
 """Faults that can be seen by comparing a translation with its source, without knowing either language."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
-
-import regex
 
 from mt.languages import UNKNOWN
 from mt.text.numbers import missing_numbers
@@ -11,7 +10,9 @@ from mt.text.protection import protect
 from mt.text.segments import Code, Segment
 
 # A word or phrase four times in a row; in a script without spaces, any short stretch five times.
-_LOOP = regex.compile(r"(?<!\S)(\S.{0,60}?)(?: \1){3,}(?!\w)|([^\s\d]{1,20}?)\2{4,}")
+# On a long line of like words, `regex` would take quadratic time over this, and `re` does not.
+_LOOP = re.compile(r"(?<!\S)(\S.{0,60}?)(?: \1){3,}(?!\w)|([^\s\d]{1,20}?)\2{4,}")
+_FEW_CODES = 100
 
 
 def loops(source: str, translation: str) -> bool:
@@ -32,8 +33,15 @@ def changes_numbers(source: str, translation: str) -> bool:
 
 def loses_codes(source: str, translation: str) -> bool:
     """Whether a placeholder, tag, address or the like is missing. Numbers are judged by `changes_numbers`."""
-    wanted = Counter(code.text for code in smallest_codes(protect(Segment.of(source))) if code.kind != "word")
+    wanted = _count_codes(source)
+    if len(wanted) > _FEW_CODES:  # a search for each would take quadratic time
+        found = _count_codes(translation)
+        wanted = Counter({text: count for text, count in wanted.items() if found[text] < count})
     return any(translation.count(text) < count for text, count in wanted.items())
+
+
+def _count_codes(text: str) -> Counter[str]:
+    return Counter(code.text for code in smallest_codes(protect(Segment.of(text))) if code.kind != "word")
 
 
 def smallest_codes(segment: Segment) -> Iterator[Code]:

@@ -1,7 +1,7 @@
 """Whether a translation keeps the value and the sign of each number, however its language writes them."""
 
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterator
 from decimal import Decimal
 from functools import cache, lru_cache
@@ -29,6 +29,7 @@ _SUM_OF_MYRIADS = regex.compile(
     rf"(?<![\d.,])(?:(\d{{1,4}})([{''.join(_MYRIADS)}])(?=\d)){{1,4}}(\d{{1,4}})([{''.join(_MYRIADS)}])?"
 )
 _LARGEST_AS_A_WORD = 10**12
+_MOST_AS_WORDS = 100  # in one text; looking for each takes a pass over the whole of it
 _LONGEST = 30  # digits; a longer number is compared only as it is spelled
 
 
@@ -44,14 +45,14 @@ def missing_numbers(text: str, language: str, other: str, other_language: str) -
         return []
     wanted = list(_numbers(text, language))
     offered = list(_numbers(other, other_language))
-    having: defaultdict[Hashable, list[int]] = defaultdict(list)
+    having: defaultdict[Hashable, deque[int]] = defaultdict(deque)
     for index, number in enumerate(offered):
         for reading in number.readings:
             having[reading].append(index)
     taken: set[int] = set()
     unmatched = []
     for number in wanted:
-        free = (index for reading in number.readings for index in having[reading] if index not in taken)
+        free = (index for reading in number.readings for index in _drained(having[reading]) if index not in taken)
         if (twin := next(free, None)) is None:
             unmatched.append(number)
         else:
@@ -59,13 +60,19 @@ def missing_numbers(text: str, language: str, other: str, other_language: str) -
 
     # A date or a range may be written in other pieces: 10-15 as "10 to 15".
     pieces = Counter(piece for index, number in enumerate(offered) if index not in taken for piece in number.pieces)
-    missing = []
+    missing, may_be_words = [], len(unmatched) <= _MOST_AS_WORDS
     for number in unmatched:
-        if number.pieces and Counter(number.pieces) <= pieces:
-            pieces -= Counter(number.pieces)
-        elif not any(_is_spelled_out(reading, other, other_language) for reading in number.readings):
+        if number.pieces and all(pieces[piece] >= count for piece, count in Counter(number.pieces).items()):
+            pieces.subtract(number.pieces)
+        elif not (may_be_words and any(_is_spelled_out(each, other, other_language) for each in number.readings)):
             missing.append(number.spelling)
     return missing
+
+
+def _drained(queue: deque[int]) -> Iterator[int]:
+    """Each item leaves the queue as it is given, so that none is looked at twice."""
+    while queue:
+        yield queue.popleft()
 
 
 def _numbers(text: str, language: str) -> Iterator[_Number]:

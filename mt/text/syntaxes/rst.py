@@ -14,6 +14,7 @@ from mt.text.segments import Span
 _TITLE_AND_ADDRESS = re.compile(r"`.+?(\s<[^<>]+>`__?)", re.DOTALL)
 _IN_SINGLE_BACKTICKS = re.compile(r"`[^`]")  # which Markdown has too
 _REPORT_NOTHING = 5
+_WINDOW = 3000  # characters; docutils takes quadratic time over markup that never closes
 
 
 def _any_role(rawsource: str, text: str, role: str, lineno: int) -> tuple[list[Any], list[Any]]:
@@ -34,6 +35,17 @@ def inline_spans(text: str) -> Iterator[Span]:
     Emphasis is spelled as in Markdown, and is left to that parser. But beside roles or literals, a single word
     between stars is by Sphinx's custom the name of a parameter.
     """
+    start = 0
+    while start < len(text):
+        end = start + _WINDOW
+        if end < len(text) and (stop := text.rfind(". ", start + _WINDOW // 2, end)) >= 0:
+            end = stop + len(". ")
+        for span in _spans(text[start:end]):
+            yield span._replace(start=start + span.start, end=start + span.end, pair=start + span.pair)
+        start = end
+
+
+def _spans(text: str) -> Iterator[Span]:
     inliner, document = states.Inliner(), utils.new_document("", _settings())
     inliner.init_customizations(_settings())
     # Not by a subclass, in which the class would not find its own patterns.
