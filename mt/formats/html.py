@@ -61,12 +61,12 @@ def html_places(file: File, tags: Sequence[Tag], start: int, end: int) -> Iterat
             yield from _text_place(file, run_start, tag.start)
         run_start = tag.end
         scopes = [scope for scope in scopes if scope[0] > run_start]
-        if tag.translates is not None and not tag.closes and not tag.is_empty:
-            scopes.append((_end_of(tags, index, closing_of) or end, tag.translates))
-        if not scopes or scopes[-1][1]:
+        if tag.translates or not scopes or scopes[-1][1]:
             for first, last in text_attributes(tag):
                 unit = Unit(None, tag.text[first:last], file.line_at(tag.start), ATTRIBUTE, series="text")
                 yield Place(tag.start + first, tag.start + last, unit)
+        if tag.translates is not None and not tag.closes and not tag.is_empty:
+            scopes.append((_end_of(tags, index, closing_of) or end, tag.translates))
     if all(translates or until <= run_start for until, translates in scopes):
         yield from _text_place(file, run_start, end)
 

@@ -38,11 +38,19 @@ _OFTEN_UNCLOSED = VOID - {"base", "input", "link", "param", "source", "track"} |
 _TEXT_ATTRIBUTES = {"alt", "title", "placeholder", "aria-label", "aria-description"}
 _DESCRIPTIONS = {"description", "og:title", "og:description", "twitter:title", "twitter:description"}
 _ATTRIBUTE = re.compile(r"""([^\s"'<>/=]+)\s*=\s*("[^"]*"|'[^']*'|[^\s"'>]+)""")
-_TEMPLATE = re.compile(r"\{\{.{1,500}?\}\}|\{%.{1,500}?%\}|\{#.{1,500}?#\}|<%.{1,500}?%>", re.DOTALL)
+_TEMPLATE = re.compile(
+    r"\{\{.{1,500}?\}\}|\{%.{1,500}?%\}|\{#.{1,500}?#\}|<%.{1,500}?%>|<\?(?:php\b|=)(?:(?!<\?).)*?\?>", re.DOTALL
+)
+# Material's icon fonts draw a word, such as "delete", as its picture.
+_UNTRANSLATED_CLASS = re.compile(r"(?<!\S)(?:notranslate|material-(?:icons|symbols)[\w-]*)(?!\S)")
+# The content of an icon, or of the link that a site generator puts after a heading.
+_ORNAMENT = re.compile(r"[¶#\ue000-\uf8ff]?")
 _SPACES = re.compile(r"[ \t\n\r\f]+")
 # What looks like a tag in a string that is not known to be HTML. It takes in XML, and the <0> of React's i18next.
 _TAG_SHAPED = re.compile(
-    r"""<!--.{0,2000}?-->|<(/?)([A-Za-z0-9][\w:.-]*+)(?:\s(?:"[^"<>]*+"|'[^'<>]*+'|[^<>]){0,2000}+)?/?>""", re.DOTALL
+    r"<!--.{0,2000}?-->|<(/?)([A-Za-z0-9][\w:.-]*+)"
+    r"""(?:\s(?:="[^"<]*+"|"[^"<>]*+"|'[^'<>]*+'|[^<>]){0,2000}+)?/?>""",
+    re.DOTALL,
 )
 _BB_CODE = re.compile(r"\[(/?)([a-z]{1,12})(?:=[^\]]{1,300})?\]")
 
@@ -70,7 +78,14 @@ class Tag(NamedTuple):
         attributes = self.attributes
         if attributes.get("translate", "").lower() in ("yes", "no"):
             return attributes["translate"].lower() == "yes"
-        return False if self.name in _VERBATIM or "notranslate" in attributes.get("class", "").split() else None
+        return False if self.name in _VERBATIM or _UNTRANSLATED_CLASS.search(attributes.get("class", "")) else None
+
+    @property
+    def translates_attributes(self) -> bool:
+        """What is typed into a <textarea> stays, but its hints are for people."""
+        if self.name == "textarea":
+            return self._replace(name="input").translates is not False
+        return self.translates is not False
 
 
 class _Lexer(HTMLParser):
@@ -160,6 +175,9 @@ def tag_spans(text: str, tags: Sequence[Tag]) -> Iterator[Span]:
         if index in closing_of and tag.translates is False:
             done_until = tags[closing_of[index]].end
             yield Span(tag.start, done_until, "break" if tag.name in BLOCKS else "literal")
+        elif kind == "tag" and closing_of.get(index) == index + 1 and _is_ornament(text, tag, tags[index + 1]):
+            done_until = tags[index + 1].end
+            yield Span(tag.start, done_until, "tag")
         elif tag.name == "br":
             sentence_goes_on = text[tag.end : tag.end + 20].lstrip()[:1].islower()
             yield Span(tag.start, tag.end, "tag" if sentence_goes_on else "break")
@@ -171,15 +189,22 @@ def tag_spans(text: str, tags: Sequence[Tag]) -> Iterator[Span]:
             yield Span(tag.start, tag.end, kind, "closing" if tag.closes else "opening", opening_of.get(index, index))
 
 
+def _is_ornament(text: str, opening: Tag, closing: Tag) -> bool:
+    """Such an element is one code, since as a pair it would be put around words, or among them."""
+    return "=" in opening.text and bool(_ORNAMENT.fullmatch(html.unescape(text[opening.end : closing.start])))
+
+
 def text_attributes(tag: Tag) -> Iterator[tuple[int, int]]:
     """Where in the tag's text the values lie that people read, with their quotes."""
-    if tag.closes or not tag.name or tag.translates is False:
+    if tag.closes or not tag.name or not tag.translates_attributes:
         return
     attributes, wanted = tag.attributes, set(_TEXT_ATTRIBUTES)
     if tag.name == "meta" and attributes.get("name", attributes.get("property", "")).lower() in _DESCRIPTIONS:
         wanted.add("content")
     if tag.name == "input" and attributes.get("type", "").lower() in ("submit", "reset", "button"):
         wanted.add("value")
+    if tag.name in ("optgroup", "option", "track"):
+        wanted.add("label")
     for match in _ATTRIBUTE.finditer(tag.text):
         if match[1].lower() in wanted and match[2].strip("\"' "):
             yield match.span(2)
@@ -194,16 +219,16 @@ def attribute_span(tag: Tag, name: str) -> tuple[int, int] | None:
 def with_text_attributes(code: Code) -> Code:
     """A tag's code, told which of its attributes are translated."""
     tags = tag_shaped(code.text) if code.kind in ("tag", "break") else []
-    if len(tags) != 1:
+    if not tags or not all(later.closes for later in tags[1:]):
         return code
-    (tag,) = tags
+    tag = tags[0]
     inner = tuple(Inner(tag.start + start, tag.start + end, ATTRIBUTE) for start, end in text_attributes(tag))
     return replace(code, inner=inner)
 
 
 def _with_templates(segment: Segment) -> Segment:
     return segment.protect(
-        Span(*match.span(), "placeholder" if match[0].startswith(("{{", "<%=")) else "tag")
+        Span(*match.span(), "placeholder" if match[0].startswith(("{{", "<%=", "<?=", "<?php echo")) else "tag")
         for match in _TEMPLATE.finditer(segment.text)
     )
 
