@@ -38,6 +38,10 @@ _PLACEHOLDER = regex.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern
 # $2 is a price, unless there is a $1 too.
 _DOLLAR_NUMBER = regex.compile(r"(?<![\w$])\$([1-9])(?![.,]?\d)")
 _TAKES_THE_NEXT_ARGUMENT = regex.compile(rf"(?<!%)(?:%%)*+(?:{_UNNUMBERED}|{_WITH_SPACE_FLAG})|\{{[}}:!]")
+# The statements of a template: {% if %}, <% end %>, {{#each}}, {{else}}.
+_STATEMENT = regex.compile(r"\{%|<%(?!=)|<\?php(?! echo)|\{\{-? ?(?:[#/^<%]|(?:if|else|end|range)\b)")
+# Apple's systems make the words between these agree with their number.
+_INFLECTED = regex.compile(r"(\^\[)[^\[\]]{1,200}(\]\((?:inflect|agreeWith\w+|morphology): [^()]{1,200}\))")
 
 _ADDRESS_TAIL = r"""(?:[^\s<>"()\[\]{}\p{Han}\u3000-\u303f\uff00-\uffef]|\([^\s<>"()]{0,200}\))*(?<![.,;:!?'’”»…])"""
 _WORD_BEGINS = r"(?<![A-Za-z0-9_.+-])"
@@ -66,11 +70,17 @@ def dollar_spans(text: str) -> list[Span]:
     return [Span(*match.span(), "placeholder") for match in found] if any(each[1] == "1" for each in found) else []
 
 
+def inflection_spans(text: str) -> Iterator[Span]:
+    for match in _INFLECTED.finditer(text):
+        yield Span(*match.span(1), "tag", "opening", match.start())
+        yield Span(*match.span(2), "tag", "closing", match.start())
+
+
 def address_and_emoji_spans(text: str) -> Iterator[Span]:
     for match in _ADDRESS_OR_EMOJI.finditer(text):
         yield Span(*match.span(), match.lastgroup)  # type: ignore[arg-type]
 
 
 def keeps_its_order(code: Code) -> bool:
-    """Whether it holds a directive without a number or a name, such as %s, which takes the next argument."""
-    return bool(_TAKES_THE_NEXT_ARGUMENT.search(code.text))
+    """Whether it holds a directive that takes the next argument, such as %s, or a template's statement."""
+    return bool(_TAKES_THE_NEXT_ARGUMENT.search(code.text) or _STATEMENT.match(code.text))

@@ -4,6 +4,7 @@ Prose is words and numbers in any script, with punctuation around them. Inside a
 languages spell with, such as hyphens and apostrophes. Of ASCII's signs, the others belong to computers.
 """
 
+import re
 from collections.abc import Iterator
 
 import regex
@@ -39,24 +40,38 @@ _NOT_PROSE = regex.compile(
             r"^v?\d+\.\d{1,2}(?:\.\d{1,3})+$|^(?:\d{1,3}\.){3}\d{1,2}$",  # a version or an IP address
             r"^(?=[A-Za-z0-9]{8})(?:[A-Za-z]+\d|\d+[A-Za-z]+\d)[A-Za-z0-9]*$|^[0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}",
             r"^(?=[A-Za-z]{10})[a-z]{2,}(?:[A-Z][a-z]+)+$",  # camelCase
+            r"^(?:[A-Z][a-z]{2,}){3,}$|^[a-z]+(?:[A-Z][a-z]+)+\(\w\w+\)$",  # IllegalAccessException, onMessage(text)
             rf"^(?=.*(?:yy|YY|MM|dd|DD|mm))(?:{_DATE_FIELD}[-/.:]){{1,5}}{_DATE_FIELD}$",  # a date's pattern
         ]
     )
 )
+_DATE_FIELD_OR_NAME = "(?:[yY]{2,4}|M{1,4}|[dD]{1,4}|Do|E{1,4}|[hH]{1,2}|mm|ss|[aAzZ])"
+_DATE_PATTERN = re.compile(rf"(?:{_DATE_FIELD_OR_NAME}[-/.:, ]{{1,3}}){{1,9}}{_DATE_FIELD_OR_NAME}")
+_ONLY_IN_DATE_PATTERNS = re.compile("yy|YY|MMM|EEE|:mm")
 # In a label, one underscore marks the access key: "_Open", "Chil_dren", "Save _as".
 _KEYED_WORD = regex.compile(r"_\p{L}[\p{L}'’-]*|\p{Lu}[\p{Ll}-]*_\p{Ll}[\p{Ll}'’-]*")
 _FOOTNOTE = regex.compile(r"(?:\[\d{1,3}\])+")
-_JOINED_CODES = regex.compile(rf"{SLOT}(?:(?:[^\w\s{SLOT}]*+|[A-Za-z_]){SLOT})+")
+_JOINED_CODES = regex.compile(rf"{SLOT}(?:(?:[^\w\s{SLOT}]*+|[A-Za-z_]){SLOT})+|{SLOT}%(?!\w)")
+_EMPTY_STRING = regex.compile(r"""(?<!["'])(?:""|'')(?!["'])""")
 _LONG_NUMBER = regex.compile(r"(?<![\d.,])\d{5,}+(?![.,]\d)")
-_SYMBOLS = regex.compile(r"(?:(?![\x00-\x7f°×\uff00-\uffef])[\p{So}\p{Sm}])+")
+# A true minus sign is a symbol, and takes its number with it.
+_SYMBOLS = regex.compile(
+    r"(?P<number>(?<![^\s(])−\d++(?:[.,]\d++)*+)|"
+    r"(?:(?![\x00-\x7f°×\uff00-\uffef])[\p{So}\p{Sm}])+|(?<=\d ?)[µμ][A-Za-z]\b"
+)
 _ALPHANUMERIC = regex.compile(rf"[\p{{L}}\p{{N}}{SLOT}]")
+
+
+def is_date_pattern(text: str) -> bool:
+    """Whether the whole text is one, such as "EEE, MMM d". Within a sentence, its fields could be words."""
+    return bool(_DATE_PATTERN.fullmatch(text) and _ONLY_IN_DATE_PATTERNS.search(text))
 
 
 def non_prose_spans(segment: Segment) -> Iterator[Span]:
     """A placeholder counts as a word, so the signs that join placeholders are protected with them: %H:%M."""
     text = segment.masked(lambda code: SLOT if code.kind in ("placeholder", "literal", "word") else " ")
     for symbols in _SYMBOLS.finditer(text):
-        yield Span(*symbols.span(), "sign")
+        yield Span(*symbols.span(), "word" if symbols["number"] else "sign")
     text = _SYMBOLS.sub(_blank, _PAUSE.sub(_blank, text))
     is_label = text.count("_") == 1 and (not text.rstrip().endswith(".") or regex.search(r"_\p{Lu}\p{Ll}", text))
     for chunk in _CHUNK.finditer(text):
@@ -67,6 +82,8 @@ def non_prose_spans(segment: Segment) -> Iterator[Span]:
             continue
         start, end = _without_punctuation(text, *chunk.span())
         core = text[start:end]
+        if not core and (empty := _EMPTY_STRING.search(chunk[0])):
+            yield Span(chunk.start() + empty.start(), chunk.start() + empty.end(), "literal")
         if not core or core == SLOT or (is_label and _KEYED_WORD.fullmatch(core)):
             continue
         if not _PROSE.fullmatch(core) or _NOT_PROSE.search(core):

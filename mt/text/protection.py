@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import regex
 
 from mt.text import placeholders
-from mt.text.prose import non_prose_spans
+from mt.text.prose import is_date_pattern, non_prose_spans
 from mt.text.scripts import SPACED_LETTER, UNSPACED_SCRIPTS
 from mt.text.segments import SLOT, Segment, Span
 from mt.text.syntaxes.html import tag_shaped, tag_spans
@@ -20,7 +20,7 @@ from mt.text.syntaxes.html import tag_shaped, tag_spans
 _MAY_HOLD_CODES = re.compile(
     r"[^a-z ,\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0300-\u052f\u1e00-\u1eff\u4e00-\u9fff]"
     r"""(?:(?<=[^\w.:;!?'"()’“”„«»…，。、？！\u0900-\u0dff-])|(?<=[\d_ℹ])|(?<=[.:])[\w/:]|(?<=[a-z][A-Z])|(?<=-)(?<![a-z]-)|(?<=\w\()"""
-    r"|(?<=yy-|dd-|MM-))"
+    r"""|(?<=yy-|dd-|MM-)|(?<=""|''))"""
 )
 _MAY_BE_RST = re.compile(r":`|``|`_|`:|\]_|\|\w[\w -]*\|")
 # reStructuredText wants a space before a role, which writers of Chinese often leave out.
@@ -50,8 +50,12 @@ def protect(segment: Segment, own_patterns: Sequence[regex.Pattern[str]] = ()) -
     for pattern in own_patterns:
         matches = (match for match in pattern.finditer(segment.text) if match[0])
         segment = segment.protect(Span(*match.span(), "word") for match in matches)
+    if is_date_pattern(segment.text):
+        return segment.protect([Span(0, len(segment.text), "literal")])
     if not _MAY_HOLD_CODES.search(segment.text):
         return segment
+    if "^[" in segment.text:
+        segment = segment.protect(placeholders.inflection_spans(segment.text))
     if _MAY_BE_RST.search(segment.text):
         from mt.text.syntaxes import rst  # the parsers take a while to load, and most corpora never need them
 

@@ -1,4 +1,5 @@
 import gzip
+import time
 
 import pytest
 import regex
@@ -29,6 +30,7 @@ PROTECTED = [
     "robots.txt", "/etc/file/magic", "./run", "~/.bashrc", "C:\\new\\dir", "*.txt", "src/main/java", "os.path.join",
     "open()", "ls(1)", "std::vector", "C++", "1.2.3", "#hashtag", "name=%s", "`open door`", "``open door``",
     ":ref:`red-book`", "<code>open door</code>", '<span translate="no">Red <b>Dog</b></span>', "<kbd>Ctrl</kbd>",
+    "IllegalAccessException", "onMessage(text)", "{0}%", '""', '<a title="a > b">', '<i class="fa fa-dog"></i>',
     "🐶", "👩🏽‍💻", "🇹🇼", "1️⃣", "⚽",
 ]  # fmt: skip
 
@@ -47,6 +49,8 @@ def test_a_code_is_found_whole_and_without_its_surroundings(sentence, span):
         "It costs $5 in 2019 (or -15°C), at 10:45 on 03/04/2021...",
         "The U.S. e.g. McDonald's iPhone; a Ph.D. with file(s) [sic]--or not",
         "Chil_dren",
+        "JavaScript and MacDonald",
+        "Do a",
         "Save _as",
         "Kaffeebecher und -tassen für Lehrer*innen",
         "هل ذهبتَ إلى السوق؟ نعم، ذهبت و/أو عدت بـ١٢٣ ديناراً؛ شكراً.",
@@ -58,6 +62,40 @@ def test_a_code_is_found_whole_and_without_its_surroundings(sentence, span):
 )
 def test_ordinary_text_has_no_codes(text):
     assert codes(text) == []
+
+
+@pytest.mark.parametrize("pattern", ["EEE, MMM d, yyyy", "h:mm a", "MMMM Do YYYY"])
+def test_a_text_that_is_a_dates_pattern_is_one_code(pattern):
+    assert codes(pattern) == [pattern]
+
+
+def test_a_true_minus_sign_stays_with_its_number():
+    assert codes("It is −15.5 degrees, and 3 − 2 is 1.") == ["−15.5", "−"]
+
+
+def test_a_unit_with_the_micro_sign_is_protected():
+    assert codes("It is 61 µm wide.") == ["µm"]
+
+
+@pytest.mark.parametrize(
+    ("check", "piece", "count"),
+    [(faults.loops, "a\t", 50_000), (faults.changes_numbers, "1 ", 20_000), (faults.loses_codes, " :a:`b", 8000)],
+)
+def test_a_long_line_of_one_thing_takes_no_quadratic_time(check, piece, count):
+    start = time.process_time()
+    assert not check(piece * count, piece * count)
+    assert time.process_time() - start < 10  # about a second, where quadratic time is half a minute
+
+
+def test_a_role_is_found_anywhere_in_a_long_text():
+    assert codes("See :ref:`the red book`. " * 400) == [":ref:`the red book`"] * 400
+
+
+def test_one_lost_placeholder_is_noticed_among_many():
+    placeholders = [f"{{name{number}}}" for number in range(200)]
+    source = " and ".join(placeholders)
+    assert not faults.loses_codes(source, " und ".join(reversed(placeholders)))
+    assert faults.loses_codes(source, " und ".join(placeholders[1:]))
 
 
 def test_codes_that_both_sides_share_become_the_same_marks():
