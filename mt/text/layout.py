@@ -9,7 +9,9 @@ import regex
 from mt.text.segments import SLOT, Code, Kind, Segment, Span
 
 _LIST_MARK = r"(?:[-–—•·‣]|\(?(?:\d{1,3}|[a-z])\)|\d{1,2}(?:\.\d{1,2})*\.|\[[ xX]\]) +"
-_LINE_START = regex.compile(rf"(?:{SLOT}+(?=[-–—•] ))?(?:{_LIST_MARK})*+(?:[-–—](?=\p{{Lu}}\p{{Ll}}))?")
+# A speaker's dash, or the dots with which a subtitle goes on. A model would take them for a part of the next word.
+_LEAD_IN = r"[-–—](?=\p{Lu}\p{Ll})|(?:\.{3}|…)(?=\p{L})"
+_LINE_START = regex.compile(rf"(?:{SLOT}+(?=[-–—•] ))?(?:{_LIST_MARK})*+(?:{_LEAD_IN})?")
 _OPTION_WITH_A_VALUE = regex.compile(
     r"^ *+(?:-[^\s,]{1,40}+,? ++){0,4}?--?[A-Za-z][\w-]*+\[?=(\p{Lu}{2,}+)\]?(?= {2}|$)", regex.MULTILINE
 )

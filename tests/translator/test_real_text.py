@@ -9,6 +9,7 @@ import pytest
 from mt.config.loading import revise
 from mt.engines.protocol import Hypothesis
 from mt.model_folder import ModelFolder, write_metadata
+from mt.translator.spacing import with_the_sources_ending
 from mt.translator.translator import Translator
 from tests.toys import INPUTS, Echo, toy_tokenizer, write
 
@@ -82,6 +83,36 @@ def test_abbreviations_end_no_sentence_and_a_list_mark_stays(echoing):
 def test_a_label_gains_no_full_stop_and_keeps_its_ellipsis(trained):
     *_, ellipsis, dog, shirt, water = Translator.load(trained).translate(lines("edges.en"))
     assert ellipsis.endswith("…") and not any(label.endswith(".") for label in (dog, shirt, water))
+
+
+@pytest.mark.parametrize(
+    ("source", "written", "expected"),
+    [
+        ("Remove the selected files?", "Die Dateien entfernen", "Die Dateien entfernen?"),
+        ("The dog runs.", "Der Hund rennt", "Der Hund rennt."),
+        ("The dog runs.", "Der Hund rennt!", "Der Hund rennt!"),
+        ("The dog runs.", "สุนัขวิ่ง", "สุนัขวิ่ง"),
+        ("Max.", "Maximum", "Maximum"),
+    ],
+)
+def test_a_sentence_keeps_its_stop(source, written, expected):
+    assert with_the_sources_ending(source, written) == expected
+
+
+def test_the_model_does_not_see_the_dots_that_a_line_begins_with(echoing):
+    assert echoing.translate("...and the dog runs.") == "...AND THE DOG RUNS."
+    assert echoing.engine.seen == ["and the dog runs."]
+
+
+def test_a_templates_statements_keep_their_order(echoing, monkeypatch):
+    def backwards(requests, config):
+        texts = [echoing.tokenizer.decode(request.source[:-1]) for request in requests]
+        turned = [" ".join(reversed(text.split())) for text in texts]
+        return [[Hypothesis(ids, -1.0)] for ids in echoing.tokenizer.encode(turned)]
+
+    monkeypatch.setattr(echoing.engine, "generate", backwards)
+    translation = echoing.translate("a {% if x %} dog {% else %} cat {% endif %} runs")
+    assert translation == "runs {% if x %} cat {% else %} dog {% endif %} a"
 
 
 def test_one_word_never_gives_the_end_of_a_word(untrained):
