@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import deque
 from collections.abc import Hashable, Iterator
 from typing import Any
 
@@ -12,25 +13,52 @@ from markdown_it.token import Token
 from mt.errors import UserError
 from mt.formats.document import Place, TextDocument, Unit
 from mt.formats.html import html_places
-from mt.text.syntaxes.html import tags_of
+from mt.text.syntaxes.html import Tag, partners, tags_of
 from mt.text.syntaxes.markdown import Markdown
 
 _DEEPEST = 100
 _FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n(?!\n)(.*?\n)(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _FRONT_MATTER_TEXTS = {"title", "subtitle", "description", "summary"}
+# MkDocs' admonitions and tabs, whose content is indented by four spaces.
+_ADMONITION = re.compile(r'^( *)(?:(?:!!!|\?\?\?\+?) +[\w -]+|=== +(?="))(?:"(.*)")? *$', re.MULTILINE)
+# Blocks that site generators do not take for prose: Jekyll's code, a formula, and the place of a table of contents.
+_NO_PROSE = re.compile(
+    r"^ *\{%-? *highlight\b.*\n(?:(?! *\{%-? *(?:end)?highlight| *```).*\n)*+ *\{%-? *endhighlight *-?%\} *$"
+    r"|(?<=\n\n) *\$\$ *\n(?:(?!.*\$\$| *```).*\n)*+ *\$\$ *$"
+    r"|^(?:\[TOC\]|\[\[_?(?:TOC|toc)_?\]\])$",
+    re.MULTILINE,
+)
 # At the start of a line these would begin a list, or underline a heading.
 _BLOCK_MARK = re.compile(r"^( *\d{1,9}(?=[.)](?: |$))| *(?=[-+=]+(?: |$)))", re.MULTILINE)
 
 
+def _as_commonmark(text: str) -> str:
+    """The same lines, with the blocks of common extensions disguised as those that the parser knows.
+
+    An admonition becomes a list item that begins with a rule, and so holds the indented lines that follow.
+    """
+    text = _NO_PROSE.sub(lambda block: "\n" * block[0].count("\n"), text)
+    return _ADMONITION.sub(r"\1-   ***", text)
+
+
 class MarkdownDocument(TextDocument):
     def find_places(self) -> Iterator[Place]:
+        places = list(self._all_places())
+        staying, stays_until = deque(sorted(self._untranslated_elements())), 0
+        for place in places:
+            while staying and staying[0][0] <= place.start:
+                stays_until = max(stays_until, staying.popleft()[1])
+            if place.start >= stays_until:
+                yield place
+
+    def _all_places(self) -> Iterator[Place]:
         text = self.file.text.replace("\r", " ")
         if front_matter := _FRONT_MATTER.match(text):
             yield from self._front_matter_places(front_matter)
             text = "\n" * front_matter[0].count("\n") + text[front_matter.end() :]
         environment: dict[str, Any] = {}
         parser = MarkdownIt("commonmark", {"maxNesting": _DEEPEST}).enable("table").disable("inline")
-        self._tokens = parser.parse(text, environment)
+        self._tokens = parser.parse(_as_commonmark(text), environment)
         syntax = Markdown(environment.get("references", {}))
         done_until = 0
         for before, token in zip([None, *self._tokens], self._tokens, strict=False):
@@ -41,6 +69,8 @@ class MarkdownDocument(TextDocument):
                 )
             if token.type == "html_block":
                 yield from self._html_places(token)
+            elif token.type == "hr":
+                yield from self._title_places(token, syntax)
             elif token.type == "inline" and before and token.content:
                 place = self._inline_place(token, before, syntax, done_until)
                 done_until = place.end
@@ -65,14 +95,36 @@ class MarkdownDocument(TextDocument):
             origin = "\n" + re.sub(r"[^>\t]", " ", text[starts[first] : start])  # what a further line begins with
         return Place(start, end, Unit(None, token.content, first + 1, syntax, series="text", origin=origin))
 
+    def _title_places(self, token: Token, syntax: Markdown) -> Iterator[Place]:
+        assert token.map
+        admonition = _ADMONITION.match(self.file.text, self.file.line_starts[token.map[0]])
+        if admonition and admonition[2]:
+            unit = Unit(None, admonition[2], token.map[0] + 1, syntax, series="text", origin="")
+            yield Place(*admonition.span(2), unit)
+
     def _html_places(self, token: Token) -> Iterator[Place]:
+        assert token.map
+        start, end, tags = self._html_of(token)
+        if ">" in self.file.text[self.file.line_starts[token.map[0]] : start] and token.map[1] > token.map[0] + 1:
+            return  # inside a quotation, its lines begin with signs that are no part of the HTML
+        yield from html_places(self.file, tags, start, end)
+
+    def _html_of(self, token: Token) -> tuple[int, int, list[Tag]]:
+        """Where a block of HTML starts and ends, and its tags."""
         assert token.map
         text, starts = self.file.text, self.file.line_starts
         start, end = text.index("<", starts[token.map[0]]), min(starts[token.map[1]], len(text))
-        if ">" in text[starts[token.map[0]] : start] and token.map[1] > token.map[0] + 1:
-            return  # inside a quotation, its lines begin with signs that are no part of the HTML
         tags = [tag._replace(start=start + tag.start, end=start + tag.end) for tag in tags_of(text[start:end])]
-        yield from html_places(self.file, tags, start, end)
+        return start, end, tags
+
+    def _untranslated_elements(self) -> Iterator[tuple[int, int]]:
+        """A blank line ends a block of HTML, so a <div translate="no"> may close many blocks later."""
+        blocks = [self._html_of(token)[2] for token in self._tokens if token.type == "html_block"]
+        tags = [tag for block in blocks for tag in block]
+        block_of = [number for number, block in enumerate(blocks) for _ in block]
+        for opening, closing in partners(tags).items():
+            if tags[opening].translates is False and block_of[opening] != block_of[closing]:
+                yield tags[opening].start, tags[closing].end
 
     def _front_matter_places(self, match: re.Match[str]) -> Iterator[Place]:
         try:
