@@ -9,12 +9,14 @@ from mt.errors import UserError
 from mt.formats.document import Edit, Place, TextDocument, Unit
 from mt.text.normalization import joined_surrogates
 from mt.text.plurals import plural_sources
-from mt.text.segments import Code, Segment
+from mt.text.segments import Code, Segment, Span
+from mt.text.syntaxes.html import tag_shaped
 from mt.text.syntaxes.xml import Node, Xml, parse_nodes
 
 _TOKEN = re.compile(r'\\u([0-9A-Fa-f]{4})|\\(.)|(")|([ \t\n]+)', re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t"}
 _NEEDS_AN_ESCAPE = re.compile(r"""[\\'"\n\t]|\A[@? ]| \Z|(?<= ) """)
+_BARE_QUOTE = re.compile(r'(?<!\\)"')
 _REFERENCE = re.compile(r"\s*[@?][\w:*+./-]+\s*")
 _DECLARED_ENCODING = re.compile(r"""\A<\?xml[^>]*encoding=["'](?![uU][tT][fF]-8)([\w-]+)""")
 
@@ -42,12 +44,26 @@ class _AndroidString(Xml):
             return chr(int(code_unit, 16)) if code_unit else _ESCAPES.get(escaped, escaped)
 
         segment = super().parse(string.strip(" \t\n"))
+        segment = segment.protect(_quotes_of_attributes(segment.text)).sealed()
         return segment.with_text(joined_surrogates(_TOKEN.sub(meaning, segment.text)))
 
     def render(self, segment: Segment) -> str:
         spellings = {"\n": "\\n", "\t": "\\t", " ": "\\u0020"}
         text = _NEEDS_AN_ESCAPE.sub(lambda sign: spellings.get(sign[0], "\\" + sign[0]), segment.text)
         return super().render(segment.with_text(text))
+
+
+def _quotes_of_attributes(text: str) -> Iterator[Span]:
+    """Android drops the bare quotes of <a href="..."> in CDATA, but other readers of these files need them."""
+    for tag in tag_shaped(text):
+        for quote in _BARE_QUOTE.finditer(text, tag.start, tag.end):
+            yield Span(*quote.span(), "tag")
+
+
+def _is_translatable(element: Node) -> bool:
+    # An array of the values behind a setting's labels is often marked only by silencing the linter.
+    holds_values = element.name == "string-array" and "MissingTranslation" in element.attributes.get("tools:ignore", "")
+    return element.attributes.get("translatable", "").lower() != "false" and not holds_values
 
 
 _STRING = _AndroidString()
@@ -67,9 +83,9 @@ class AndroidDocument(TextDocument):
                 f"{self.file.path} is XML, but not Android's resources: its top element is <{self._root.name}>.",
                 "Convert it to XLIFF or PO, with Okapi's Tikal or itstool.",
             )
-        for resource in self._translatable("string", "plurals", "string-array"):
+        for resource in self._translatable("string", "plurals", "string-array", "item"):
             name = resource.name, resource.attributes.get("name"), resource.attributes.get("product")
-            if resource.name == "string":
+            if resource.name == "string" or (resource.name == "item" and resource.attributes.get("type") == "string"):
                 yield from self._place(resource, key=name)
             for item in resource.elements("item"):
                 if resource.name == "plurals":
@@ -78,8 +94,7 @@ class AndroidDocument(TextDocument):
                     yield from self._place(item, series=name)
 
     def _translatable(self, *names: str) -> list[Node]:
-        resources = self._root.elements(*names) if self._root.attributes.get("translatable") != "false" else []
-        return [each for each in resources if each.attributes.get("translatable") != "false"]
+        return list(filter(_is_translatable, self._root.elements(*names))) if _is_translatable(self._root) else []
 
     def _content(self, element: Node) -> str:
         return self.file.text[element.content_start : element.content_end]

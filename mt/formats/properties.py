@@ -7,10 +7,14 @@ import javaproperties
 
 from mt.errors import UserError
 from mt.formats.document import Place, TextDocument, Unit
-from mt.text.segments import PLAIN, Segment, Syntax
+from mt.text.segments import PLAIN, Segment, Span, Syntax
 
 _KEY_AND_SEPARATOR = re.compile(r"[ \t\f]*(?:[^\\=: \t\f\n]|\\.)*+[ \t\f]*[=:]?[ \t\f]*", re.DOTALL)
 _ARGUMENT = re.compile(r"(?<!')\{\d+[,}]|(?<='')\{\d+[,}]")
+# {0,choice,0#no files|1#one file|1<{0} files}
+_LIMIT = r" *-?[\d.∞]+ *[#<≤]"
+_CHOICE = re.compile(rf"(\{{\d+, *choice *,{_LIMIT})(?:[^{{}}]|\{{[^{{}}]*\}})*+(\}})")
+_NEXT_CHOICE = re.compile(rf"\|{_LIMIT}")
 _SPELLINGS = str.maketrans({"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t", "\f": "\\f"})
 
 
@@ -24,7 +28,32 @@ class _MessageFormat(Syntax):
         return segment.spelled().replace("'", "''")
 
 
-_MESSAGE_FORMAT = _MessageFormat()
+class _Choices(_MessageFormat):
+    """Each choice is translated by itself."""
+
+    signs = "#<|"
+
+    def parse(self, string: str) -> Segment:
+        segment = super().parse(string)
+        spans = []
+        for choice in _CHOICE.finditer(segment.text):
+            limits = [limit.span() for limit in _NEXT_CHOICE.finditer(segment.text, *choice.span())]
+            spans += [Span(*span, "break") for span in (choice.span(1), *limits, choice.span(2))]
+        return segment.protect(spans).sealed()
+
+    def render(self, segment: Segment) -> str:
+        # Java reads a choice once or twice, depending on its content. A curly apostrophe is safe either way.
+        return segment.spelled().replace("'", "’")
+
+
+_MESSAGE_FORMAT, _CHOICES = _MessageFormat(), _Choices()
+
+
+def _syntax_of(value: str) -> Syntax:
+    has_quotes = "'{'" in value or "'}'" in value  # which ICU's parser takes care of
+    if has_quotes or not _ARGUMENT.search(value):
+        return PLAIN
+    return _CHOICES if _CHOICE.search(value) else _MESSAGE_FORMAT
 
 
 class PropertiesDocument(TextDocument):
@@ -37,9 +66,7 @@ class PropertiesDocument(TextDocument):
             for entry in javaproperties.parse(self.file.text):
                 head = _KEY_AND_SEPARATOR.match(entry.source)
                 if isinstance(entry, javaproperties.KeyValue) and entry.value.strip() and head:
-                    has_quotes = "'{'" in entry.value or "'}'" in entry.value  # which ICU's parser takes care of
-                    syntax = _MESSAGE_FORMAT if _ARGUMENT.search(entry.value) and not has_quotes else PLAIN
-                    unit = Unit(entry.key, entry.value, self.file.line_at(place), syntax)
+                    unit = Unit(entry.key, entry.value, self.file.line_at(place), _syntax_of(entry.value))
                     yield Place(place + head.end(), place + len(entry.source.rstrip("\r\n")), unit)
                 place += len(entry.source)
         except javaproperties.InvalidUEscapeError as error:

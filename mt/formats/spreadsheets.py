@@ -23,6 +23,7 @@ from mt.formats.tables import Row
 from mt.languages import Direction
 
 _ROWS_THAT_MAY_BE_HEADERS = 10
+_NOTES = re.compile(r"\b(?:comments?|notes?)\b", re.IGNORECASE)  # as in Unity's "English(en) Comments"
 _STARTS_A_FORMULA = "=+-@"
 _WORD_JOINER = "\u2060"  # invisible; the sign itself must stay, since it may be that of a number or an option
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -39,6 +40,7 @@ def find_header(rows: Iterable[Row], direction: Direction, name: str) -> Header 
     filled = (row for row in rows if any(map(str.strip, row.cells)))
     for number, row in enumerate(islice(filled, _ROWS_THAT_MAY_BE_HEADERS)):
         labels = labels_of(row, [code for code in direction if code != languages.UNKNOWN])
+        labels = [None if _NOTES.search(cell) else label for cell, label in zip(row.cells, labels, strict=True)]
         headings = [cell.strip().casefold() for cell in row.cells]
         source, target = (
             [index for index, label in enumerate(labels) if label in languages.best_matches(code, filter(None, labels))]

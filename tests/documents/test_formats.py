@@ -375,3 +375,41 @@ def test_inline_codes_of_a_memory_become_marks_in_training(mt, tmp_path):
     alone, opening, closing = marks.ALONE[0], marks.OPENING[0], marks.CLOSING[0]
     assert masked[0] == (f"A man gives {alone} a ball.", f"Ein Herr reicht {alone} einen Ball.")
     assert masked[1] == (f"A {opening}dog{closing} runs.", f"Ein {opening}Köter{closing} flitzt.")
+
+
+# In each, the phrases between « and » are translated, and nothing else changes.
+MARKED_FILES = {
+    "php.html": '<p>«a dog»</p>\n<?php if ($a > 1) { echo "a cat"; } ?>\n<p>«a cat»</p>',
+    "icon-font.html": '<button><i class="material-icons">delete</i> «remove it»</button>',
+    "hints.html": '<optgroup label="«dogs»"></optgroup><textarea placeholder="«type here»">as typed</textarea>',
+    "admonition.md": '!!! note "«read this»"\n    «a dog»\n\n    «a cat»\n\n        make install\n\n=== "«a tab»"\n',
+    "admonition-as-code.md": '```\n!!! note "read this"\n```\n',
+    "untranslated.md": '«a dog»\n\n<div translate="no">\n\nred dog\n\n</div>\n\n«a cat»\n',
+    "no-prose.md": "[TOC]\n\n{% highlight sh %}\nmake it\n\nrun it\n{% endhighlight %}\n\n$$\na b\n\nc\n$$\n\n«a dog»",
+    "link.xml": '<resources><string name="a"><![CDATA[«see» <a href="b">«the dog»</a>]]></string></resources>',
+    "item.xml": '<resources><item type="string" name="a">«a dog»</item><item type="id" name="b">red</item></resources>',
+    "values.xml": '<resources xmlns:tools="t"><string-array name="a" tools:ignore="MissingTranslation">'
+    '<item>on</item></string-array><string name="b" translatable="FALSE">off</string></resources>',
+    "choice.properties": "a=«it has» {0,choice,0#«no files»|1#«one file»|1<{0,number} «files»}.\n",
+    "inflected.strings": '"a" = "^[%lld «file»](inflect: true) «left»";',
+}
+
+
+@pytest.mark.parametrize("name", MARKED_FILES)
+def test_all_prose_is_translated_and_nothing_else(shout, tmp_path, name):
+    path = tmp_path / name
+    path.write_text(re.sub("[«»]", "", MARKED_FILES[name]), "utf-8")
+    assert shout(path, "--strict") == re.sub("«(.*?)»", lambda phrase: phrase[1].upper(), MARKED_FILES[name])
+
+
+def test_the_link_after_a_heading_stays_out_of_the_sentence(shout, tmp_path):
+    path = tmp_path / "heading.html"
+    path.write_text('<h2>a dog<a href="#a" title="a link">&para;</a></h2>')
+    assert shout(path) == '<h2>A DOG<a href="#a" title="A LINK">&para;</a></h2>'
+    assert sorted(shout.seen) == ["a dog", "a link"]
+
+
+def test_a_column_of_comments_on_a_language_is_not_that_language(shout, tmp_path):
+    path = tmp_path / "unity.csv"
+    path.write_text("Key,English(en),English(en) Comments,German(de)\nk,a dog,a button,\n")
+    assert shout(path).endswith("\nk,a dog,a button,A DOG\n")
