@@ -99,7 +99,7 @@ def _cached_store(corpus: CleanedCorpus, tokenizer: Tokenizer, encoders: Sequenc
 
 
 def _extras(config: Config, tokenizer: Tokenizer) -> list[tuple[MakeExamples, float]]:
-    """Each kind of extra pair, and its fraction of the real ones. An imported tokenizer has no marks to make them of."""
+    """Each kind of extra pair, and its fraction of the real ones. They need marks, which OPUS-MT lacks."""
     has_marks = marks.ALONE[0] in tokenizer.ids
     kinds = (marked_examples, config.training.markup), (term_examples, config.training.terms)
     return [(make, fraction if has_marks else 0) for make, fraction in kinds]

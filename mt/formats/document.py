@@ -39,7 +39,8 @@ class File:
     @cached_property
     def text(self) -> str:
         """With a line feed at each line's end."""
-        return decode_text(self.content, str(self.path), self.encoding).replace("\r\n", "\n")
+        text = decode_text(self.content, str(self.path), self.encoding)
+        return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
 
     @cached_property
     def line_starts(self) -> list[int]:

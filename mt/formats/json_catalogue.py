@@ -42,6 +42,7 @@ class _Bars(Syntax):
     """Vue and Laravel put a bar between plural forms."""
 
     signs = "|"
+    quotes_braces = True
 
     def literal(self) -> Syntax:
         return PLAIN

@@ -46,12 +46,19 @@ class _Choices(_MessageFormat):
         return segment.spelled().replace("'", "’")
 
 
-_MESSAGE_FORMAT, _CHOICES = _MessageFormat(), _Choices()
+class _WithQuotedBraces(Syntax):
+    """ICU's parser takes care of the apostrophes."""
+
+    quotes_braces = True
+
+
+_MESSAGE_FORMAT, _CHOICES, _WITH_QUOTED_BRACES = _MessageFormat(), _Choices(), _WithQuotedBraces()
 
 
 def _syntax_of(value: str) -> Syntax:
-    has_quotes = "'{'" in value or "'}'" in value  # which ICU's parser takes care of
-    if has_quotes or not _ARGUMENT.search(value):
+    if "'{'" in value or "'}'" in value:
+        return _WITH_QUOTED_BRACES
+    if not _ARGUMENT.search(value):
         return PLAIN
     return _CHOICES if _CHOICE.search(value) else _MESSAGE_FORMAT
 

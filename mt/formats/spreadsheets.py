@@ -26,6 +26,7 @@ _ROWS_THAT_MAY_BE_HEADERS = 10
 _NOTES = re.compile(r"\b(?:comments?|notes?)\b", re.IGNORECASE)  # as in Unity's "English(en) Comments"
 _STARTS_A_FORMULA = "=+-@"
 _WORD_JOINER = "\u2060"  # invisible; the sign itself must stay, since it may be that of a number or an option
+_ADDED_PART = re.compile(r"(?i)comments|/media/|/charts/")
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
@@ -33,6 +34,7 @@ class Header(NamedTuple):
     row: Row
     source: int
     target: int  # past the row's end if the column has yet to be added
+    key: int | None  # the first column that is no language's, which tells rows with the same source apart
 
 
 def find_header(rows: Iterable[Row], direction: Direction, name: str) -> Header | None:
@@ -56,7 +58,8 @@ def find_header(rows: Iterable[Row], direction: Direction, name: str) -> Header 
                 target=direction.target_lang,
             )
         if source and (target or (not number and len(row.cells) > 1)):
-            return Header(row, source[0], target[0] if target else len(row.cells))
+            others = (index for index, label in enumerate(labels) if not label and index not in source + target)
+            return Header(row, source[0], target[0] if target else len(row.cells), next(others, None))
     return None
 
 
@@ -106,29 +109,30 @@ class _Table(Document):
                 cells = [*cells, *[""] * (1 + max(header.source, header.target) - len(cells))]
                 source, target = cells[header.source], cells[header.target]
                 if source.strip():
-                    name = "" if 0 in (header.source, header.target) else cells[0]
-                    cell = Cell(title, line, header.target)
-                    found.append(
-                        Unit((title, name, source), source, line, target=target if target.strip() else "", origin=cell)
-                    )
+                    name, cell = "" if header.key is None else cells[header.key], Cell(title, line, header.target)
+                    target = target if target.strip() else ""
+                    found.append(Unit((title, name, source), source, line, target=target, origin=cell))
         return found
 
     def remarks(self) -> set[str]:
-        """The cells of all other columns."""
+        """All cells but those of the units."""
+        targets = {unit.origin for unit in self.units}
+        own = targets | {cell._replace(column=self._headers[cell.sheet].source) for cell in targets}
         return {
-            cell
+            text
             for title, rows in self._sheets.items()
             for row in rows
-            for column, cell in enumerate(row.cells)
-            if cell.strip() and (title not in self._headers or column not in self._headers[title][1:])
+            for column, text in enumerate(row.cells)
+            if text.strip() and Cell(title, row.line, column) not in own
         }
 
     def written(self, fillings: Mapping[int, Filling]) -> File:
         texts = {self.units[index].origin: self._safe(self.units[index], each) for index, each in fillings.items()}
+        heading = self.direction.target_lang if languages.is_known(self.direction.target_lang) else "target"
         for title, header in self._headers.items():
             if header.target == len(header.row.cells):
-                name = self.direction.target_lang
-                texts[Cell(title, header.row.line, header.target)] = name if languages.is_known(name) else "target"
+                lines = (row.line for row in self._sheets[title] if row.cells == header.row.cells)  # it may be repeated
+                texts |= {Cell(title, line, header.target): heading for line in lines}
         return self._with_cells(texts) if texts else self.file
 
     def _safe(self, unit: Unit, filling: Filling) -> str:
@@ -206,6 +210,13 @@ class XlsxDocument(_Table):
     def _read_sheets(self) -> dict[str, list[Row]]:
         sheets = tables.xlsx_sheets(BytesIO(self.file.content), self.file.path)
         return {title: list(rows) for title, rows in sheets}
+
+    def remarks(self) -> set[str]:
+        """With the comments, pictures and hidden sheets, each by its checksum."""
+        workbook = zipfile.ZipFile(BytesIO(self.file.content))
+        hidden = {part for title, part in self._sheet_parts(workbook).items() if title not in self._sheets}
+        added = (each for each in workbook.infolist() if each.filename in hidden or _ADDED_PART.search(each.filename))
+        return super().remarks() | {str(member.CRC) for member in added}
 
     def _with_cells(self, texts: Mapping[Cell, str]) -> File:
         original, content = zipfile.ZipFile(BytesIO(self.file.content)), BytesIO()

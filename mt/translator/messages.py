@@ -26,7 +26,7 @@ class Message:
         """Raises `icu.TooDeep`."""
         self._syntax = syntax
         self._segment = syntax.parse(string)
-        message = icu.parse(self._segment)
+        message = icu.parse(self._segment, syntax.quotes_braces)
         self._icu = message and message.with_plural_forms(direction)
         self._inner = {
             code: [Message(code.text[start:end], inner_syntax, direction) for start, end, inner_syntax in code.inner]

@@ -72,9 +72,9 @@ def restore(sentence: Sentence, written: str, guard: Guard, direction: Direction
     source_lang, target_lang = direction
     lost = missing_numbers(sentence.text, source_lang, placed, target_lang)
     gained = missing_numbers(placed, target_lang, sentence.text, source_lang)
-    if lost or any(
-        missing_numbers(number, target_lang, sentence.text, source_lang) for number in gained
-    ):  # not a repeat
+    # One that the source has too is only a repeat.
+    invents_a_number = any(missing_numbers(number, target_lang, sentence.text, source_lang) for number in gained)
+    if lost or invents_a_number:
         warnings.append("digits")
     if added == "signs" or _loses_brackets(sentence.text, placed):
         warnings.append("signs")

@@ -23,11 +23,12 @@ from mt.text.sentences import middle_pause, sentence_starts
 from mt.text.tokenizer import Tokenizer
 
 _LETTER = regex.compile(r"\p{L}")
-_WORD_NUMBER_OR_SIGN = regex.compile(rf"(?V1)\d+(?:[.,:/-]\d+)+|{SPACED_LETTER}+|\S")
+_WORD_NUMBER_OR_SIGN = regex.compile(rf"(?V1)(?<![^\s(])[-+–−]\d+(?:[.,]\d+)*|\d+(?:[.,:/-]\d+)+|{SPACED_LETTER}+|\S")
 _WORD_WITH_A_NUMBER = regex.compile(
     rf"(?:(?<![A-Za-z])[A-Za-z]++-?)?\p{{Sc}}?{NUMBER.pattern}[A-Za-z0-9]*+(?: ?[%\p{{Sc}}])?"
 )
 _SENTENCE_END = regex.compile(r"\p{Sentence_Terminal} ?$")
+_UNBREAKABLE_BETWEEN_WORDS = regex.compile(r"(?<=\p{L})\u00a0(?=\p{L})")
 _NOTHING = Segment()
 _INVISIBLE = "\u00ad\u200b\ufeff"  # hints on where a word may be broken
 _CHARACTERS_PER_TOKEN = 20  # at most; a longer text need not be tokenised to know that it is too long
@@ -120,6 +121,7 @@ class Splitter:
     def _normalized(self, text: str) -> str:
         """As in training; and characters that the model never saw take a form that it did, if they have one."""
         text = normalize(text, self._metadata.normalization).replace("\u00ad", "")
+        text = _UNBREAKABLE_BETWEEN_WORDS.sub(" ", text)
         if unknown := self._tokenizer.unknown_characters(text):
             text = text.translate({ord(each): " " for each in unknown if each.isspace()})
             text = text.translate({ord(each): None for each in unknown if each in _INVISIBLE})

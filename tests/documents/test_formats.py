@@ -13,6 +13,7 @@ import pytest
 import srt
 from lxml import etree, html
 from openpyxl.chart import BarChart
+from openpyxl.comments import Comment
 
 from mt.config.loading import build_config
 from mt.corpus.splits import read_splits
@@ -413,3 +414,36 @@ def test_a_column_of_comments_on_a_language_is_not_that_language(shout, tmp_path
     path = tmp_path / "unity.csv"
     path.write_text("Key,English(en),English(en) Comments,German(de)\nk,a dog,a button,\n")
     assert shout(path).endswith("\nk,a dog,a button,A DOG\n")
+
+
+def test_a_row_is_known_by_its_key_in_any_column(shout, tmp_path):
+    write(tmp_path / "out.csv", "en,de,key", "open,by hand,status")
+    output = shout(write(tmp_path / "a.csv", "en,de,key", "open,,menu", "open,,status"))
+    assert output == "en,de,key\nopen,OPEN,menu\nopen,by hand,status\n"
+
+
+def test_a_repeated_header_gains_the_new_column_too(shout, tmp_path):
+    assert shout(write(tmp_path / "a.csv", "key,en", "a,dog", "key,en")) == "key,en,de\na,dog,DOG\nkey,en,de\n"
+
+
+def test_what_was_added_to_a_table_is_copied(shout, tmp_path):
+    write(tmp_path / "out.csv", "key,en,de", "b,,by hand")
+    shout(write(tmp_path / "a.csv", "key,en,de", "b,,"))
+    assert "kept in" in shout.err
+    book = openpyxl.Workbook()
+    book.active.append(["en", "de"])
+    book.save(tmp_path / "a.xlsx")
+    book.active["A1"].comment = Comment("by hand", "reviewer")
+    book.save(tmp_path / "out.xlsx")
+    shout(tmp_path / "a.xlsx")
+    assert "kept in" in shout.err
+
+
+def test_a_brace_between_quotation_marks_is_icus_only_in_formats_that_have_icu(shout, tmp_path):
+    output = shout(write(tmp_path / "a.po", "msgid \"expected '{' before '%s'\"", 'msgstr ""'))
+    assert polib.pofile(output)[0].msgstr == "EXPECTED '{' BEFORE '%s'"
+
+
+def test_lines_may_end_in_a_carriage_return_alone(shout, tmp_path):
+    (tmp_path / "a.md").write_bytes(b"# a dog\r\ra cat\r")
+    assert shout(tmp_path / "a.md") == "# A DOG\n\nA CAT\n"

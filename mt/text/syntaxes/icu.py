@@ -93,9 +93,9 @@ def _with_forms(choice: Choice, direction: Direction) -> Choice:
     return replace(choice, branches=exact + needed)
 
 
-def parse(segment: Segment) -> Message | None:
+def parse(segment: Segment, quotes_braces: bool = False) -> Message | None:
     """None unless the segment is a well-formed message with a choice or a quoted brace in it. Raises `TooDeep`."""
-    if "{" not in segment.text or not (_CHOICE.search(segment.text) or _QUOTED_BRACE.search(segment.text)):
+    if not (_CHOICE.search(segment.text) or (quotes_braces and _QUOTED_BRACE.search(segment.text))):
         return None
     reader = _Reader(segment)
     try:
