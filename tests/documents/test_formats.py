@@ -9,6 +9,7 @@ import zipfile
 
 import javaproperties
 import openpyxl
+import polib
 import pytest
 import srt
 from lxml import etree, html
