@@ -43,6 +43,8 @@ def data(
 
     if terms and terms.is_file() and terms.stat().st_size:
         raise UserError(f"{terms} exists, and someone may have worked on it.", "Give --terms another name.")
+    if terms and out and terms.resolve() == out.resolve():
+        raise UserError(f"--out and --terms both name {out}.", "Give each its own file.")
     splits = read_splits(build_config(settings).data, hold_out=False)
     if out:
         refuse_to_overwrite(out, (path for each in splits.corpora for path in each.files))

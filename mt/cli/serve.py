@@ -39,6 +39,7 @@ def serve(
     settings = gather(config, {"device": device, "threads": threads, **decoding}, assignments or [])
     translators = [Translator.from_settings([model], settings) for model in models]
     offered = {code for each in translators for code in each.metadata.target_langs}
+    default_lang = min(offered) if len(offered) == 1 else None
     for translator in translators:
-        translator.use(Resources(glossaries or (), memories or (), min(offered) if len(offered) == 1 else None))
+        translator.use(Resources(glossaries or (), memories or (), default_lang, len(offered) > 1))
     server.serve(translators, host, port, Limits(max_characters, max_queue, os.environ.get("MT_API_KEY")))

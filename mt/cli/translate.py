@@ -82,6 +82,8 @@ def translate(
     name = format_of(input, format, encoding, lambda: translator.metadata.direction(to))
     if not format:
         refuse_other_output(name, output, as_json)
+    if name == TEXT and redo:
+        raise UserError("plain text has no record of what mt wrote, so --redo does not apply.", "Leave it out.")
     if name == TEXT:
         tally = translate_lines(translator, input, output, to, encoding, as_json)
     elif as_json or translator.decoding.n_best > 1:

@@ -215,6 +215,7 @@ def _xliff(path: Path, corpus: Corpus) -> Iterator[Pair]:
         skip = "untranslated" if not entry.translatable or not target.strip() else "fuzzy" if entry.fuzzy else ""
         source_lang, target_lang = (code or UNKNOWN for code in entry.languages)
         pair = Pair(source, target, source_lang, target_lang, str(path), entry.source.sourceline, skip)
+        pair = pair._replace(context=entry.context)
         if not skip and entry.target is not None and len(entry.source) and len(entry.target):
             pair = _with_codes(pair, entry.syntax, xml.content(entry.source), xml.content(entry.target))
         yield _oriented(pair, corpus)

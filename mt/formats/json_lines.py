@@ -23,6 +23,6 @@ def read_records(path: Path, encoding: str) -> Iterator[tuple[int, dict[str, str
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", None) or getattr(error, "reason", error)
             raise UserError(
-                f'{path}, line {number}: {cause}.", f"Each line should be like {{"en": "Hello", "de": "Hallo"}}.'
+                f"{path}, line {number}: {cause}.", 'Each line should be like {"en": "Hello", "de": "Hallo"}.'
             ) from None
         yield number, texts

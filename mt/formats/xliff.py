@@ -1,6 +1,7 @@
 """XLIFF 1.2 and 2, with the segments and states that Trados and memoQ add."""
 
 import copy
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +17,7 @@ from mt.languages import UNKNOWN, Direction
 from mt.text.syntaxes.xliff import Xliff
 
 _UNITS = ("trans-unit", "unit")
+_OWN_NOTE = re.compile(rf"(?:Segment \S+: )?{NOTE.pattern}")
 _UNCONFIRMED_IN_TRADOS = {"Draft", "RejectedTranslation", "RejectedSignOff"}
 _UNCONFIRMED_IN_MEMOQ = {"PreTranslated", "MachineTranslated", "AssembledFromFragments", "Rejected"}
 
@@ -43,6 +45,11 @@ class Entry:
         if xml.name(parent) == "segment":
             return str(parent.get("id") or 1 + self.unit.findall("{*}segment").index(parent))
         return str(self.source.get("mid", ""))
+
+    @property
+    def context(self) -> str | None:
+        """The name of the program's resource, which tells equal sources apart."""
+        return self.unit.get("resname") or self.unit.get("name") or None
 
     @property
     def translatable(self) -> bool:
@@ -124,9 +131,8 @@ class XliffDocument(Document):
     def remarks(self) -> set[str]:
         notes = {each.text or "" for each in self._tree.iter("{*}note", "{*}Comment", "{*}comment", etree.Comment)}
         closed = (entry for entry in _all_entries(self._tree) if entry.locked or not entry.translatable)
-        return {note for note in notes if not NOTE.search(note)} | {
-            xml.plain_text(entry.target) for entry in closed
-        } - {""}
+        peoples_notes = {note for note in notes if not _OWN_NOTE.fullmatch(note)}
+        return peoples_notes | {xml.plain_text(entry.target) for entry in closed} - {""}
 
     def written(self, fillings: Mapping[int, Filling]) -> File:
         tree = copy.deepcopy(self._tree)
@@ -164,7 +170,8 @@ def _unit(entry: Entry) -> Unit:
     key = *files, entry.unit.get("id"), entry.name, " ".join(source.split())
     target = "" if entry.target is None or _needs_translation(entry) else xml.content(entry.target)
     by_machine = entry.fuzzy and is_note_for(_note_text(entry), [target])
-    return Unit(key, source, entry.source.sourceline, entry.syntax, target, by_machine=by_machine, origin=entry)
+    line, context = entry.source.sourceline, entry.context or ""
+    return Unit(key, source, line, entry.syntax, target, context, by_machine=by_machine, origin=entry)
 
 
 def _note_prefix(entry: Entry) -> str:
@@ -174,8 +181,9 @@ def _note_prefix(entry: Entry) -> str:
 
 
 def _note(entry: Entry) -> Element | None:
-    prefix = _note_prefix(entry) + "mt: "
-    return next((note for note in entry.unit.iter("{*}note") if (note.text or "").startswith(prefix)), None)
+    """mt's own note. One that a person has written or added to is theirs."""
+    own = re.compile(re.escape(_note_prefix(entry)) + NOTE.pattern)
+    return next((note for note in entry.unit.iter("{*}note") if own.fullmatch(note.text or "")), None)
 
 
 def _note_text(entry: Entry) -> str:

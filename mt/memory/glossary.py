@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import regex
 
-from mt.corpus.pairs import Pair
+from mt.corpus.pairs import Corpus
+from mt.corpus.readers import read_pairs
 from mt.errors import UserError
 from mt.text.normalization import tidy
 from mt.text.scripts import SPACED_LETTER, WORD_OR_SIGN
@@ -13,16 +14,18 @@ Words = tuple[str, ...]
 
 _SHORTEST_SECOND_PART = 4  # of a compound; fewer letters after a term are an ending
 _LONGEST_ENDING = 2
+_SHORTEST_IN_A_COMPOUND = 5  # a shorter term is too often the start of another word, as Tab is of Tabelle
+_WORD_START, _WORD_END = f"(?<!{SPACED_LETTER})", f"(?!{SPACED_LETTER})"
 
 
 class Glossary:
     """A term matches whole words in any letter case. The longest wins, then the one spelled the same."""
 
-    def __init__(self, files: Iterable[Iterable[Pair]]) -> None:
+    def __init__(self, files: Iterable[dict[Words, str]]) -> None:
         """Where files differ about a term, the earlier one wins."""
         self._exact: dict[Words, str] = {}
-        for pairs in files:
-            self._exact |= {words: target for words, target in _terms(pairs).items() if words not in self._exact}
+        for terms in files:
+            self._exact |= {words: target for words, target in terms.items() if words not in self._exact}
         self._folded = {_fold(words): target for words, target in reversed(self._exact.items())}
         self._longest = max(map(len, self._exact), default=0)
 
@@ -40,9 +43,9 @@ class Glossary:
             start += 1
 
 
-def _terms(pairs: Iterable[Pair]) -> dict[Words, str]:
+def read_terms(corpus: Corpus) -> dict[Words, str]:
     terms: dict[Words, str] = {}
-    for pair in pairs:
+    for pair in read_pairs(corpus):
         source, target, place = _unquoted(pair.source), _unquoted(pair.target), f"{pair.file}, line {pair.line}"
         if pair.skip not in ("", "malformed") or (source.startswith("#") and not target):
             continue
@@ -71,9 +74,26 @@ def count_term(term: str, text: str, inflected: bool) -> int:
     With `inflected`, each of its words may end otherwise and stand anywhere in a compound, in any letter case.
     """
     if inflected:
-        stems = (word[: max(_SHORTEST_SECOND_PART, len(word) - _LONGEST_ENDING)] for word in term.split())
-        return len(regex.findall(r"(?i)" + r"\S* ".join(map(regex.escape, stems)), text))
+        return len(regex.findall("(?iV1)" + r"\S* ".join(map(_inflections, term.split())), text))
     first = f"(?:{regex.escape(term[0])}|^{regex.escape(term[0].upper())})"
-    no_ending = rf"(?!{SPACED_LETTER}{{1,{_SHORTEST_SECOND_PART - 1}}}(?!{SPACED_LETTER}))"
-    no_start = rf"(?<!{SPACED_LETTER})" if regex.match(rf"(?V1){SPACED_LETTER}", term) else ""
-    return len(regex.findall(rf"(?V1){no_start}{first}{regex.escape(term[1:])}{no_ending}", text))
+    pattern = first + regex.escape(term[1:])
+    if regex.match(f"(?V1){SPACED_LETTER}", term):
+        pattern = _WORD_START + pattern
+    if len(term) < _SHORTEST_IN_A_COMPOUND and regex.match(f"(?V1){SPACED_LETTER}", term[-1]):
+        return len(regex.findall(f"(?V1){pattern}{_WORD_END}", text))
+    return len(regex.findall(f"(?V1){pattern}(?!{_ending(_SHORTEST_SECOND_PART - 1)})", text))
+
+
+def _inflections(word: str) -> str:
+    """A pattern for the word with more letters, or with other letters at its end."""
+    whole = regex.escape(word)
+    if not regex.match(f"(?V1){SPACED_LETTER}", word):
+        return whole
+    if len(word) < _SHORTEST_IN_A_COMPOUND:
+        whole = f"{_WORD_START}{whole}(?:{_WORD_END}|{_ending(_SHORTEST_SECOND_PART - 1)})"
+    stem = word[: max(_SHORTEST_SECOND_PART, len(word) - _LONGEST_ENDING)]
+    return f"(?:{whole}|{_WORD_START}{regex.escape(stem)}{_ending(len(word) - len(stem) + 1)})"
+
+
+def _ending(most_letters: int) -> str:
+    return f"{SPACED_LETTER}{{1,{most_letters}}}{_WORD_END}"

@@ -1,7 +1,7 @@
 """A translation memory: exact matches, which are used as they stand, and near ones, which the model is shown."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from mt.memory.index import LEAST_SIMILARITY
@@ -9,8 +9,9 @@ from mt.memory.stored import Entry, StoredMemory, shape
 from mt.text.faults import smallest_codes
 from mt.text.masking import twins
 from mt.text.normalization import tidy
+from mt.text.placeholders import keeps_its_order
 from mt.text.protection import protect
-from mt.text.segments import Segment
+from mt.text.segments import Code, Segment
 
 
 class NearMatch(NamedTuple):
@@ -30,9 +31,14 @@ class Memory:
         """The approved translation as it was written, or within the text's own white space if that differs."""
 
         def fit(entry: Entry) -> tuple[bool, ...]:
-            return entry.source == text, entry.form == form, (entry.context or "") == (context or "")
+            return (entry.context or "") == (context or ""), entry.form in (form, None), entry.source == text
 
-        entry = self._best(tidy(text), fit, lambda entry: entry.context is not None or not _loses_a_code(entry))
+        def is_usable(entry: Entry) -> bool:
+            """A catalogue's translator may drop a placeholder on purpose, as for the one file of "%d file"."""
+            is_made_for_it = entry.context is not None and (entry.form is None or form is not None)
+            return is_made_for_it or _has_its_codes(entry)
+
+        entry = self._best(tidy(text), fit, is_usable, form)
         if entry is None or not text.strip():
             return None
         if entry.source == text:
@@ -51,7 +57,11 @@ class Memory:
         return entry and _with_codes_of(protected, entry)
 
     def _best(
-        self, key: str, fit: Callable[[Entry], tuple[bool, ...]], is_usable: Callable[[Entry], bool]
+        self,
+        key: str,
+        fit: Callable[[Entry], tuple[bool, ...]],
+        is_usable: Callable[[Entry], bool],
+        form: int | None = None,
     ) -> Entry | None:
         """Of rivals the one that fits best wins, then the earlier file, then the more frequent, then the later."""
         ranked = []
@@ -59,7 +69,8 @@ class Memory:
             entries = list(filter(is_usable, file.entries_for(key)))
             counts = Counter(entry.target for entry in entries)
             ranked += [
-                ((fit(entry), -number, counts[entry.target], place), entry) for place, entry in enumerate(entries)
+                ((fit(entry), -number, entry.form == form, counts[entry.target], place), entry)
+                for place, entry in enumerate(entries)
             ]
         return max(ranked, key=lambda each: each[0])[1] if ranked else None
 
@@ -77,10 +88,15 @@ class Memory:
         return best
 
 
-def _loses_a_code(entry: Entry) -> bool:
-    """Outside a catalogue, that is more likely a slip than a translator's choice."""
-    codes = smallest_codes(protect(Segment.of(entry.source)))
-    return any(code.kind in ("placeholder", "tag") and code.text not in entry.target for code in codes)
+def _has_its_codes(entry: Entry) -> bool:
+    """Whether the translation has each placeholder and tag of its source, and takes as many arguments."""
+    source, target = (list(smallest_codes(protect(Segment.of(side)))) for side in (entry.source, entry.target))
+    has_each = all(code.text in entry.target for code in source if code.kind in ("placeholder", "tag"))
+    return has_each and _directives(source) == _directives(target)
+
+
+def _directives(codes: Iterable[Code]) -> Counter[str]:
+    return Counter(code.text for code in codes if code.kind == "placeholder" and keeps_its_order(code))
 
 
 def _with_codes_of(query: Segment, entry: Entry) -> Segment | None:
@@ -91,8 +107,9 @@ def _with_codes_of(query: Segment, entry: Entry) -> Segment | None:
         return None
     codes = list(target.codes)
     for index, (ours, theirs) in enumerate(zip(query.codes, source.codes, strict=True)):
-        is_a_formats_own = entry.tagged or ours.covers is None
-        if ours.text != theirs.text and not is_a_formats_own:
+        may_be_spelled_otherwise = entry.tagged or ours.covers is None  # an inline element, and not text
+        if ours.text != theirs.text and not may_be_spelled_otherwise:
             return None
         codes[twin_of[index]] = ours
-    return Segment(target.text, tuple(codes))
+    places = [twin_of[index] for index, code in enumerate(query.codes) if keeps_its_order(code)]
+    return Segment(target.text, tuple(codes)) if places == sorted(places) else None

@@ -4,13 +4,13 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from mt.corpus.pairs import Corpus
 from mt.corpus.readers import read_pairs
 from mt.errors import UserError
 from mt.languages import UNKNOWN, Direction
-from mt.memory.glossary import Glossary
+from mt.memory.glossary import Glossary, read_terms
 from mt.memory.memory import Memory
 from mt.memory.stored import StoredMemory
 
@@ -27,60 +27,68 @@ class Wording(NamedTuple):
 class Resources:
     glossaries: Sequence[Path] = ()
     memories: Sequence[Path] = ()
-    # Every file must have this language, and one that names no languages is in it. For any other, a file is passed
-    # over unless it has that.
-    main_lang: str | None = None
-    _loaded: dict[Direction, tuple[object, Wording]] = field(default_factory=dict)
+    default_lang: str | None = None  # the target language of a file that names none
+    has_several_targets: bool = False  # then a file need not have each of them
+    _wordings: dict[Direction, tuple[object, Wording]] = field(default_factory=dict)
+    _contents: dict[tuple[Path, Direction, object], tuple[object, Any]] = field(default_factory=dict)
 
     def wording(self, direction: Direction) -> Wording:
-        """The files are read again when one has changed, so that a correction shows in the next translation."""
+        """A file is read again when it has changed, so that a correction shows in the next translation."""
         stamps = [_stamp(path) for path in (*self.glossaries, *self.memories)]
-        known_stamps, known = self._loaded.get(direction, (None, None))
-        if known and known_stamps == stamps:
-            return known
-        try:
-            terms = self._read_each(self.glossaries, direction, lambda corpus: list(read_pairs(corpus)))
-            wording = Wording(Glossary(terms), Memory(self._read_each(self.memories, direction, StoredMemory)))
-        except UserError as error:
-            if not known:
-                raise
-            log.warning(f"{error.cause} Its earlier content is used.")  # it may be half saved
-            wording = known
-        self._loaded[direction] = stamps, wording
+        known_stamps, wording = self._wordings.get(direction, (None, None))
+        if wording is None or known_stamps != stamps:
+            terms = [each for path in self.glossaries for each in self._current(path, direction, read_terms)]
+            memories = [each for path in self.memories for each in self._current(path, direction, StoredMemory)]
+            wording = Wording(Glossary(terms), Memory(memories))
+            self._wordings[direction] = stamps, wording
         return wording
 
-    def _read_each(self, paths: Sequence[Path], direction: Direction, read: Callable[[Corpus], T]) -> list[T]:
+    def _current(self, path: Path, direction: Direction, read: Callable[[Corpus], T]) -> list[T]:
+        """The file's content, or its last sound one, since it may be half saved."""
+        stamp = _stamp(path)
+        known_stamp, content = self._contents.get((path, direction, read), (None, None))
+        if content is None or known_stamp != stamp:
+            try:
+                content = self._read(path, direction, read)
+            except UserError as error:
+                if content is None:
+                    raise
+                log.warning(f"{error.cause} Its earlier content is used.")
+            self._contents[path, direction, read] = stamp, content
+        return list(content)
+
+    def _read(self, path: Path, direction: Direction, read: Callable[[Corpus], T]) -> list[T]:
+        """Nothing if the file is for another of the target languages."""
         source_lang, target_lang = (None if code == UNKNOWN else code for code in direction)
-        corpora = [Corpus((path,), source_lang, target_lang, all_plural_forms=True) for path in paths]
+        corpus = Corpus((path,), source_lang, target_lang, all_plural_forms=True)
         try:
-            return [
-                read(corpus)
-                for corpus in corpora
-                if direction.target_lang == self.main_lang or self._has_languages(corpus)
-            ]
+            return [read(corpus)] if not self.has_several_targets or self._serves(corpus, direction) else []
         except UserError as error:
             if "to" in error.settings or not error.settings:
                 raise
             # Those settings describe a corpus to train on, and do not apply to this file.
             advice = (
-                "Save it as UTF-8. A table needs a tab between its two columns, or the headings $source and $target."
+                "It must be in UTF-8 and in the model's languages. "
+                "A table needs a tab between its two columns, or the headings $source and $target."
             )
             raise UserError(error.cause, advice, source=direction.source_lang, target=direction.target_lang) from None
 
-    def _has_languages(self, corpus: Corpus) -> bool:
+    def _serves(self, corpus: Corpus, direction: Direction) -> bool:
         try:
             names_none = next(read_pairs(Corpus(corpus.files))).target_lang == UNKNOWN
         except UserError as error:
             if not error.settings or "data.encoding" in error.settings:
                 raise
             names_none = False  # it has several to choose from
-        if names_none and self.main_lang is None:
+        if names_none and self.default_lang is None:
             raise UserError(
                 f"{corpus.files[0]} does not say which of the target languages it is in.",
                 "Head its columns with their languages, or choose one with $to.",
             )
+        if names_none:
+            return direction.target_lang == self.default_lang
         try:
-            return not names_none and any(not pair.skip for pair in read_pairs(corpus))
+            return any(not pair.skip for pair in read_pairs(corpus))
         except UserError as error:
             if not error.settings:
                 raise

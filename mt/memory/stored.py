@@ -17,6 +17,7 @@ from mt.cache import cache_folder, cached
 from mt.corpus.cleaning import text_hash
 from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.readers import read_pairs
+from mt.errors import UserError
 from mt.files import digest
 from mt.memory.index import Index
 from mt.text.normalization import tidy
@@ -25,7 +26,7 @@ from mt.text.segments import Segment
 from mt.text.sentences import sentence_starts
 
 _SMALLEST_CACHED = 200_000  # bytes; a smaller file is read anew, which is quick and leaves nothing behind
-_MAY_BE_A_FORMATS_CODE = re.compile(r"[<{%*`\[]")
+_START_OF_A_CODE = re.compile(r"[<{%*`\[]")
 
 
 class Entry(NamedTuple):
@@ -47,7 +48,13 @@ class StoredMemory:
         is_large = path.is_file() and path.stat().st_size >= _SMALLEST_CACHED
         self._key = [digest(path), asdict(corpus) | {"files": path.name}] if is_large else None
         self._scratch = None if is_large else tempfile.TemporaryDirectory()
-        folder = self._folder("entries", lambda folder: _write_entries(folder, corpus))
+
+        def build(folder: Path) -> None:
+            _write_entries(folder, corpus)
+            if self._key and digest(path) != self._key[0]:  # the cache would keep the new entries for the old file
+                raise UserError(f"{path} changed while it was read.", "Try again once it is saved.")
+
+        folder = self._folder("entries", build)
         self._starts, self._hashes, self._rows = (
             np.load(folder / f"{name}.npy") for name in ("starts", "hashes", "rows")
         )
@@ -108,7 +115,7 @@ def _entries_and_keys(pairs: Iterable[Pair]) -> Iterator[tuple[Entry, list[str]]
         source = pair.tagged[0] if pair.tagged else pair.source
         lacks_a_value = pair.tagged and re.search(r"\{x\d+\}", source)  # without its codes it is another sentence
         keys = [] if lacks_a_value else [tidy(pair.source)]
-        if _MAY_BE_A_FORMATS_CODE.search(source) and (protected := protect(Segment.of(source))).codes:
+        if _START_OF_A_CODE.search(source) and (protected := protect(Segment.of(source))).codes:
             keys.append(shape(protected))
         yield Entry(pair.source, pair.target, pair.context, pair.form, pair.tagged), keys
         sources = _sentences(pair.source, pair.source_lang)

@@ -34,7 +34,7 @@ class Encoder:
         """The translation of a near match, and then the source. All three have their end token.
 
         The match comes first, so that each of its tokens has the position at which the decoder would write it. Each
-        stretch that the match's source lacks stands between the start token and the unknown one, which are free here.
+        stretch that the match's source lacks stands between the start token and the unknown one, which no text has.
         """
         ids = list(match_target)
         for step in Indel.opcodes(match_source, source):

@@ -114,6 +114,11 @@ class Segment:
             start, first_code = end, last_code
         return pieces
 
+    def stripped(self) -> list["Segment"]:
+        """The white space before, the rest, and the white space after."""
+        end = len(self.text.rstrip())
+        return self.cut([end - len(self.text.strip()), end])
+
     def protect(self, spans: Iterable[Span]) -> "Segment":
         """Make a code of each span. They must not overlap each other, but may cover codes."""
         ordered = sorted(spans)

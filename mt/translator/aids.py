@@ -11,11 +11,12 @@ from mt.model_folder import ModelMetadata
 from mt.text import marks
 from mt.text.encoding import Encoder
 from mt.text.normalization import normalize
+from mt.text.scripts import SPACED_LETTER
 from mt.text.segments import Code, Segment
 from mt.translator.splitting import Sentence, Splitter, is_term
 
-_NAME = regex.compile(r"\w*\p{Lu}\w{2,}|\w+\p{Lu}\w*")
-_WORD = regex.compile(r"\w+")
+_NAME = regex.compile(rf"(?V1){SPACED_LETTER}{{3,}}|(?=\w?\p{{Lu}}){SPACED_LETTER}{{2}}")  # or any word as long as one
+_WORD = regex.compile(rf"(?V1){SPACED_LETTER}+")
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class Prompt:
         has_terms = all(
             count_term(term, translation, inflect_terms) >= count for term, count in Counter(self.terms).items()
         )
-        return has_terms and not (self.foreign_names and self.foreign_names.intersection(_WORD.findall(translation)))
+        words = _WORD.findall(translation) if self.foreign_names else []
+        return has_terms and not any(_is_a_form_of(word, name) for name in self.foreign_names for word in words)
 
 
 @dataclass(frozen=True)
@@ -77,10 +79,21 @@ class Prompter:
             if mark not in own and source.count(mark) == target.count(mark) == 1:
                 source, target = (regex.sub(rf"{mark}(?=\p{{L}})", "", side) for side in (source, target))
         ((source_ids, target_ids),) = self.encoder.pair_ids([(source, target)])
-        copied = set(_NAME.findall(source)).intersection(_WORD.findall(target))
-        foreign = frozenset(name for name in copied if name.casefold() not in own.casefold())
+        foreign = _foreign_names(source, target, " ".join([own, *prompt.terms]))
         ids = self.encoder.beside_match(prompt.ids, source_ids, target_ids)
         return replace(prompt, ids=ids, foreign_names=foreign, similarity=match.similarity)
+
+
+def _foreign_names(match_source: str, match_target: str, sentence: str) -> frozenset[str]:
+    """The words that a match's translation copies from its source, and that the sentence lacks."""
+    own, translated = _WORD.findall(sentence.casefold()), _WORD.findall(match_target)
+    copied = (name for name in _NAME.findall(match_source) if name in translated)
+    return frozenset(name for name in copied if not any(_is_a_form_of(word, name.casefold()) for word in own))
+
+
+def _is_a_form_of(word: str, name: str) -> bool:
+    """A name that is long enough to be told from other words may have an ending."""
+    return word == name or (len(name) >= 4 and word.startswith(name) and len(word) <= len(name) + 2)
 
 
 def as_written(segment: Segment) -> Segment:

@@ -11,8 +11,10 @@ from mt.languages import Direction
 from mt.memory.memory import Memory
 from mt.text.layout import with_wraps
 from mt.text.normalization import tidy
+from mt.text.protection import protect
 from mt.text.segments import Segment
 from mt.text.syntaxes import icu
+from mt.text.syntaxes.xliff import Xliff
 from mt.translator.messages import Message, Text
 from mt.translator.restoring import Guard
 from mt.translator.searching import Candidate, Job
@@ -66,12 +68,16 @@ class Planner:
         """An approved translation of the whole, with its own access key and white space."""
         syntax = text.syntax.literal()
         segment = syntax.parse(text.string)
+        if segment.codes and isinstance(syntax, Xliff):
+            before, core, after = segment.stripped()
+            found = self.memory.exact_segment(protect(core))
+            return None if found is None else syntax.render(Segment.join([before, found, after]).unprotected())
         target = None if segment.codes else self.memory.exact(segment.text, text.context, text.form)
         if target is None:
             return None
         if text.context is None and "\n" not in segment.text.strip():  # a line must stay one line
-            before, _, after = segment.text.partition(segment.text.strip())
-            target = target if "\n" not in target and "\r" not in target else before + tidy(target) + after
+            before, _, after = segment.stripped()
+            target = target if "\n" not in target and "\r" not in target else before.text + tidy(target) + after.text
         return syntax.render(Segment.of(target))
 
     def assemble(self, plan: Plan, candidates: Sequence[list[Candidate]], rank: int) -> Translation:

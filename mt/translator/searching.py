@@ -124,8 +124,8 @@ class Searcher:
 def _damage(candidate: Candidate) -> tuple[bool, ...]:
     """The worst kinds first, so that these compare."""
     is_untranslated, *others = (warning in candidate.restored.warnings for warning in WARNINGS)
-    takes_the_matchs_number = candidate.similarity is not None and "digits" in candidate.restored.warnings
-    return candidate.disobeys or takes_the_matchs_number, is_untranslated, candidate.restored.loses_numbers, *others
+    may_copy_a_number = candidate.similarity is not None and "digits" in candidate.restored.warnings
+    return candidate.disobeys or may_copy_a_number, is_untranslated, candidate.restored.loses_numbers, *others
 
 
 def _is_one_word(sentence: Sentence) -> bool:

@@ -102,8 +102,7 @@ class Splitter:
         return self.marked(sentence.segment.protect(Span(*each.span(), "word") for each in numbers), sentence.capitals)
 
     def _block(self, segment: Segment) -> Block:
-        text = segment.text
-        before, core, after = segment.cut([len(text) - len(text.lstrip()), len(text.rstrip())])
+        before, core, after = segment.stripped()
         core, wraps = layout.without_wraps(core)
         if recalled := self._recalled(core):
             return Block([before, recalled, after], wraps)

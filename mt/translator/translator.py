@@ -71,8 +71,9 @@ class Translator:
         config = revise(each[0].decoding, decoding)
         translator = cls(load_engine(folders, device, threads), revise(shortest, common), folders[0].tokenizer, config)
         if glossary or memory:
-            main_lang = shortest.target_lang(to) if to or len(shortest.target_langs) == 1 else None
-            translator.use(Resources(_listed(glossary), _listed(memory), main_lang))
+            has_several = len(shortest.target_langs) > 1
+            default_lang = shortest.target_lang(to) if to or not has_several else None
+            translator.use(Resources(_listed(glossary), _listed(memory), default_lang, has_several))
         return translator
 
     @classmethod
@@ -93,7 +94,7 @@ class Translator:
     def use(self, resources: Resources) -> None:
         """They are read for one language now, so that a bad file is refused before any work."""
         self.resources = resources
-        resources.wording(self.metadata.direction(resources.main_lang or self.metadata.target_langs[0]))
+        resources.wording(self.metadata.direction(resources.default_lang or self.metadata.target_langs[0]))
 
     @overload
     def translate(self, text: str, *, to: str | None = None) -> str: ...  # type: ignore[overload-overlap]
