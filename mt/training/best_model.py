@@ -4,6 +4,7 @@ import hashlib
 import logging
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -30,17 +31,32 @@ from mt.text.tokenizer import Tokenizer
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+class Validated(NamedTuple):
+    model: Transformer
+    update: int | None  # None if it is not known
+    merit: float  # higher is better
+    scores: dict[str, Any]
+
+
+@dataclass
 class BestModel:
     folder: Path
     metadata: ModelMetadata
     tokenizer: Tokenizer
     source_hashes: NDArray[np.uint64]
+    unsaved: Transformer | None = None  # a new best model, which must not change until `save` has written it
 
-    def exists(self) -> bool:
-        return (self.folder / WEIGHTS).exists()
+    def gives_way(self, own_merit: float | None, new_merit: float) -> bool:
+        """Whether a new model takes its place. Of two equal models the later is kept, and any is better than none."""
+        return own_merit is None or new_merit >= own_merit or not (self.folder / WEIGHTS).exists()
 
-    def save(self, model: Transformer) -> None:
+    def save(self) -> None:
+        """Write the new best model, if there is one."""
+        if self.unsaved is not None:
+            self._write(self.unsaved)
+            self.unsaved = None
+
+    def _write(self, model: Transformer) -> None:
         """The folder appears whole, and each file is then replaced whole, so a reader always finds a model."""
         if self.folder.exists():
             write_weights(self.folder, _weights(model))
@@ -53,7 +69,7 @@ class BestModel:
 
     def mend_other_files(self) -> None:
         """All but the weights follow from the run's settings and data."""
-        if damaged := damaged_beside_weights(self.folder, self.tokenizer):
+        if damaged := _damaged_beside_weights(self.folder, self.tokenizer):
             log.warning(f"{damaged} is missing or damaged, and is written again.")
             self._write_other_files(self.folder)
 
@@ -72,7 +88,7 @@ class BestModel:
 
 
 def weights_digest(model: Transformer) -> str:
-    """That of the file which saving this model would write."""
+    """The digest of the file that saving this model would write."""
     return hashlib.sha256(safetensors.numpy.save(dict(_weights(model)))).hexdigest()
 
 
@@ -81,7 +97,7 @@ def _weights(model: Transformer) -> Weights:
 
 
 def holds_weights(folder: Path, expected: str | None) -> bool:
-    """Whether its weights have this digest. With none, whether they can be read."""
+    """Whether the folder's weights have the `expected` digest or, if none is known, can at least be read."""
     if expected:
         return (folder / WEIGHTS).is_file() and digest(folder / WEIGHTS) == expected
     try:
@@ -93,10 +109,12 @@ def holds_weights(folder: Path, expected: str | None) -> bool:
 
 def damaged_file(folder: Path, tokenizer: Tokenizer, expected_digest: str | None) -> Path | None:
     """A file of a model folder that is missing or is not what the run wrote, if there is one."""
-    return damaged_beside_weights(folder, tokenizer) if holds_weights(folder, expected_digest) else folder / WEIGHTS
+    if not holds_weights(folder, expected_digest):
+        return folder / WEIGHTS
+    return _damaged_beside_weights(folder, tokenizer)
 
 
-def damaged_beside_weights(folder: Path, tokenizer: Tokenizer) -> Path | None:
+def _damaged_beside_weights(folder: Path, tokenizer: Tokenizer) -> Path | None:
     for name, content in tokenizer.files.items():
         if not (folder / name).is_file() or (folder / name).read_bytes() != content:
             return folder / name

@@ -4,7 +4,7 @@ import json
 import logging
 import zlib
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,12 +31,44 @@ class Checkpoint(NamedTuple):
             tensor.copy_(self.tensors.pop(name))
 
 
-def _path(folder: Path, update: int) -> Path:
-    return folder / f"update-{update:09d}.safetensors"
+@dataclass(frozen=True)
+class Checkpoints:
+    folder: Path
 
+    def save(self, state: State, tensors: Mapping[str, Tensor]) -> None:
+        """Older checkpoints are deleted only once this one is whole."""
+        on_host = {name: tensor.cpu() for name, tensor in tensors.items()}
+        text, path = json.dumps(asdict(state)), self._path(state.update)
+        write_atomically(path, safetensors.torch.save(on_host, {"state": text, "checksum": _checksum(text, on_host)}))
+        earlier = [each for each in self._newest_first() if each < path]
+        for old in earlier[_KEPT - 1 :]:
+            old.unlink()
 
-def _newest_first(folder: Path) -> list[Path]:
-    return sorted(folder.glob("update-*.safetensors"), reverse=True)
+    def load(self) -> Checkpoint:
+        """The newest sound checkpoint, or a fresh state and no tensors if none was ever saved."""
+        paths = self._newest_first()
+        for path in paths:
+            if checkpoint := _read(path):
+                return checkpoint
+            log.warning(f"{path} is damaged, and is passed over.")
+        if paths:
+            raise UserError(
+                f"every checkpoint in {self.folder} is damaged.",
+                "Restore one from a copy, or start from the best model with $init $run and a new $out.",
+                run=self.folder.parent,
+            )
+        return Checkpoint(State(), {})
+
+    def averaged_weights(self, update: int) -> Tensor | None:
+        """Those after this update, if its checkpoint is still there and sound."""
+        checkpoint = _read(self._path(update))
+        return checkpoint.tensors["average"] if checkpoint else None
+
+    def _path(self, update: int) -> Path:
+        return self.folder / f"update-{update:09d}.safetensors"
+
+    def _newest_first(self) -> list[Path]:
+        return sorted(self.folder.glob("update-*.safetensors"), reverse=True)
 
 
 def _checksum(state: str, tensors: Mapping[str, Tensor]) -> str:
@@ -44,16 +76,6 @@ def _checksum(state: str, tensors: Mapping[str, Tensor]) -> str:
     for name in sorted(tensors):
         checksum = zlib.crc32(tensors[name].numpy().reshape(-1).data, checksum)
     return str(checksum)
-
-
-def save_checkpoint(folder: Path, state: State, tensors: Mapping[str, Tensor]) -> None:
-    """Older checkpoints are deleted only once this one is whole."""
-    on_host, text = {name: tensor.cpu() for name, tensor in tensors.items()}, json.dumps(asdict(state))
-    path = _path(folder, state.update)
-    write_atomically(path, safetensors.torch.save(on_host, {"state": text, "checksum": _checksum(text, on_host)}))
-    earlier = [each for each in _newest_first(folder) if each < path]
-    for old in earlier[_KEPT - 1 :]:
-        old.unlink()
 
 
 def _read(path: Path) -> Checkpoint | None:
@@ -66,25 +88,3 @@ def _read(path: Path) -> Checkpoint | None:
     except (SafetensorError, OSError, KeyError, TypeError):
         pass
     return None
-
-
-def stored_average(folder: Path, update: int) -> Tensor | None:
-    """The averaged weights after this update, if its checkpoint is still there and sound."""
-    checkpoint = _read(_path(folder, update))
-    return checkpoint.tensors["average"] if checkpoint else None
-
-
-def load_checkpoint(folder: Path) -> Checkpoint:
-    """The newest sound checkpoint, or a fresh state and no tensors if none was ever saved."""
-    paths = _newest_first(folder)
-    for path in paths:
-        if checkpoint := _read(path):
-            return checkpoint
-        log.warning(f"{path} is damaged, and is passed over.")
-    if paths:
-        raise UserError(
-            f"every checkpoint in {folder} is damaged.",
-            "Restore one from a copy, or start from the best model with $init $run and a new $out.",
-            run=folder.parent,
-        )
-    return Checkpoint(State(), {})

@@ -1,14 +1,16 @@
-"""This process's place among those that `torchrun` started. Alone, every method is a no-op."""
+"""This process's place among those that `torchrun` started. A process that runs alone is the leader."""
 
+import inspect
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 import torch.distributed as dist
+from torch.nn.parallel import DistributedDataParallel
 
 from mt.errors import Failure
 
@@ -52,6 +54,22 @@ class Processes:
     def receive(self) -> Any:
         """What the leader broadcasts, for a process that has no value of its own."""
         return self.broadcast(None)
+
+    def on_leader(self, work: Callable[[], T]) -> T | None:
+        """Only the leader does this. The others get None, and do not wait."""
+        return work() if self.is_leader else None
+
+    def from_leader(self, work: Callable[[], T]) -> T:
+        """Only the leader does this. The others wait for its result."""
+        return cast(T, self.broadcast(self.on_leader(work)))
+
+
+def over_processes(module: torch.nn.Module) -> DistributedDataParallel:
+    """The module, with backward passes that average its gradients over all processes."""
+    # The buffers are constants, and need not be sent. torch 2.13 renamed the option that says so.
+    is_renamed = "forward_sync_buffers" in inspect.signature(DistributedDataParallel).parameters
+    options: dict[str, Any] = {"forward_sync_buffers" if is_renamed else "broadcast_buffers": False}
+    return DistributedDataParallel(module, **options)
 
 
 def local_rank() -> int:

@@ -1,28 +1,24 @@
 """The training loop. Nothing else changes a run's state."""
 
 import logging
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 
 from mt.config.sections import TrainingConfig
 from mt.dataset.batch import Batch
 from mt.dataset.build import Dataset
 from mt.errors import Stopped
-from mt.model.transformer import Transformer
-from mt.training.best_model import BestModel, holds_weights, weights_digest
-from mt.training.checkpoints import save_checkpoint
+from mt.training.best_model import BestModel, Validated, weights_digest
+from mt.training.checkpoints import Checkpoints
 from mt.training.distributed import Processes
 from mt.training.metrics_log import MetricsLog
-from mt.training.recovery import surviving_models
+from mt.training.recovery import recover_best_model
 from mt.training.schedule import Clock, Update, rate_factor, updates
 from mt.training.signals import deferred_signals
 from mt.training.state import State
 from mt.training.step import TrainStep
-from mt.training.validation import Evaluation, Validator
+from mt.training.validation import Validator
 
 log = logging.getLogger(__name__)
-
-_HEALTH_CHECK_EVERY = 25
 
 
 @dataclass
@@ -34,24 +30,20 @@ class Loop:
     validator: Validator
     best_model: BestModel
     metrics: MetricsLog
-    checkpoints: Path
+    checkpoints: Checkpoints
     clock: Clock
     processes: Processes
-    _unsaved_best: Transformer | None = field(default=None, init=False)
 
-    def run(self, validate_first: bool) -> None:
+    def run(self, validate_first: bool) -> State:
         """Go on until the budget or the patience ends. A signal saves a checkpoint and raises `Stopped`."""
         config, state, dataset = self.config, self.state, self.dataset
-        if self.processes.is_leader:
-            self._recover_best_model()
+        self.processes.on_leader(self._recover)
         if state.finished:
-            return
-        saved_at = state.seconds = self.clock.seconds()
-        state.first_update_at = state.first_update_at or state.seconds
-        self.metrics.start_interval(state)
+            return state
+        self._start_timing()
         if validate_first:
-            self._validate()
-            self._save(checkpoint=False)
+            self.processes.on_leader(self._validate)
+            self.best_model.save()
 
         with deferred_signals() as stop:
             for update in updates(dataset, config, state.epoch, state.position):
@@ -60,24 +52,28 @@ class Loop:
                 rate = rate_factor(state, config)
                 loss = self.step(batch, state.update, rate)
 
-                signal = self._read_clock_and_signal(stop.signal)
+                now = self.clock.tick(state, stop.signal)
+                state.seconds, state.progress = now.seconds, now.progress
                 self.metrics.record_update(state, loss, rate)
-                validates = state.progress >= 1 or state.update % config.validate_every == 0
-                save_is_due = state.update % config.save_every == 0 or state.seconds - saved_at >= config.save_interval
-                saves = validates or save_is_due or signal
-
-                if saves or state.update % _HEALTH_CHECK_EVERY == 0:
+                if now.checks_health:
                     self.step.check_health()
-                if validates:
-                    self._validate()
-                if saves:
-                    self._save()
-                    saved_at = state.seconds
+                if now.validates:
+                    self.processes.on_leader(self._validate)
+                    state.finished = self.processes.from_leader(self._should_finish)
+                if now.saves:
+                    self.processes.on_leader(self._save)
                 if state.finished:
-                    return
-                if signal:
+                    break
+                if now.signal:
                     log.info(f"Stopped and saved at update {state.update:,}. The same command goes on from there.")
-                    raise Stopped(signal)
+                    raise Stopped(now.signal)
+        return state
+
+    def _start_timing(self) -> None:
+        state = self.state
+        state.seconds = self.clock.seconds()
+        state.first_update_at = state.first_update_at or state.seconds
+        self.metrics.start_interval(state)
 
     def _count(self, update: Update, batch: Batch) -> None:
         state = self.state
@@ -86,67 +82,45 @@ class Loop:
         state.epoch, state.position = update.epoch, update.position
         state.epochs = update.epoch + update.position / update.epoch_length
 
-    def _read_clock_and_signal(self, own_signal: int) -> int:
-        """Clocks and signals differ between processes, so all act on the largest value. Gives the signal, or 0."""
-        state = self.state
-        readings = self.clock.seconds(), self.clock.progress(state), own_signal
-        state.seconds, state.progress, signal = self.processes.largest(*readings)
-        return int(signal)
-
     def _validate(self) -> None:
-        """The leading process validates, notes the best model and decides whether the run is finished."""
-        state, patience = self.state, self.config.patience
-        if self.processes.is_leader:
-            evaluation = self.validator.evaluate(self.step.averaged_model)
-            self._note_if_best(evaluation)
-            self.clock.validation_seconds = self.clock.seconds() - state.seconds
-            state.seconds += self.clock.validation_seconds
-            self.metrics.record_validation(state, evaluation)
-
-            state.finished = state.progress >= 1
-            if patience and state.stale_validations >= patience and not state.finished:
-                log.info(f"No new best in {patience} validations, so the run stops early.")
-                state.finished = True
-        state.finished = self.processes.broadcast(state.finished)
-
-    def _note_if_best(self, evaluation: Evaluation) -> None:
-        """Of two equal models the later is kept, but a tie uses up patience."""
-        state = self.state
+        state, model = self.state, self.step.averaged_model
+        with self.clock.timing_validation():
+            evaluation = self.validator.evaluate(model)
+        current = Validated(model, state.update, evaluation.merit(self.config.metric), evaluation.scores)
         state.stale_validations += 1
-        if state.best is None or evaluation.merit(self.config.metric) >= state.best or not self.best_model.exists():
-            self._note_best(self.step.averaged_model, evaluation, state.update)
+        if self.best_model.gives_way(state.best, current.merit):
+            self._note_best(current)
+        state.seconds = self.clock.seconds()
+        self.metrics.record_validation(state, evaluation)
 
-    def _note_best(self, model: Transformer, evaluation: Evaluation, update: int | None) -> None:
-        state, merit = self.state, evaluation.merit(self.config.metric)
-        if merit != state.best:
-            state.stale_validations = 0
-        state.best, state.best_update = merit, update
-        state.best_digest, state.best_scores = weights_digest(model), evaluation.scores
-        self._unsaved_best = model
-
-    def _recover_best_model(self) -> None:
-        """Make the state and the folder agree on the best model that is left."""
+    def _note_best(self, best: Validated) -> None:
         state = self.state
-        if state.best_digest and holds_weights(self.best_model.folder, state.best_digest):
-            self.best_model.mend_other_files()
-            return
-        candidates = surviving_models(state, self.step.averaged_model, self.best_model, self.checkpoints)
-        if not candidates:
-            return
-        evaluations = [self.validator.evaluate(each.model) for each in candidates]
-        merits = [each.merit(self.config.metric) for each in evaluations]
-        best = merits.index(max(merits))
-        model, update = candidates[best]
-        if update is None and merits[best] == state.best:
-            update = state.best_update  # it is the known best after all, from a checkpoint without digests
-        self._note_best(model, evaluations[best], update)
-        self._save(checkpoint=state.finished)  # a run that goes on saves one soon enough
+        if best.merit != state.best:  # a tie uses up patience
+            state.stale_validations = 0
+        state.best, state.best_update = best.merit, best.update
+        state.best_digest, state.best_scores = weights_digest(best.model), best.scores
+        self.best_model.unsaved = best.model
 
-    def _save(self, checkpoint: bool = True) -> None:
+    def _should_finish(self) -> bool:
+        state, patience = self.state, self.config.patience
+        if state.progress >= 1:
+            return True
+        if patience and state.stale_validations >= patience:
+            log.info(f"No new best in {patience} validations, so the run stops early.")
+            return True
+        return False
+
+    def _save(self) -> None:
         """The checkpoint goes first, since a new best model can be made again from it, but not the other way round."""
-        if checkpoint and self.processes.is_leader:
-            self.state.metrics_size = self.metrics.size
-            save_checkpoint(self.checkpoints, self.state, self.step.tensors())
-        if self._unsaved_best is not None:
-            self.best_model.save(self._unsaved_best)
-            self._unsaved_best = None
+        self.state.metrics_size = self.metrics.size
+        self.checkpoints.save(self.state, self.step.tensors())
+        self.best_model.save()
+
+    def _recover(self) -> None:
+        """After a kill or damage, the state and the model's folder may disagree on which model is best."""
+        best = recover_best_model(
+            self.state, self.step.averaged_model, self.best_model, self.checkpoints, self.validator, self.config.metric
+        )
+        if best:
+            self._note_best(best)
+            self._save()

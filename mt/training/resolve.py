@@ -20,6 +20,7 @@ from mt.metrics import pick_tokenizer
 from mt.model_folder import ModelMetadata
 from mt.text.tokenizer import Tokenizer
 from mt.training.corpus_size import CorpusSize, measure_corpus
+from mt.training.distributed import Processes
 from mt.training.finetune import inherit_settings, inherit_tokenizer, new_sides
 from mt.training.recipe import Hardware, choose_recipe, micro_batch_tokens, planned_tokens, tokens_per_second
 from mt.training.run_folder import BUDGET_KEYS, RunFolder
@@ -56,16 +57,21 @@ class ResolvedRun:
             self.folder.write_manifest(self.manifest)  # it names the device that the config fits
 
 
-def resolve(folder: RunFolder, asked: UserSettings, device: torch.device, processes: int) -> tuple[ResolvedRun, Splits]:
-    """This reads the corpus, but writes nothing to the run's folder."""
+def resolve(
+    folder: RunFolder, asked: UserSettings, device: torch.device, processes: Processes
+) -> tuple[ResolvedRun, Splits]:
+    """The leading process decides for all. This reads the corpus, but writes nothing to the run's folder."""
+    if not processes.is_leader:
+        run: ResolvedRun = processes.receive()
+        return run, training_splits(run.config.data)
     manifest, stored = folder.read_manifest(), folder.read_settings()
     if stored and manifest:
-        run, splits = _stored_run(folder, asked, stored, manifest, device, processes)
+        run, splits = _stored_run(folder, asked, stored, manifest, device, processes.count)
     else:
-        run, splits = _new_run(folder, asked, device, processes)
+        run, splits = _new_run(folder, asked, device, processes.count)
     if run.config.training.tensorboard:
         require_extra("tensorboard", "training.tensorboard", "tensorboard")
-    return run, splits
+    return processes.broadcast(run), splits
 
 
 def _new_run(

@@ -5,13 +5,26 @@ import logging
 from typing import Any
 
 from mt.cache import fingerprint
+from mt.errors import UserError
 from mt.files import write_atomically
+from mt.training.best_model import damaged_file
 from mt.training.resolve import ResolvedRun
 from mt.training.state import State
 from mt.training.validation import EvaluationSet
 from mt.translator.translator import Translator
 
 log = logging.getLogger(__name__)
+
+
+def result_without_checkpoints(run: ResolvedRun) -> dict[str, Any] | None:
+    """The result of a finished run whose checkpoints were deleted. None for a run that may start afresh."""
+    result = run.folder.result_without_checkpoints(run.config)
+    if result and (damaged := damaged_file(run.folder.model, run.tokenizer, None)):
+        raise UserError(
+            f"{damaged} is missing or damaged, and so are the checkpoints.",
+            "Restore it from a copy, or choose another $out.",
+        )
+    return result
 
 
 def write_result(run: ResolvedRun, state: State, test: EvaluationSet) -> dict[str, Any]:

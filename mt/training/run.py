@@ -4,8 +4,8 @@ import logging
 import math
 import os
 import time
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import torch
 
 from mt.config.loading import Settings, UserSettings, gather, merge
 from mt.config.shorthand import expand_shorthand
-from mt.corpus.splits import Splits, training_splits
+from mt.corpus.splits import Splits
 from mt.dataset.batch import Batch
 from mt.dataset.build import Dataset, build_dataset
 from mt.errors import UserError
@@ -22,7 +22,7 @@ from mt.interop.opening import open_model
 from mt.lanes import Lanes, open_lanes
 from mt.model.transformer import Transformer
 from mt.training.best_model import BestModel, damaged_file
-from mt.training.checkpoints import Checkpoint, load_checkpoint
+from mt.training.checkpoints import Checkpoint, Checkpoints
 from mt.training.corpus_size import count_tokens
 from mt.training.distributed import Processes, join_processes, local_count, local_rank
 from mt.training.finetune import inherit_weights
@@ -32,9 +32,10 @@ from mt.training.metrics_log import MetricsLog
 from mt.training.precision import validation_dtype
 from mt.training.recipe import compiles
 from mt.training.resolve import ResolvedRun, nominal_hardware, resolve
-from mt.training.result import write_result
+from mt.training.result import result_without_checkpoints, write_result
 from mt.training.run_folder import RunFolder
 from mt.training.schedule import Clock, updates
+from mt.training.state import State
 from mt.training.step import TrainStep
 from mt.training.synthetic import SyntheticCorpus
 from mt.training.validation import EvaluationSet, Validator, closing_tokens, validation_pairs
@@ -69,18 +70,8 @@ def run_training(settings: Settings, started: float) -> dict[str, Any]:
 
     with join_processes(device) as processes, _lock(folder, processes):
         if config.teacher or config.data.monolingual:
-            synthetic = SyntheticCorpus(folder, asked, processes)
-            spent = 0.0
-            if synthetic.needs_reverse_model():
-                log.info("Training the reverse model.")
-                reverse = synthetic.reverse_folder
-                with _lock(reverse, processes):
-                    spent = _train_model(reverse, synthetic.reverse_settings(), device, processes, started).get(
-                        "seconds", 0
-                    )
-                started = time.monotonic()
-            asked = synthetic.generate(started, spent)
-            started = time.monotonic()
+            asked = _add_synthetic_pairs(folder, asked, device, processes, started)
+            started = time.monotonic()  # the settings now hold only the time that is left
         return _train_model(folder, asked, device, processes, started)
 
 
@@ -88,64 +79,53 @@ def _lock(folder: RunFolder, processes: Processes) -> AbstractContextManager[Non
     return folder.locked() if processes.is_leader else nullcontext()
 
 
+def _add_synthetic_pairs(
+    folder: RunFolder, asked: UserSettings, device: torch.device, processes: Processes, started: float
+) -> UserSettings:
+    """Distil or back-translate. Gives the settings with one corpus more, and with what is left of the budget."""
+    synthetic = SyntheticCorpus(folder, asked, processes)
+    if not synthetic.needs_reverse_model():
+        return synthetic.generate(started, spent=0)
+    log.info("Training the reverse model.")
+    with _lock(synthetic.reverse_folder, processes):
+        result = _train_model(synthetic.reverse_folder, synthetic.reverse_settings(), device, processes, started)
+    return synthetic.generate(time.monotonic(), spent=result.get("seconds", 0))
+
+
 def _train_model(
     folder: RunFolder, asked: UserSettings, device: torch.device, processes: Processes, started: float
 ) -> dict[str, Any]:
     """Resolve the settings, train from the last checkpoint on, and score the best model."""
-    if processes.is_leader:
-        run, splits = resolve(folder, asked, device, processes.count)
-        processes.broadcast(run)
-    else:
-        run = processes.receive()
-        splits = training_splits(run.config.data)
+    run, splits = resolve(folder, asked, device, processes)
     test = EvaluationSet(splits.test, splits.train.directions, run.config.evaluation)
 
-    checkpoint = load_checkpoint(folder.checkpoints)
-    if not checkpoint.tensors and (result := folder.result_without_checkpoints(run.config)):
-        if damaged := damaged_file(folder.model, run.tokenizer, None):
-            raise UserError(
-                f"{damaged} is missing or damaged, and so are the checkpoints.",
-                "Restore it from a copy, or choose another $out.",
-            )
+    saved_state, tensors = Checkpoints(folder.checkpoints).load()
+    if not tensors and (result := result_without_checkpoints(run)):
         log.info(f"{folder.path} is already finished.")
-        return result if processes.is_leader else {}
-    checkpoint = checkpoint._replace(state=checkpoint.state.under_budget(run.config.training))
-    state = checkpoint.state
+        return processes.on_leader(lambda: result) or {}
+
+    state = saved_state.under_budget(run.config.training)
     if state.finished:
         log.info(f"{folder.path} is already finished. A larger budget would continue it.")
-    # The loop also mends the model's folder. All processes must agree on whether to enter it.
-    if not state.finished or processes.broadcast(damaged_file(folder.model, run.tokenizer, state.best_digest)):
-        _fit(run, splits, checkpoint, device, processes, started)
-    return write_result(run, state, test) if processes.is_leader else {}
+    # A finished run enters the loop only to have its model mended.
+    if not state.finished or processes.from_leader(
+        lambda: damaged_file(folder.model, run.tokenizer, state.best_digest)
+    ):
+        state = _fit(run, splits, Checkpoint(state, tensors), device, processes, started)
+    return processes.on_leader(lambda: write_result(run, state, test)) or {}
 
 
 def _fit(
     run: ResolvedRun, splits: Splits, checkpoint: Checkpoint, device: torch.device, processes: Processes, started: float
-) -> None:
-    """Build the loop's parts, and run it."""
+) -> State:
+    """Build the loop's parts, and run it. Gives the state in which it ends."""
     config, training, state = run.config, run.config.training, checkpoint.state
     valid = EvaluationSet(validation_pairs(splits), splits.train.directions, config.evaluation)
     dataset = build_dataset(splits, run.tokenizer, config, run.parent)
     if processes.is_leader:
         run.save()
-    model = _initial_model(run, dataset, resumes=bool(checkpoint.tensors)).to(device)
 
-    compiled = compiles(
-        config, count_tokens(dataset), nominal_hardware(device, processes.count), torch.get_num_threads()
-    )
-    # Compiled code draws its dropout from one generator, in which lanes would take turns by chance.
-    has_lanes = processes.count == 1 and not compiled
-    tasks = math.ceil(training.batch_tokens / _TOKENS_PER_LANE)
-    with open_lanes(device, tasks, config.model.width) if has_lanes else nullcontext(Lanes()) as lanes:
-        step = TrainStep(model, dataset.store.target_counts(len(run.tokenizer)), training, processes, lanes)
-        if checkpoint.tensors:
-            checkpoint.move_into(step.tensors())
-            if not state.finished:
-                log.info(f"Resuming at update {state.update:,}.")
-        if compiled and not state.finished:
-            # Wherever the run resumes, its first updates decide, so that every start has the same shapes.
-            first_updates = updates(dataset, training, 0, 0)
-            step.compile(Batch.from_store(dataset.store, each.rows, dataset.start_token) for each in first_updates)
+    with _open_step(run, dataset, checkpoint, device, processes) as step:
         loop = Loop(
             config=training,
             state=state,
@@ -154,11 +134,37 @@ def _fit(
             validator=Validator(valid, dataset.metadata, run.tokenizer, validation_dtype(device, training.precision)),
             best_model=BestModel(run.folder.model, dataset.metadata, run.tokenizer, splits.train.source_hashes()),
             metrics=MetricsLog(run.folder, state, training, writes=processes.is_leader),
-            checkpoints=run.folder.checkpoints,
-            clock=Clock(training, state, started, closing_tokens(splits, config.decoding.beam)),
+            checkpoints=Checkpoints(run.folder.checkpoints),
+            clock=Clock(training, state, started, closing_tokens(splits, config.decoding.beam), processes),
             processes=processes,
         )
-        loop.run(validate_first=bool(config.init) and not state.update)
+        return loop.run(validate_first=bool(config.init) and not state.update)
+
+
+@contextmanager
+def _open_step(
+    run: ResolvedRun, dataset: Dataset, checkpoint: Checkpoint, device: torch.device, processes: Processes
+) -> Iterator[TrainStep]:
+    """The model and its optimiser as the checkpoint left them, in lanes or compiled."""
+    config, training, state = run.config, run.config.training, checkpoint.state
+    model = _initial_model(run, dataset, resumes=bool(checkpoint.tensors)).to(device)
+    hardware = nominal_hardware(device, processes.count)
+    compiled = compiles(config, count_tokens(dataset), hardware, torch.get_num_threads())
+    # Compiled code draws its dropout from one generator, in which lanes would take turns by chance.
+    has_lanes = processes.count == 1 and not compiled
+    most_lanes = math.ceil(training.batch_tokens / _TOKENS_PER_LANE)
+
+    with open_lanes(device, most_lanes, config.model.width) if has_lanes else nullcontext(Lanes()) as lanes:
+        step = TrainStep(model, dataset.store.target_counts(len(run.tokenizer)), training, processes, lanes)
+        if checkpoint.tensors:
+            checkpoint.move_into(step.tensors())
+            if not state.finished:
+                log.info(f"Resuming at update {state.update:,}.")
+        if compiled and not state.finished:
+            # The shapes come from the run's first updates even when it resumes, so that every start has the same.
+            first_updates = updates(dataset, training, 0, 0)
+            step.compile(Batch.from_store(dataset.store, each.rows, dataset.start_token) for each in first_updates)
+        yield step
 
 
 def _initial_model(run: ResolvedRun, dataset: Dataset, resumes: bool) -> Transformer:

@@ -71,7 +71,7 @@ class SyntheticCorpus:
             teacher.metadata.target_lang(None if target_lang == languages.UNKNOWN else target_lang)
         weights = [path for teacher in teachers for path in sorted(teacher.path.glob("model.*"))]
         key = fingerprint([self._splits.digests, [digest(path) for path in self._monolingual + weights]])
-        self._progress = processes.broadcast(self._stored_progress(run, key) if processes.is_leader else _Progress(key))
+        self._progress = processes.from_leader(lambda: self._stored_progress(run, key))
 
     def needs_reverse_model(self) -> bool:
         return bool(self._monolingual) and not self._progress.chunks

@@ -100,7 +100,7 @@ def test_a_model_that_outlives_its_checkpoint_is_not_replaced_by_a_worse_one(tra
 
 @pytest.mark.parametrize("saves", [0, 1], ids=["the first model", "the last model"])
 def test_a_run_that_dies_between_a_checkpoint_and_its_model_ends_as_one_left_alone(train, whole, tmp_path, saves):
-    real_save, left = BestModel.save, iter(range(saves))
+    real_save, left = BestModel._write, iter(range(saves))
 
     def save_or_die(*arguments):
         if next(left, None) is None:
@@ -109,7 +109,7 @@ def test_a_run_that_dies_between_a_checkpoint_and_its_model_ends_as_one_left_alo
 
     run = tmp_path / "run"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(BestModel, "save", save_or_die)
+        patch.setattr(BestModel, "_write", save_or_die)
         train(run, expect=137)
     train(run)
     assert contents(run / "model") == contents(whole / "model") and scores(run) == scores(whole)
