@@ -47,14 +47,14 @@ class Batch:
         """(pairs,) The tokens in each pair's source or target, whichever has more."""
         return np.asarray(np.maximum(self.source.real.numpy().sum(axis=1), self.target.real.numpy().sum(axis=1)))
 
-    def micro_batches(self, pairs: Sequence[int], padded_tokens: int, multiple: int) -> list[Self]:
-        """These pairs, longest first, in batches that would have at most `padded_tokens` a side if padded.
-
-        The batch must be on the host. `multiple` is that of `Packed.pack`.
-        """
+    def groups(self, pairs: Sequence[int], padded_tokens: int) -> list[NDArray[np.int64]]:
+        """These pairs, longest first, in groups that would have at most `padded_tokens` a side if padded."""
         chosen = np.asarray(pairs)
-        groups = group_by_length(self.longer_sides()[chosen].tolist(), padded_tokens)
-        return [self._select(chosen[group], multiple) for group in groups]
+        return [chosen[group] for group in group_by_length(self.longer_sides()[chosen].tolist(), padded_tokens)]
+
+    def micro_batches(self, pairs: Sequence[int], padded_tokens: int, multiple: int) -> list[Self]:
+        """A batch for each of the `groups`, with filler up to a `multiple` of tokens. This one must be on the host."""
+        return [self._select(group, multiple) for group in self.groups(pairs, padded_tokens)]
 
     def _select(self, pairs: NDArray[np.integer], multiple: int) -> Self:
         source_places, source_lengths = _places(self.source, pairs)

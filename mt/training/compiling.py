@@ -1,5 +1,6 @@
 """The model under `torch.compile`, which fuses its many small operations. On CUDA it also replays them as graphs."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
@@ -12,13 +13,16 @@ from mt.dataset.batch import Batch
 from mt.dataset.shapes import Shape, choose_shapes
 from mt.model.packing import Packed
 from mt.model.transformer import Transformer
+from mt.training.optimizer import gradients
 from mt.training.precision import autocast
+
+log = logging.getLogger(__name__)
 
 _SAMPLED_BATCHES = 1000  # shapes that hold this many hold about 99% of the later ones
 
 
 def shapes_for(micro_batches: Iterable[Batch]) -> list[Shape]:
-    """From the first of a run's micro-batches."""
+    """The shapes to compile, judged by the first of a run's micro-batches."""
     return choose_shapes([each.shape for each in islice(micro_batches, _SAMPLED_BATCHES)])
 
 
@@ -40,6 +44,13 @@ class CompiledModel:
             hidden.backward(torch.zeros_like(hidden))
             model.zero_grad()
 
+        # A CUDA graph writes over its last results, so compiled passes add their gradients to tensors that stay.
+        for parameter in model.parameters():
+            parameter.grad = torch.zeros_like(parameter)
+
+    def zero_grad(self) -> None:
+        torch._foreach_zero_(gradients(self._model.parameters()))
+
     def __call__(self, batch: Batch) -> Tensor:
         """What the model gives, with rows of filler at the end. A batch that fits no shape takes the plain path."""
         needed = batch.shape
@@ -53,3 +64,21 @@ class CompiledModel:
         target = target.filled(shape.target_tokens, shape.pairs, shape.longest_target)
         torch.compiler.cudagraph_mark_step_begin()
         return self._compiled(source, target)
+
+
+def try_compiling(model: Transformer, shapes: Sequence[Shape], precision: Precision) -> CompiledModel | None:
+    """None, with a warning, if it fails."""
+    log.info(f"Compiling the model for {len(shapes)} shapes of batch, which can take minutes.")
+    try:
+        return CompiledModel(model, shapes, precision)
+    except Exception as error:  # a compiler can fail in many ways, and the plain step needs none
+        abandon_compiling(error)
+        model.zero_grad()
+        return None
+
+
+def abandon_compiling(error: Exception) -> None:
+    """Say why, and free the memory of CUDA graphs."""
+    reason = str(error).strip().partition("\n")[0] or type(error).__name__
+    log.warning(f"Compiling failed, so the run goes on without it: {reason}")
+    torch.compiler.reset()

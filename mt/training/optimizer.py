@@ -1,8 +1,9 @@
 """Muon for the layers' matrices and AdamW for all else, on one flat vector of weights.
 
-No step reads a value back from the device, so a GPU never waits for the host.
+No step reads a value back from the device, so the host never waits for a GPU.
 """
 
+from collections.abc import Iterable
 from functools import partial
 from itertools import groupby
 
@@ -48,9 +49,18 @@ def flatten_weights(model: nn.Module) -> Tensor:
     return flat
 
 
+def gradients(parameters: Iterable[nn.Parameter]) -> list[Tensor]:
+    found = []
+    for parameter in parameters:
+        if parameter.grad is None:  # to skip it would shift all later gradients against their weights
+            raise RuntimeError(f"a parameter of shape {tuple(parameter.shape)} has no gradient")
+        found.append(parameter.grad)
+    return found
+
+
 def flat_gradient(model: nn.Module) -> Tensor:
     """The gradients as one vector, in the order of the weights."""
-    return torch.cat([each.grad.flatten() for each in in_flat_order(model) if each.grad is not None])
+    return torch.cat([each.flatten() for each in gradients(in_flat_order(model))])
 
 
 class Optimizer:

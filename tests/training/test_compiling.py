@@ -77,7 +77,7 @@ def test_a_failure_of_compiled_code_is_a_warning_and_the_update_is_done_plain(co
         return run
 
     compile_with(failing)
-    monkeypatch.setattr("mt.training.step.log.warning", warnings.append)
+    monkeypatch.setattr("mt.training.compiling.log.warning", warnings.append)
     step = train_step()
     step.compile(BATCHES[:1])
     torch.testing.assert_close(learn(step), learn(train_step()), atol=1e-6, rtol=1e-4)
@@ -96,7 +96,7 @@ def test_a_run_can_be_resumed_with_compiling_on_or_off(mt, compile_with, tmp_pat
 
 @pytest.mark.gpu
 def test_cuda_graphs_give_the_updates_of_the_plain_step(monkeypatch):
-    monkeypatch.setattr("mt.training.step.log.warning", pytest.fail)
+    monkeypatch.setattr("mt.training.compiling.log.warning", pytest.fail)
     compiled, plain = (train_step(device="cuda", micro_batch_tokens=120) for _ in range(2))
     compiled.compile([Batch.from_store(STORE, np.arange(15), 1)])
     torch.testing.assert_close(learn(compiled), learn(plain), atol=1e-4, rtol=1e-2)

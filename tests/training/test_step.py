@@ -14,7 +14,7 @@ from mt.errors import Failure
 from mt.lanes import Lanes
 from mt.training.distributed import Processes
 from mt.training.initialisation import cooccurrence_embeddings
-from mt.training.optimizer import in_flat_order
+from mt.training.optimizer import flat_gradient, in_flat_order
 from mt.training.step import TrainStep
 from tests.toys import random_model, random_store
 
@@ -82,6 +82,23 @@ def test_running_out_of_memory_halves_the_micro_batch_and_keeps_the_update():
     torch.testing.assert_close(
         *(momentum_after_one_update(train_step(hook=short_of_memory(size))) for size in (25, 1000))
     )
+
+
+def test_running_out_of_memory_while_packing_halves_the_micro_batch_too(monkeypatch):
+    expected, real = momentum_after_one_update(train_step()), Batch._select
+
+    def select(batch, pairs, multiple):
+        if len(pairs) > 12:
+            raise MemoryError
+        return real(batch, pairs, multiple)
+
+    monkeypatch.setattr(Batch, "_select", select)
+    torch.testing.assert_close(momentum_after_one_update(train_step()), expected)
+
+
+def test_a_missing_gradient_is_an_error():
+    with pytest.raises(RuntimeError, match="no gradient"):
+        flat_gradient(random_model())
 
 
 def test_running_out_of_memory_on_one_pair_is_a_message(lanes):
