@@ -60,8 +60,8 @@ class Batch:
         source_places, source_lengths = _places(self.source, pairs)
         target_places, target_lengths = _places(self.target, pairs)
         return type(self)(
-            Packed.pack(self.source.ids.numpy()[source_places], source_lengths, multiple),
-            Packed.pack(self.target.ids.numpy()[target_places], target_lengths, multiple),
+            Packed.pack(self.source.ids.numpy()[source_places], source_lengths, multiple, fast_rows=True),
+            Packed.pack(self.target.ids.numpy()[target_places], target_lengths, multiple, fast_rows=True),
             torch.from_numpy(self.labels.numpy()[target_places]),
         )
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mt.config.sections import ModelConfig
@@ -18,14 +17,14 @@ def attention_weights(query: Tensor, key: Tensor, mask: Tensor) -> Tensor:
     return scores.add_(mask).softmax(dim=-1)
 
 
-@fast_paths.in_fp32_on_a_cpu
-def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, is_causal: bool) -> Tensor:
-    """The weighted mean of the values for each query. `is_causal` says that the mask is `causal_mask`."""
-    if fast_paths.products_beat_fused_attention(key):
-        return attention_weights(query, key, mask) @ value
-    if is_causal:  # flash attention takes no mask, but knows this one
-        return F.scaled_dot_product_attention(query, key, value, is_causal=True)
-    return F.scaled_dot_product_attention(query, key, value, mask.to(query.dtype))
+def plain_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
+    """The weighted mean of the values for each query."""
+    return attention_weights(query, key, mask) @ value
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, is_causal: bool = False) -> Tensor:
+    """The same, by the quickest way. `is_causal` says that the mask is `causal_mask`."""
+    return fast_paths.attention(plain_attention, query, key, value, mask, is_causal)
 
 
 def causal_mask(length: int, device: torch.device) -> Tensor:

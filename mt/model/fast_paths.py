@@ -1,12 +1,15 @@
-"""Quicker ways to get the textbook's results on a CPU. Each is tested against the plain computation.
+"""Quicker ways to get the textbook's results, kept apart so that the model reads plainly.
 
-On a GPU the plain operations run instead, and under `torch.compile` the plain dropout does.
+- On a CPU, attention over short sentences is two plain products. All other attention takes torch's fused kernel.
+- On a CPU in half precision, attention stays in fp32, and the embeddings are converted only once.
+- On a CPU, uncompiled, dropout has a generator for each thread and a pool of masks. Elsewhere it is torch's own.
+- On every device, padding is a gather both ways, and training rounds its sizes up to those that kernels prefer.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache, wraps
+from functools import cache
 from typing import Any
 
 import torch
@@ -21,12 +24,12 @@ _FAST_ROW = 16
 _LONGEST_FOR_PRODUCTS = 96
 _MASK_POOL_SIZE = 1 << 21
 
-Attend = Callable[[Tensor, Tensor, Tensor, Tensor, bool], Tensor]
+Attend = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 
 _thread_generator: ContextVar[torch.Generator | None] = ContextVar("thread_generator", default=None)
 
 
-def _applies_to(x: Tensor) -> bool:
+def _uncompiled_on_a_cpu(x: Tensor) -> bool:
     return x.is_cpu and not torch.compiler.is_compiling()
 
 
@@ -39,25 +42,20 @@ def fast_row_length(longest: int) -> int:
     return _FAST_ROW if _FAST_ROW // 2 < longest < _FAST_ROW else longest
 
 
-def products_beat_fused_attention(key: Tensor) -> bool:
-    return key.is_cpu and key.shape[-2] <= _LONGEST_FOR_PRODUCTS
-
-
-def in_fp32_on_a_cpu(attend: Attend) -> Attend:
-    """Attention's products are small, and of new sizes each time, for which half precision would compile kernels."""
-
-    @wraps(attend)
-    def wrapped(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, is_causal: bool) -> Tensor:
-        if not _in_half_precision_on_a_cpu(query):
-            return attend(query, key, value, mask, is_causal)
+def attention(plain: Attend, query: Tensor, key: Tensor, value: Tensor, mask: Tensor, is_causal: bool) -> Tensor:
+    """What `plain(query, key, value, mask)` gives. `is_causal` says that the mask hides just the later positions."""
+    if _in_half_precision_on_a_cpu(query):  # which would compile kernels for each new size of these small products
         with torch.autocast("cpu", enabled=False):
-            return attend(query.float(), key.float(), value.float(), mask, is_causal).to(value.dtype)
+            return attention(plain, query.float(), key.float(), value.float(), mask, is_causal).to(value.dtype)
+    if key.is_cpu and key.shape[-2] <= _LONGEST_FOR_PRODUCTS:
+        return plain(query, key, value, mask)
+    if is_causal:  # flash attention takes no mask, but knows this one
+        return F.scaled_dot_product_attention(query, key, value, is_causal=True)
+    return F.scaled_dot_product_attention(query, key, value, mask.to(query.dtype))
 
-    return wrapped
 
-
-def cast_once(x: Tensor) -> Tensor:
-    """Convert the embeddings to half precision, so that autocast need not do it before every product."""
+def in_working_precision(x: Tensor) -> Tensor:
+    """On a CPU in half precision, convert the embeddings once, so that autocast need not before every product."""
     return x.to(torch.get_autocast_dtype("cpu")) if _in_half_precision_on_a_cpu(x) else x
 
 
@@ -82,7 +80,7 @@ def dropout(x: Tensor, rate: float) -> Tensor:
     """
     if rate == 0:
         return x
-    if not _applies_to(x):
+    if not _uncompiled_on_a_cpu(x):
         return F.dropout(x, rate)
     largest = _MASK_POOL_SIZE // 2
     if x.numel() > largest:
@@ -101,7 +99,7 @@ def word_dropout(x: Tensor, rate: float) -> Tensor:
     """Blank a fraction `rate` of the tokens. x: (tokens, width)"""
     if rate == 0:
         return x
-    if not _applies_to(x):
+    if not _uncompiled_on_a_cpu(x):
         return x * (torch.rand(len(x), 1, device=x.device) >= rate)
     return x * (torch.rand(len(x), 1, generator=_thread_generator.get()) >= rate)
 

@@ -75,7 +75,7 @@ class IncrementalDecoder:
     def _attend_to_source(self, attention: Attention, depth: int, x: Tensor) -> Tensor:
         keys, values = self._source[depth]
         query = attention.query(x).view(len(keys), -1, attention.heads, keys.shape[-1]).transpose(1, 2)
-        mixed = attend(query, keys, values, self._mask, False)
+        mixed = attend(query, keys, values, self._mask)
         output: Tensor = attention.output(mixed.transpose(1, 2).reshape(x.shape))
         return output
 

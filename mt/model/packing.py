@@ -43,19 +43,21 @@ class Packed:
     real: Tensor  # (sentences, longest) False for padding
 
     @classmethod
-    def pack(cls, ids: NDArray[np.integer], lengths: NDArray[np.integer], multiple: int | None = None) -> Self:
-        """With `multiple`, the list is filled up to a multiple of it, and the grid has a width that suits a CPU."""
+    def pack(
+        cls, ids: NDArray[np.integer], lengths: NDArray[np.integer], multiple: int = 1, fast_rows: bool = False
+    ) -> Self:
+        """The list is filled up to a `multiple` of tokens. With `fast_rows`, the grid is widened if that is quicker."""
         lengths = lengths.astype(np.int64)
         starts = lengths.cumsum() - lengths
         sentences = np.repeat(np.arange(len(lengths)), lengths)
         positions = np.arange(len(ids)) - starts[sentences]
 
         longest = int(lengths.max())
-        columns = np.arange(fast_paths.fast_row_length(longest) if multiple else longest)
+        columns = np.arange(fast_paths.fast_row_length(longest) if fast_rows else longest)
         grid = starts[:, None] + np.minimum(columns, lengths[:, None] - 1)
         real = columns < lengths[:, None]
 
-        filler = -len(ids) % (multiple or 1)
+        filler = -len(ids) % multiple
         lists = np.zeros((3, len(ids) + filler), np.int64)
         lists[:, : len(ids)] = ids, positions, sentences
         is_token = torch.arange(len(ids) + filler) < len(ids) if filler else None

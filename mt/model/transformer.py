@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from mt.config.sections import ModelConfig
 from mt.model.attention import Attention, Context, causal_mask
-from mt.model.fast_paths import cast_once, dropout, word_dropout
+from mt.model.fast_paths import dropout, in_working_precision, word_dropout
 from mt.model.packing import Layout, Packed
 from mt.model.positions import rotations, sinusoids
 
@@ -137,7 +137,7 @@ class Transformer(nn.Module):
             x = word_dropout(x, self.word_dropout)
         if self.config.adds_sinusoids:
             x = x + self.sinusoids.index_select(0, positions).to(x.dtype)
-        x = cast_once(x)
+        x = in_working_precision(x)
         return dropout(x, self.dropout) if self.training else x
 
     def rotation(self, positions: Tensor) -> Tensor | None:

@@ -45,8 +45,8 @@ class _Finished:
 
     def __init__(self, bounds: Bounds, beam: int) -> None:
         self._bounds, self._beam = bounds, beam
-        # A sentence that lacks one hypothesis can finish a whole beam in its last step. That leaves slot 0 free, and
-        # all that has not ended is written there, since to leave it out the host would have to know what has.
+        # A sentence finishes at most 2 × beam - 1 hypotheses, which go into the slots from 1 on. Those that have not
+        # ended are written to slot 0 and ignored, because picking them out would make the host wait for the device.
         sentences, slots, device = len(bounds.caps), 2 * beam, bounds.caps.device
         self._tokens = torch.full((sentences, slots, int(bounds.caps.max())), bounds.end, device=device)
         self._totals = torch.zeros(sentences, slots, device=device)
@@ -65,7 +65,7 @@ class _Finished:
         return counts[:, -1]
 
     def best(self, longest: int, length_penalty: float) -> list[list[Found]]:
-        """A beam of them for each sentence, best first. None has more than `longest` tokens."""
+        """Up to `beam` hypotheses for each sentence, best first. `longest` is the number of steps that were taken."""
         end, results = self._bounds.end, []
         tokens, totals = self._tokens[:, 1:, :longest].tolist(), self._totals[:, 1:].tolist()
         for sentence, (count, cap) in enumerate(zip(self._counts.tolist(), self._bounds.caps.tolist(), strict=True)):

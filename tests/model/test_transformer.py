@@ -90,7 +90,7 @@ def test_padding_changes_neither_values_nor_gradients(choices):
 @pytest.mark.parametrize("choices", VARIANTS)
 def test_sizes_rounded_for_the_kernels_change_neither_values_nor_gradients(choices):
     model, ids, lengths = random_model(**choices), np.arange(3, 23), np.array([11, 2, 7])
-    plain, rounded = (Packed.pack(ids, lengths, multiple) for multiple in (None, 64))
+    plain, rounded = Packed.pack(ids, lengths), Packed.pack(ids, lengths, 64, fast_rows=True)
     assert (rounded.ids.shape, rounded.grid.shape) == ((64,), (3, 16))
     results = [model(tokens, tokens)[:20] for tokens in (plain, rounded)]
     torch.testing.assert_close(*results)
@@ -107,7 +107,7 @@ def test_later_tokens_change_nothing():
 def test_plain_attention_equals_the_fused_kernel():
     tensors = [torch.randn(3, 2, 5, 8, requires_grad=True) for _ in range(3)]
     mask = Layout(Packed.of(SOURCES, CPU), 2).padding_mask
-    results = attend(*tensors, mask, False), F.scaled_dot_product_attention(*tensors, mask)
+    results = attend(*tensors, mask), F.scaled_dot_product_attention(*tensors, mask)
     torch.testing.assert_close(*results)
     torch.testing.assert_close(*(torch.autograd.grad(result.sin().sum(), tensors) for result in results))
 
@@ -128,7 +128,7 @@ def test_rotated_products_depend_only_on_distance():
 
 
 @pytest.mark.parametrize("tokens", [300, 8000], ids=["within the pool", "larger than the pool"])
-def test_pooled_dropout_drops_the_right_share_and_keeps_the_mean(tokens):
+def test_pooled_dropout_drops_the_right_fraction_and_keeps_the_mean(tokens):
     torch.manual_seed(0)
     first, second = (dropout(torch.ones(tokens, 300), 0.2) for _ in range(2))
     assert (first == 0).float().mean() == pytest.approx(0.2, abs=0.01)
