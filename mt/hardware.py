@@ -52,7 +52,7 @@ def fastest_precision(device: torch.device) -> Precision:
 def measure_flops(device: torch.device, *precisions: Precision) -> dict[Precision, float]:
     """Floating-point operations a second in a matrix product like those of training. It takes about 0.3 s.
 
-    The precisions take turns, so that a slow spell of the machine cannot make one look worse than another.
+    The precisions take turns, so that a slow spell of the computer cannot make one look worse than another.
     A CPU is timed on one thread, since several would wait for each other whenever a core is busy.
     """
     rows, size = (2048, 256) if device.type == "cpu" else (16384, 1024)

@@ -31,12 +31,13 @@ _SHARPNESS = 12
 def inherit_settings(asked: UserSettings, parent: ModelFolder) -> UserSettings:
     """The settings, with the parent's shape and normalisation beneath them."""
     config, shape = asked.config, parent.metadata.model.model_dump()
-    given = flatten(merge(PRESETS[config.preset] if config.preset else {}, asked.given))
-    conflicts = [
-        f"model.{key}" for key in shape if f"model.{key}" in given and getattr(config.model, key) != shape[key]
-    ]
+    given, preset = flatten(asked.given), flatten(PRESETS[config.preset] if config.preset else {})
+    differing = [f"model.{key}" for key in shape if getattr(config.model, key) != shape[key]]
+    conflicts = [f"${key}" for key in differing if key in given]
+    if any(key in preset and key not in given for key in differing):
+        conflicts.append("$preset")
     if config.tokenizer.path:
-        conflicts.append("tokenizer.path")
+        conflicts.append("$tokenizer.path")
     if conflicts:
         raise UserError(
             f"fine-tuning takes its shape and tokenizer from {config.init}.", f"Leave out {', '.join(conflicts)}."

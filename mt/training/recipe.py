@@ -46,6 +46,7 @@ _DEFAULT_EPOCHS = 25
 # More time than this is not used. It is a judgement: the longest run that was measured had 44 epochs.
 _MOST_EPOCHS = 100
 _TOKENS_FOR_ANY_CORPUS = 5e6  # a tiny corpus still needs enough updates
+_ACTIVATION_BYTES_ON_A_CPU = 3e8  # larger passes would leave its cache
 _DEFAULT_SECONDS = {"cpu": 3600, "mps": 3600, "cuda": 6 * 3600}
 
 # The budget in seconds that repays compiling. A CPU gained nothing (docs/benchmarks.md), and the GPUs are unmeasured.
@@ -63,14 +64,20 @@ def tokens_per_second(config: Config, corpus: CorpusSize, hardware: Hardware) ->
     """An estimate: six operations for each weight and token, at the fraction of the peak that such a width reaches."""
     model, training = config.model, config.training
     encoder, decoder = layer_weights(model)
-    shortlist = min(config.tokenizer.vocab_size, SAMPLED_PIECES + training.batch_tokens // 2)
-    scored = shortlist if training.sampled_softmax else config.tokenizer.vocab_size
-    flops = 6 * (encoder * corpus.source_ratio + decoder + scored * model.width)
-    # The faster the products, the more of the time goes to everything else.
-    half_speed_width = 1000 if hardware.kind == "cuda" else 500 if hardware.precision == "bf16" else 110
-    seconds = flops / hardware.flops * (1 + half_speed_width / model.width)
+    scored_pieces = config.tokenizer.vocab_size
+    if training.sampled_softmax:  # about half of an update's targets are distinct
+        scored_pieces = min(scored_pieces, SAMPLED_PIECES + training.batch_tokens // 2)
+    flops = 6 * (encoder * corpus.source_ratio + decoder + scored_pieces * model.width)
+    seconds = flops / hardware.flops * (1 + _half_speed_width(hardware) / model.width)
     launch_seconds = 0 if hardware.kind == "cpu" else 0.002 * (model.encoder_layers + 1.5 * model.decoder_layers)
     return 1 / max(seconds, launch_seconds / training.batch_tokens)
+
+
+def _half_speed_width(hardware: Hardware) -> int:
+    """The width at which half the time goes to other work than products. Faster products make it larger."""
+    if hardware.kind == "cuda":
+        return 1000
+    return 500 if hardware.precision == "bf16" else 110
 
 
 def planned_tokens(config: Config, corpus: CorpusSize, hardware: Hardware) -> float:
@@ -83,11 +90,13 @@ def planned_tokens(config: Config, corpus: CorpusSize, hardware: Hardware) -> fl
         limits.append(training.steps * training.batch_tokens)
     if training.epochs:
         limits.append(training.epochs * corpus.tokens)
-    return min(limits or [_DEFAULT_EPOCHS * corpus.tokens, _DEFAULT_SECONDS[hardware.kind] * speed])
+    if not limits:
+        limits = [_DEFAULT_EPOCHS * corpus.tokens, _DEFAULT_SECONDS[hardware.kind] * speed]
+    return min(limits)
 
 
 def compiles(config: Config, corpus: CorpusSize, hardware: Hardware, threads: int) -> bool:
-    """What `training.compile` comes to. Given nominal hardware, no clock decides it."""
+    """Whether the run compiles its model. `hardware` should be nominal, so that no clock decides `auto`."""
     if config.training.compile != "auto":
         return config.training.compile
     if hardware.kind == "cpu" and threads > 1:
@@ -100,8 +109,10 @@ def choose_recipe(
     settings: Settings, corpus: CorpusSize, hardware: Hardware, teachers: Sequence[ModelConfig] = ()
 ) -> Config:
     """The largest shape that the budget and the corpus can feed, with all else to match."""
-    taught = sum(sum(layer_weights(teacher)) for teacher in teachers) / _TEACHER_TO_STUDENT
-    most_weights = min(_WEIGHTS_PER_CORPUS_TOKEN * corpus.tokens, taught or math.inf)
+    most_weights = _WEIGHTS_PER_CORPUS_TOKEN * corpus.tokens
+    if teachers:
+        teachers_weights = sum(sum(layer_weights(teacher)) for teacher in teachers)
+        most_weights = min(most_weights, teachers_weights / _TEACHER_TO_STUDENT)
     chosen = _settle(settings, _SHAPES[0], corpus, hardware)
     for candidate in _SHAPES[1:]:
         config = _settle(settings, candidate, corpus, hardware)
@@ -125,9 +136,8 @@ def choose_recipe(
 def _settle(settings: Settings, model: Settings, corpus: CorpusSize, hardware: Hardware) -> Config:
     """The rules depend on the tokens planned, and those on the rules. A few rounds bring them to agree."""
     width = build_config(settings, {"model": model}).model.width
-    config = build_config(
-        settings, {"model": model | {"feed_forward": model["feed_forward"] * width // model["width"]}}
-    )
+    feed_forward = model["feed_forward"] * width // model["width"]  # in proportion, if the user chose the width
+    config = build_config(settings, {"model": model | {"feed_forward": feed_forward}})
     for _ in range(4):
         config = build_config(settings, _rules(config, planned_tokens(config, corpus, hardware), corpus, hardware))
     return config
@@ -140,11 +150,15 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, hardware: Hardware
     batch = np.clip(820 * (tokens / 1e6) ** 0.45, least, 64_000)
     updates = tokens / config.training.batch_tokens
     # Overfitting grows with the repetitions of the corpus, and with the weights that there are to memorise it.
-    pressure = tokens / corpus.tokens * min(2.0, sum(layer_weights(config.model)) / corpus.tokens / 1.6) ** 0.5
+    epochs = tokens / corpus.tokens
+    weights_per_token = sum(layer_weights(config.model)) / corpus.tokens
+    pressure = epochs * min(2.0, weights_per_token / 1.6) ** 0.5
     most_dropout = min(0.3, width / 640)  # a narrow model has too few features to spare
     dropout = float(np.clip(0.1 * math.log2(max(pressure, 1) / 4.3), 0, most_dropout))
     muon_factor, adam_factor = _fine_tuning_factors(config, corpus)
     adam_rate = 0.01 if config.training.optimizer == "muon" else 0.002
+    # A validation costs about as much as training on its tokens, and may take a fiftieth of the run.
+    validations = np.clip(tokens / corpus.valid_tokens / 50, 1.6, 40)
     return {
         "tokenizer": {"vocab_size": vocab_size(corpus, tokens)},
         "model": {**config.model.model_dump(), "heads": _heads(config.model)},
@@ -159,8 +173,7 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, hardware: Hardware
             "dropout": round(dropout, 2),
             "word_dropout": round(max(0.0, dropout - 0.1) / 2, 2),
             "sampled_softmax": hardware.kind == "cpu" and config.tokenizer.vocab_size > 2000,
-            # A validation costs about as much as training on its tokens, and may take a fiftieth of the run.
-            "validate_every": math.ceil(updates / np.clip(tokens / corpus.valid_tokens / 50, 1.6, 40)),
+            "validate_every": math.ceil(updates / validations),
         },
     }
 
@@ -170,12 +183,15 @@ def _fine_tuning_factors(config: Config, corpus: CorpusSize) -> tuple[float, flo
     if not config.init:
         return 1, 1
     caution = min(1, 128 / config.model.width) ** 0.5
-    return (0.15 * caution, 0.15 * caution) if corpus.familiar else (0.5 * caution, caution)
+    if corpus.familiar:
+        return 0.15 * caution, 0.15 * caution
+    return 0.5 * caution, caution
 
 
 def vocab_size(corpus: CorpusSize, budget_tokens: float = math.inf) -> int:
     """A piece must be seen often to be learned, in the corpus and within the budget. Characters come on top."""
-    merges = np.clip(6500 * (min(corpus.tokens, budget_tokens / 2) / 450_000) ** 0.45, 200, 32_000)
+    tokens = min(corpus.tokens, budget_tokens / 2)
+    merges = np.clip(6500 * (tokens / 450_000) ** 0.45, 200, 32_000)
     return _rounded(RESERVED + corpus.characters + merges, 64)
 
 
@@ -186,9 +202,11 @@ def _heads(model: ModelConfig) -> int:
 
 
 def micro_batch_tokens(model: ModelConfig, hardware: Hardware) -> int:
-    """A token's activations take about this many bytes. On a CPU, smaller passes also stay in the cache."""
-    size = 4 * (14 * model.width + 4 * model.feed_forward) * (model.encoder_layers + 1.5 * model.decoder_layers)
-    return _rounded(max(1000, (0.5 * hardware.memory or 3e8) / size), 100)
+    """As many as fit the memory that is set aside for activations."""
+    layers = model.encoder_layers + 1.5 * model.decoder_layers
+    bytes_per_token = 4 * (14 * model.width + 4 * model.feed_forward) * layers
+    memory = hardware.memory / 2 if hardware.memory else _ACTIVATION_BYTES_ON_A_CPU
+    return _rounded(max(1000, memory / bytes_per_token), 100)
 
 
 def _rounded(value: float, step: int) -> int:

@@ -1,4 +1,4 @@
-"""From what the user asked for to every setting of a run: a new one with a recipe, or a stored one that goes on."""
+"""Deciding every setting of a run. What the user leaves open comes from the recipe or, on resuming, from the folder."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -29,15 +29,15 @@ from mt.training.validation import by_direction
 log = logging.getLogger(__name__)
 
 _READERS = 2  # raise it when the same files may give other pairs
-# Assumed for one core or card where the clock may not decide.
+# Operations a second that one core or card is assumed to do, in a run that must not depend on a measurement.
 _NOMINAL_FLOPS = {"cpu": 8e10, "mps": 2e12, "cuda": 6e13}
 _BF16_GAIN_ON_A_CPU = 4
-_LEAST_GAIN_OF_BF16 = 1.3  # in products, to pay for the conversions
+_LEAST_GAIN_OF_BF16 = 1.3  # how much faster its products must be, to make up for converting to it
 
 
 @dataclass(frozen=True)
 class ResolvedRun:
-    """All that is decided before training. Every process of a run gets the leader's."""
+    """All that is decided before training. It is the same in every process of a run."""
 
     folder: RunFolder
     config: Config
@@ -47,14 +47,16 @@ class ResolvedRun:
     is_new: bool
 
     def save(self) -> None:
-        """A folder with a config counts as a run that can go on, so the config follows all that it needs."""
+        """A folder with a config counts as a run that can resume, so a new run writes its config last."""
         if self.is_new:
             self.folder.write_manifest(self.manifest)
             self.tokenizer.save(self.folder.path)
             self.folder.write_config(self.config)
         else:
             self.folder.write_config(self.config)
-            self.folder.write_manifest(self.manifest)  # it names the device that the config fits
+            self.folder.write_manifest(
+                self.manifest
+            )  # last, so that it names a new device only once the config fits it
 
 
 def resolve(
@@ -126,9 +128,11 @@ def _stored_run(
         beneath = without(beneath, BUDGET_KEYS)
     else:
         asked = UserSettings(without(asked.given, BUDGET_KEYS))
+    # If the recipe limited the epochs to what the corpus can use, only steps or epochs lift that limit.
     wanted, useful_epochs = asked.config.training, manifest.get("useful_epochs")
-    if useful_epochs and before.training.epochs == useful_epochs and not (wanted.steps or wanted.epochs):
-        asked = asked.changed({"training": {"epochs": useful_epochs}})  # more time alone does not lift that limit
+    is_limited = useful_epochs and before.training.epochs == useful_epochs
+    if is_limited and not (wanted.steps or wanted.epochs):
+        asked = asked.changed({"training": {"epochs": useful_epochs}})
         _report_shorter_run(asked.config)
     if device_name(device) != manifest.get("device_name"):
         hardware = _measure_hardware(device, processes, before)
@@ -197,7 +201,7 @@ def nominal_hardware(device: torch.device, processes: int = 1) -> Hardware:
 
 
 def _measure_hardware(device: torch.device, processes: int, config: Config) -> Hardware:
-    """The device is timed only under a time budget, so that a seed is otherwise repeatable."""
+    """The device is timed only under a time budget. Under any other, the same seed must give the same recipe."""
     if not config.training.time:
         return nominal_hardware(device, processes)
     precision = fastest_precision(device)
@@ -208,7 +212,7 @@ def _measure_hardware(device: torch.device, processes: int, config: Config) -> H
 
 
 def _hardware(device: torch.device, processes: int, precision: Precision, flops: float) -> Hardware:
-    """`flops` are those of one core or card."""
+    """The hardware of all threads and processes together, from the `flops` of one core or card."""
     if device.type == "cpu":
         flops *= torch.get_num_threads() ** 0.7
     memory = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 0

@@ -20,11 +20,14 @@ def deferred_signals() -> Iterator[StopRequest]:
         return
 
     def note(number: int, _: object) -> None:
-        request.signal = request.signal or number
+        if not request.signal:  # the first one decides the exit code
+            request.signal = number
 
-    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    ignored_by_nohup = [each for each in numbers[2:] if signal.getsignal(each) == signal.SIG_IGN]
-    before = {number: signal.signal(number, note) for number in numbers if number not in ignored_by_nohup}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    # Windows has no SIGHUP, and under `nohup` it must stay ignored.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)
+    before = {number: signal.signal(number, note) for number in numbers}
     try:
         yield request
     finally:

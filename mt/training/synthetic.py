@@ -19,6 +19,7 @@ from mt.corpus.splits import training_splits
 from mt.errors import UserError
 from mt.files import atomic_file, digest, read_lines, write_atomically
 from mt.interop.opening import open_model
+from mt.model_folder import ModelMetadata
 from mt.text.normalization import tidy
 from mt.training.distributed import Processes
 from mt.training.run_folder import RunFolder
@@ -66,9 +67,8 @@ class SyntheticCorpus:
         self.reverse_folder = RunFolder(run.path / "reverse")
 
         teachers = [open_model(name) for name in config.teacher]
-        target_lang = self._direction.target_lang
-        for teacher in teachers:
-            teacher.metadata.target_lang(None if target_lang == languages.UNKNOWN else target_lang)
+        for name, teacher in zip(config.teacher, teachers, strict=True):
+            _check_teacher(name, teacher.metadata, self._direction.target_lang)
         weights = [path for teacher in teachers for path in sorted(teacher.path.glob("model.*"))]
         key = fingerprint([self._splits.digests, [digest(path) for path in self._monolingual + weights]])
         self._progress = processes.from_leader(lambda: self._stored_progress(run, key))
@@ -203,6 +203,17 @@ class SyntheticCorpus:
         for path in self._folder.glob("*.[0-9]*"):
             path.unlink()
         log.info(f"Made {self._progress.lines:,} synthetic pairs.")
+
+
+def _check_teacher(name: str, teacher: ModelMetadata, target_lang: str) -> None:
+    is_known = target_lang != languages.UNKNOWN
+    try:
+        teacher.target_lang(target_lang if is_known else None)
+    except UserError:
+        advice = "Use another model for $code as $teacher." if is_known else "Choose one with $data.target_lang."
+        raise UserError(
+            f"the teacher {name} translates into {', '.join(teacher.target_langs)}.", advice, code=target_lang
+        ) from None
 
 
 def _scaled_budget(config: TrainingConfig, fraction: float) -> dict[str, Any]:

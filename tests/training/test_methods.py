@@ -57,9 +57,12 @@ def test_a_new_language_in_a_known_script_gains_words_that_start_near_their_tran
     assert "▁horse" in [parent.tokenizer.pieces[index] for index in nearest]
 
 
-def test_a_shape_that_conflicts_with_the_parent_is_refused(mt, trained, tmp_path):
-    arguments = *toy_flags(), "--init", trained, *sets(model__width=32), "--out", tmp_path / "run"
-    assert "Leave out model.width" in mt("train", *arguments, expect=2).err
+@pytest.mark.parametrize(
+    ("shape", "named"), [(sets(model__width=32), "model.width"), (["--preset", "base"], "--preset")]
+)
+def test_a_shape_that_conflicts_with_the_parent_is_refused(mt, trained, tmp_path, shape, named):
+    arguments = *toy_flags(), "--init", trained, *shape, "--out", tmp_path / "run"
+    assert f"Leave out {named}." in mt("train", *arguments, expect=2).err
 
 
 def test_one_model_answers_in_the_language_asked_for(mt, tmp_path):

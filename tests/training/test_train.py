@@ -203,7 +203,11 @@ def test_files_whose_names_contradict_their_roles_are_refused(mt, trained, tmp_p
     cases = {
         "against their names": swapped,
         "--monolingual takes de": (*toy_flags(), "--monolingual", TOY / "test.en"),
-        "Use another model for zh-TW": (*toy_flags("zh-TW"), "--teacher", trained),
+        f"the teacher {trained} translates into de.\nUse another model for zh-TW": (
+            *toy_flags("zh-TW"),
+            "--teacher",
+            trained,
+        ),
     }
     for words, arguments in cases.items():
         assert words in mt("train", *arguments, "--out", tmp_path / "run", expect=2).err
