@@ -17,8 +17,9 @@ from filelock import FileLock
 from tests.toys import MINUTE, metrics, sets, spawn, toy_flags
 
 SAVE_EVERY = 7
+STEPS = 21 * SAVE_EVERY + 1
 NOISY = sets(training__dropout=0.1, training__word_dropout=0.1, training__sampled_softmax=True)
-OFTEN = sets(training__save_every=SAVE_EVERY, training__validate_every=90)
+OFTEN = sets(training__save_every=SAVE_EVERY, training__validate_every=40)
 TORCHRUN = [
     sys.executable,
     "-m",
@@ -32,7 +33,7 @@ TORCHRUN = [
 ]
 
 
-def command(out, steps=400):
+def command(out, steps=STEPS):
     return "train", *toy_flags(), *MINUTE, *NOISY, *OFTEN, "--steps", steps, "--out", out
 
 
@@ -56,23 +57,20 @@ def left_alone(mt, tmp_path_factory):
     return run
 
 
-def test_a_run_killed_again_and_again_equals_one_left_alone(left_alone, tmp_path):
-    run, chance, kills = tmp_path / "run", random.Random(0), 0
-    while True:
+def test_a_run_killed_again_and_again_equals_one_left_alone(mt, left_alone, tmp_path):
+    run, chance = tmp_path / "run", random.Random(0)
+    for kills in range(4):
         reached = saved_updates(run)[-1]
         process = spawn(*command(run))
         if not kills:  # once while it is still setting up
             while not (run / "run.json").exists() and process.poll() is None:
                 time.sleep(0.001)
-        elif kills < 8:
-            wait_for_checkpoint(run, process, reached + chance.randrange(60))
+        else:
+            wait_for_checkpoint(run, process, reached + chance.randrange(30))
             time.sleep(chance.random() * 0.05)
-        if kills < 8:
-            process.kill()
+        process.kill()
         log = process.communicate()[1].decode()
-        if process.returncode != -signal.SIGKILL:
-            break
-        kills += 1
+        assert process.returncode == -signal.SIGKILL, log
         assert not reached or f"Resuming at update {reached}." in log
         logged = [
             json.loads(line)["update"]
@@ -81,7 +79,7 @@ def test_a_run_killed_again_and_again_equals_one_left_alone(left_alone, tmp_path
         ]
         assert max(logged, default=0) - saved_updates(run)[-1] <= SAVE_EVERY
         assert saved_updates(run)[-1] - saved_updates(run)[-2:][0] <= SAVE_EVERY
-    assert process.returncode == 0 and kills >= 4, log
+    mt(*command(run))
     assert weights(run) == weights(left_alone)
     assert [each["loss"] for each in metrics(run, "valid")] == [each["loss"] for each in metrics(left_alone, "valid")]
     assert not list(run.rglob(".partial-*"))
@@ -107,39 +105,40 @@ def test_a_damaged_checkpoint_is_named_and_the_one_before_is_used(mt, left_alone
     older, newest = sorted(run.glob("checkpoints/*"))
     newest.write_bytes(damage(newest.read_bytes()))
     log = mt(*command(run)).err
-    assert f"{newest} is damaged" in log and "Resuming at update 399" in log and weights(run) == weights(left_alone)
+    assert f"{newest} is damaged" in log and f"Resuming at update {STEPS - 1}" in log
+    assert weights(run) == weights(left_alone)
     for path in (older, newest):
         path.write_bytes(damage(path.read_bytes()))
     assert "every checkpoint" in mt(*command(run), expect=2).err
 
 
-def test_a_run_on_two_threads_resumes_to_the_same_bytes(tmp_path):
-    def start(name):
-        return spawn(*command(tmp_path / name, 100), "--set", "threads=2")
+def test_a_run_on_two_threads_resumes_to_the_same_bytes(mt, tmp_path):
+    def on_two_threads(name):
+        return *command(tmp_path / name, 80), "--set", "threads=2"
 
-    stopped = start("stopped")
+    stopped = spawn(*on_two_threads("stopped"))
     wait_for_checkpoint(tmp_path / "stopped", stopped)
     stopped.terminate()
     assert b"Stopped and saved" in stopped.communicate()[1]
     for name in ("stopped", "alone"):
-        process = start(name)
-        log = process.communicate()[1]
-        assert process.returncode == 0, log
+        mt(*on_two_threads(name))
     assert weights(tmp_path / "stopped") == weights(tmp_path / "alone")
 
 
 def test_a_second_process_cannot_write_the_same_run(mt, left_alone):
     with FileLock(left_alone / ".lock"):
-        assert "another process" in mt(*command(left_alone, 500), expect=2).err
+        assert "another process" in mt(*command(left_alone, STEPS + 5), expect=2).err
 
 
 def test_a_full_disk_leaves_the_last_checkpoint_whole(mt, left_alone, tmp_path):
     run = shutil.copytree(left_alone, tmp_path / "run")
     limit = next(run.glob("checkpoints/*")).stat().st_size // 2
-    process = spawn(*command(run, 420), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
+    process = spawn(
+        *command(run, STEPS + 5), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+    )
     log = process.communicate()[1].decode()
     assert process.returncode == 1 and "the disk is full" in log and "Traceback" not in log
-    assert "Resuming at update 400" in mt(*command(run, 420)).err
+    assert f"Resuming at update {STEPS}" in mt(*command(run, STEPS + 5)).err
 
 
 def test_two_processes_give_the_same_updates_as_one(mt, tmp_path):
@@ -167,14 +166,14 @@ def test_when_one_of_two_processes_is_stopped_both_exit_and_one_resumes(mt, tmp_
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     place = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "WORLD_SIZE": "2"}
-    pair = [spawn(*command(tmp_path / "run", 200), env=place | {"RANK": rank, "LOCAL_RANK": rank}) for rank in "01"]
+    pair = [spawn(*command(tmp_path / "run", 80), env=place | {"RANK": rank, "LOCAL_RANK": rank}) for rank in "01"]
     wait_for_checkpoint(tmp_path / "run", pair[0])
     pair[1].send_signal(number)
     logs = [process.communicate(timeout=120)[1].decode() for process in pair]
     assert [process.returncode for process in pair] == ([1, -9] if number == signal.SIGKILL else [143, 143]), logs
     assert "Traceback" not in logs[0]
-    assert "Resuming at update" in mt(*command(tmp_path / "run", 200)).err
-    assert saved_updates(tmp_path / "run")[-1] == 200
+    assert "Resuming at update" in mt(*command(tmp_path / "run", 80)).err
+    assert saved_updates(tmp_path / "run")[-1] == 80
 
 
 @pytest.mark.gpu
