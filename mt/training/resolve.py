@@ -54,9 +54,7 @@ class ResolvedRun:
             self.folder.write_config(self.config)
         else:
             self.folder.write_config(self.config)
-            self.folder.write_manifest(
-                self.manifest
-            )  # last, so that it names a new device only once the config fits it
+            self.folder.write_manifest(self.manifest)  # it may name a new device only once the config fits that
 
 
 def resolve(

@@ -107,12 +107,15 @@ def _train_model(
     state = saved_state.under_budget(run.config.training)
     if state.finished:
         log.info(f"{folder.path} is already finished. A larger budget would continue it.")
-    # A finished run enters the loop only to have its model mended.
-    if not state.finished or processes.from_leader(
-        lambda: damaged_file(folder.model, run.tokenizer, state.best_digest)
-    ):
+    if not state.finished or _model_needs_mending(run, state, processes):
         state = _fit(run, splits, Checkpoint(state, tensors), device, processes, started)
     return processes.on_leader(lambda: write_result(run, state, test)) or {}
+
+
+def _model_needs_mending(run: ResolvedRun, state: State, processes: Processes) -> bool:
+    """The loop mends it, so even a finished run may have to enter that."""
+    damaged = processes.from_leader(lambda: damaged_file(run.folder.model, run.tokenizer, state.best_digest))
+    return damaged is not None
 
 
 def _fit(
