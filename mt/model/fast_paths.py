@@ -3,9 +3,11 @@
 - On a CPU, attention over short sentences is two plain products. All other attention takes torch's fused kernel.
 - On a CPU in half precision, attention stays in fp32, and the embeddings are converted only once.
 - On a CPU, uncompiled, dropout has a generator for each thread and a pool of masks. Elsewhere it is torch's own.
+- On a CPU, the decoding cache takes memory only as it fills.
 - On every device, padding is a gather both ways, and training rounds its sizes up to those that kernels prefer.
 """
 
+import mmap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -57,6 +59,20 @@ def attention(plain: Attend, query: Tensor, key: Tensor, value: Tensor, mask: Te
 def in_working_precision(x: Tensor) -> Tensor:
     """On a CPU in half precision, convert the embeddings once, so that autocast need not before every product."""
     return x.to(torch.get_autocast_dtype("cpu")) if _in_half_precision_on_a_cpu(x) else x
+
+
+def reserve(size: int, like: Tensor) -> Tensor:
+    """`like.new_empty(size)`, for a tensor of which most may never be written.
+
+    On a CPU it is mapped from the system, so only written pages cost memory. The allocator would keep all of it.
+    """
+    if like.device.type != "cpu":
+        return like.new_empty(size)
+    try:
+        pages = mmap.mmap(-1, size * like.element_size(), access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError from error
+    return torch.frombuffer(pages, dtype=like.dtype)
 
 
 @contextmanager

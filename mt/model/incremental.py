@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from mt.model.attention import Attention, attend
+from mt.model.fast_paths import reserve
 from mt.model.packing import Packed
 from mt.model.positions import rotate
 from mt.model.transformer import DecoderLayer, Transformer
@@ -91,8 +92,8 @@ class _Cache:
         self.length, self.rows = 0, sentences
         self._layers, self._heads, self._head_size = layers, like.shape[1], like.shape[3]
         size = steps * 2 * layers * sentences * hypotheses * self._heads * self._head_size
-        self._memory = like.new_empty(size)
-        self._spare = like.new_empty(size)  # rows cannot be reordered in place
+        self._memory = reserve(size, like)
+        self._spare = reserve(size, like)  # rows cannot be reordered in place
 
     def grow(self) -> list[tuple[Tensor, Tensor]]:
         """Add a position for the caller to fill. Gives each layer's keys and values, (rows, heads, length, size)."""
