@@ -127,8 +127,9 @@ def choose_recipe(
         useful_epochs = max(_MOST_EPOCHS, math.ceil(_TOKENS_FOR_ANY_CORPUS / corpus.tokens))
         if planned_tokens(chosen, corpus, hardware) <= useful_epochs * corpus.tokens:
             return chosen
-        # Patience would end so long a run while its rate is still high, whereas a shorter one anneals.
-        return choose_recipe(merge(settings, {"training": {"epochs": useful_epochs}}), corpus, hardware, teachers)
+        # Plan a shorter run, and let it anneal: patience could end even that one while its rate is still high.
+        shorter = merge({"training": {"patience": None}}, settings, {"training": {"epochs": useful_epochs}})
+        return choose_recipe(shorter, corpus, hardware, teachers)
     steps = max(300, math.ceil(planned_tokens(chosen, corpus, hardware) / training.batch_tokens))
     return _settle(merge(settings, {"training": {"steps": steps}}), chosen.model.model_dump(), corpus, hardware)
 

@@ -45,7 +45,8 @@ def test_without_a_budget_it_picks_a_number_of_updates():
 
 def test_more_time_than_the_corpus_can_use_gives_a_shorter_run_that_is_validated_to_its_end():
     training = recipe(hardware=CARD, time=600).training
-    assert (training.time, training.epochs) == (600, 100)
+    assert (training.time, training.epochs, training.patience) == (600, 100, None)
+    assert recipe(hardware=CARD, time=600, patience=3).training.patience == 3
     assert training.validate_every * training.batch_tokens < 5 * 5e5
     assert recipe(hardware=LAPTOP, time=600).training.epochs is None
     assert recipe(hardware=CARD, time=600, epochs=500).training.epochs == 500
