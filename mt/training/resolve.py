@@ -66,6 +66,8 @@ def resolve(
         return run, training_splits(run.config.data)
     manifest, stored = folder.read_manifest(), folder.read_settings()
     if stored and manifest:
+        if "data" not in manifest:
+            raise folder.beyond_mending(folder.path / "run.json")
         run, splits = _stored_run(folder, asked, stored, manifest, device, processes.count)
     else:
         run, splits = _new_run(folder, asked, device, processes.count)

@@ -140,6 +140,11 @@ def test_a_finished_run_with_neither_model_nor_checkpoints_is_an_error(train, ru
     assert "model.safetensors is missing" in train(run, expect=2).err
 
 
+def test_a_manifest_that_has_lost_its_data_is_named(train, run):
+    (run / "run.json").write_text('{"format": 1}')
+    assert "run.json is damaged" in train(run, expect=2).err
+
+
 def test_damaged_metrics_spoil_no_later_entry(train, run):
     first, *_, last = (run / "metrics.jsonl").read_bytes().splitlines(keepends=True)
     (run / "metrics.jsonl").write_bytes(first + b"\0\xff\n3\n" + last[:20])
