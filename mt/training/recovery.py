@@ -39,6 +39,10 @@ def recover_best_model(
         merit = evaluation.merit(metric)
         is_the_known_best = update is None and merit == state.best  # as when the checkpoint has no digest of it
         validated.append(Validated(model, state.best_update if is_the_known_best else update, merit, evaluation.scores))
+    # The latest model only stands in for a best one that is lost. A run left alone might never have validated it.
+    proper = [each for each in validated if each.model is not latest]
+    if state.best is not None and any(each.merit >= state.best for each in proper):
+        validated = proper
     return max(validated, key=lambda each: each.merit, default=None)
 
 
