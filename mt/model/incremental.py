@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from mt.model.attention import Attention, attend
+from mt.model.fast_paths import reserve
 from mt.model.packing import Packed
 from mt.model.positions import rotate
 from mt.model.transformer import DecoderLayer, Transformer
@@ -75,7 +76,7 @@ class IncrementalDecoder:
     def _attend_to_source(self, attention: Attention, depth: int, x: Tensor) -> Tensor:
         keys, values = self._source[depth]
         query = attention.query(x).view(len(keys), -1, attention.heads, keys.shape[-1]).transpose(1, 2)
-        mixed = attend(query, keys, values, self._mask, False)
+        mixed = attend(query, keys, values, self._mask)
         output: Tensor = attention.output(mixed.transpose(1, 2).reshape(x.shape))
         return output
 
@@ -91,8 +92,8 @@ class _Cache:
         self.length, self.rows = 0, sentences
         self._layers, self._heads, self._head_size = layers, like.shape[1], like.shape[3]
         size = steps * 2 * layers * sentences * hypotheses * self._heads * self._head_size
-        self._memory = like.new_empty(size)
-        self._spare = like.new_empty(size)  # rows cannot be reordered in place
+        self._memory = reserve(size, like)
+        self._spare = reserve(size, like)  # rows cannot be reordered in place
 
     def grow(self) -> list[tuple[Tensor, Tensor]]:
         """Add a position for the caller to fill. Gives each layer's keys and values, (rows, heads, length, size)."""
