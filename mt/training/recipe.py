@@ -173,6 +173,7 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, hardware: Hardware
             "warmup": int(np.clip(updates / 40, 10, 1000)),
             "dropout": round(dropout, 2),
             "word_dropout": round(max(0.0, dropout - 0.1) / 2, 2),
+            "terms": 0.06,
             "sampled_softmax": hardware.kind == "cpu" and config.tokenizer.vocab_size > 2000,
             "validate_every": math.ceil(updates / validations),
         },
