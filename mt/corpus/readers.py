@@ -1,5 +1,6 @@
 """Pairs from every kind of corpus. Each entry of a file is yielded, so that each is counted."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
 from pathlib import Path
@@ -17,6 +18,8 @@ from mt.formats.tables import Row
 from mt.languages import UNKNOWN, Direction
 from mt.text.masking import as_tagged_text
 from mt.text.syntaxes.xliff import Xliff
+
+log = logging.getLogger(__name__)
 
 _TMX_SYNTAX = Xliff(preserves_space=True)
 
@@ -46,6 +49,8 @@ def _read(corpus: Corpus) -> Iterator[Pair]:
             return _xliff(path, corpus)
         case suffix if suffix in FORMATS["po"].suffixes:
             return _po(path, corpus)
+        case ".mo":
+            raise UserError(f"{path} is a compiled catalogue.", "Turn it into a PO file with gettext's msgunfmt.")
         case ".xls" | ".ods" | ".numbers" | ".docx" | ".pdf" | ".zip" | ".parquet" | ".sdltm" | ".srt" | ".xml":
             raise UserError(
                 f"{path}: this kind of file is not read as a corpus.", "Export it as TMX, xlsx, CSV or TSV."
@@ -226,6 +231,8 @@ def _po(path: Path, corpus: Corpus) -> Iterator[Pair]:
     source_lang, target_lang = (code or UNKNOWN for code in catalogue.declared_languages()[0])
     if source_lang == target_lang == UNKNOWN and corpus.target_lang and languages.compatible(corpus.target_lang, "en"):
         source_lang = "en"  # by gettext's convention
+    elif target_lang == UNKNOWN and corpus.target_lang and corpus.all_plural_forms:
+        log.warning(f"{path} has no Language in its header, and is taken to be in {corpus.target_lang}.")
     for entry in catalogue.entries:
         skip = (
             "obsolete" if entry.obsolete else "fuzzy" if entry.fuzzy else "" if entry.translated() else "untranslated"

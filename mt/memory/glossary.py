@@ -19,14 +19,16 @@ _WORD_START, _WORD_END = f"(?<!{SPACED_LETTER})", f"(?!{SPACED_LETTER})"
 
 
 class Glossary:
-    """A term matches whole words in any letter case. The longest wins, then the one spelled the same."""
+    """A term matches whole words in any letter case, unless it is in capitals, as IT is. The longest wins."""
 
     def __init__(self, files: Iterable[dict[Words, str]]) -> None:
         """Where files differ about a term, the earlier one wins."""
         self._exact: dict[Words, str] = {}
         for terms in files:
             self._exact |= {words: target for words, target in terms.items() if words not in self._exact}
-        self._folded = {_fold(words): target for words, target in reversed(self._exact.items())}
+        self._folded = {
+            _fold(words): target for words, target in reversed(self._exact.items()) if not "".join(words).isupper()
+        }
         self._longest = max(map(len, self._exact), default=0)
 
     def find(self, text: str) -> Iterator[tuple[int, int, str]]:

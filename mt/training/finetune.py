@@ -29,7 +29,7 @@ _SHARPNESS = 12
 
 
 def inherit_settings(asked: UserSettings, parent: ModelFolder) -> UserSettings:
-    """The settings, with the parent's shape and normalisation beneath them."""
+    """The settings, with the parent's shape, normalisation and use of near matches beneath them."""
     config, shape = asked.config, parent.metadata.model.model_dump()
     given, preset = flatten(asked.given), flatten(PRESETS[config.preset] if config.preset else {})
     differing = [f"model.{key}" for key in shape if getattr(config.model, key) != shape[key]]
@@ -43,6 +43,8 @@ def inherit_settings(asked: UserSettings, parent: ModelFolder) -> UserSettings:
             f"fine-tuning takes its shape and tokenizer from {config.init}.", f"Leave out {', '.join(conflicts)}."
         )
     inherited = {"model": shape, "data": {"normalization": parent.metadata.normalization.model_dump()}}
+    if parent.metadata.reads_matches:
+        inherited["training"] = {"near_matches": True}
     return UserSettings(merge(inherited, asked.given))
 
 

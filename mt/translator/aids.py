@@ -11,12 +11,14 @@ from mt.model_folder import ModelMetadata
 from mt.text import marks
 from mt.text.encoding import Encoder
 from mt.text.normalization import normalize
+from mt.text.protection import protect
 from mt.text.scripts import SPACED_LETTER
-from mt.text.segments import Code, Segment
-from mt.translator.splitting import Sentence, Splitter, is_term
+from mt.text.segments import Segment
+from mt.translator.splitting import Sentence, Splitter, as_written, is_term
 
-_NAME = regex.compile(rf"(?V1){SPACED_LETTER}{{3,}}|(?=\w?\p{{Lu}}){SPACED_LETTER}{{2}}")  # or any word as long as one
+_NAME = regex.compile(rf"(?V1){SPACED_LETTER}{{3,}}|(?=\w?\p{{Lu}}){SPACED_LETTER}+")  # in lower case too, as vim is
 _WORD = regex.compile(rf"(?V1){SPACED_LETTER}+")
+_WORD_OR_CHARACTER = regex.compile(rf"(?V1){SPACED_LETTER}+|\p{{L}}")  # for scripts without spaces too
 
 
 @dataclass(frozen=True)
@@ -27,14 +29,18 @@ class Prompt:
     ids: list[int]
     terms: tuple[str, ...] = ()  # which the answer must have
     foreign_names: frozenset[str] = frozenset()  # the match's own, which it must not have
+    outdated: tuple[str, ...] | None = None  # the words of the match's translation, if it is of other words
     similarity: float | None = None  # of the match that is shown
 
     def is_obeyed_by(self, translation: str, inflect_terms: bool) -> bool:
         has_terms = all(
             count_term(term, translation, inflect_terms) >= count for term, count in Counter(self.terms).items()
         )
-        words = _WORD.findall(translation) if self.foreign_names else []
-        return has_terms and not any(_is_a_form_of(word, name) for name in self.foreign_names for word in words)
+        if self.similarity is None:
+            return has_terms
+        words = _WORD.findall(translation)
+        has_foreign_name = any(_is_a_form_of(word, name) for name in self.foreign_names for word in words)
+        return has_terms and not has_foreign_name and _folded_words(translation) != self.outdated
 
 
 @dataclass(frozen=True)
@@ -81,7 +87,11 @@ class Prompter:
         ((source_ids, target_ids),) = self.encoder.pair_ids([(source, target)])
         foreign = _foreign_names(source, target, " ".join([own, *prompt.terms]))
         ids = self.encoder.beside_match(prompt.ids, source_ids, target_ids)
-        return replace(prompt, ids=ids, foreign_names=foreign, similarity=match.similarity)
+        own_words, source_words, target_words = (
+            _folded_words(protect(Segment.of(text)).text) for text in (own, source, target)
+        )
+        outdated = target_words if own_words != source_words else None
+        return replace(prompt, ids=ids, foreign_names=foreign, outdated=outdated, similarity=match.similarity)
 
 
 def _foreign_names(match_source: str, match_target: str, sentence: str) -> frozenset[str]:
@@ -91,11 +101,10 @@ def _foreign_names(match_source: str, match_target: str, sentence: str) -> froze
     return frozenset(name for name in copied if not any(_is_a_form_of(word, name.casefold()) for word in own))
 
 
+def _folded_words(text: str) -> tuple[str, ...]:
+    return tuple(_WORD_OR_CHARACTER.findall(text.casefold()))
+
+
 def _is_a_form_of(word: str, name: str) -> bool:
     """A name that is long enough to be told from other words may have an ending."""
     return word == name or (len(name) >= 4 and word.startswith(name) and len(word) <= len(name) + 2)
-
-
-def as_written(segment: Segment) -> Segment:
-    """With the source's words in place of its terms."""
-    return Segment.join(part.name if isinstance(part, Code) and is_term(part) else part for part in segment.parts())

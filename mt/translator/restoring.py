@@ -13,7 +13,7 @@ from mt.text.placeholders import keeps_its_order
 from mt.text.protection import protect
 from mt.text.segments import SLOT, Code, Segment, Syntax
 from mt.translator.spacing import spaced_like_the_source, with_the_sources_ending
-from mt.translator.splitting import Sentence
+from mt.translator.splitting import Sentence, with_first_term_capitalised
 
 _MARK = regex.compile(f"[{marks.ALL}]")
 _WORD_CHARACTER = regex.compile(r"[\p{L}\p{N}]")
@@ -79,7 +79,8 @@ def restore(sentence: Sentence, written: str, guard: Guard, direction: Direction
     if added == "signs" or _loses_brackets(sentence.text, placed):
         warnings.append("signs")
     codes = tuple(sentence.codes[mark] for mark in _MARK.findall(placed))
-    return Restored(Segment(_MARK.sub(SLOT, placed), codes), tuple(warnings), bool(lost), misplaces_marks)
+    segment = with_first_term_capitalised(Segment(_MARK.sub(SLOT, placed), codes), sentence.segment, target_lang)
+    return Restored(segment, tuple(warnings), bool(lost), misplaces_marks)
 
 
 def untranslated(sentence: Sentence, direction: Direction) -> Restored:

@@ -10,9 +10,9 @@ from mt.config.sections import DecodingConfig
 from mt.engines.protocol import Engine, Hypothesis, Request
 from mt.languages import Direction
 from mt.memory.memory import Memory
-from mt.translator.aids import Prompt, Prompter, as_written
+from mt.translator.aids import Prompt, Prompter
 from mt.translator.restoring import Guard, Restored, restore, untranslated
-from mt.translator.splitting import Sentence
+from mt.translator.splitting import Sentence, as_written
 
 WARNINGS = ("untranslated", "repaired", "loop", "digits", "signs")  # the worst first
 
@@ -31,7 +31,7 @@ class Candidate(NamedTuple):
     log_probability: float
     length: int  # in tokens
     similarity: float | None  # of the near match that the model was shown
-    disobeys: bool  # it lacks a term, or has a name that only the match has
+    disobeys: bool  # it lacks a term, or has a name that only the match has, or is the match's translation
 
 
 @dataclass(frozen=True)

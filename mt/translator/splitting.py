@@ -65,6 +65,22 @@ def is_term(code: Code) -> bool:
     return code.kind == "word" and bool(code.name)
 
 
+def as_written(segment: Segment) -> Segment:
+    """With the source's words in place of its terms."""
+    return Segment.join(part.name if isinstance(part, Code) and is_term(part) else part for part in segment.parts())
+
+
+def with_first_term_capitalised(translation: Segment, source: Segment, language: str) -> Segment:
+    """A term that begins a sentence has a capital if the source has one, unless it is a kept name such as npm."""
+    if not translation.text.startswith(SLOT) or not as_written(source).text[:1].isupper():
+        return translation
+    first, *others = translation.codes
+    if not is_term(first) or not first.text.islower() or first.text == first.name.lower():
+        return translation
+    text = capitals.upper(first.text[0], language) + first.text[1:]
+    return Segment(translation.text, (replace(first, text=text, covers=Segment.of(text)), *others))
+
+
 class Splitter:
     def __init__(
         self,
@@ -76,7 +92,7 @@ class Splitter:
     ) -> None:
         self._metadata, self._tokenizer, (self._glossary, self._memory) = metadata, tokenizer, wording
         self._by_sentence, self._patterns = decoding.split_sentences, user_patterns(decoding.protect, decoding.keep)
-        self._source_lang = direction.source_lang
+        self._source_lang, self._target_lang = direction
         self._separator = Segment(languages.sentence_separator(direction.target_lang))
 
     def protected(self, segment: Segment, value_names: Mapping[str, str]) -> Segment:
@@ -174,7 +190,7 @@ class Splitter:
             segment = segment.with_text(lowered) if shouts else segment
         known = segment.protect(self._unknown_words(segment.text))
         if not _LETTER.search(known.text):
-            return original
+            return with_first_term_capitalised(original, original, self._target_lang)
         if shouts:
             known = Segment(known.text, tuple(self._in_capitals(known.codes, kept=segment.codes)))
         return self.marked(known, shouts)

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import polib
@@ -60,11 +61,7 @@ def test_another_placeholder_is_no_exact_match(untrained, tmp_path):
     translator = Translator.load(
         untrained, memory=write(tmp_path / "m.tsv", "See %s now\tSieh %s", "One | Two\tEins | Zwei")
     )
-    assert [best.origin for best, *_ in translator.alternatives(["See %d now", "See %s now", "One | Two"])] == [
-        "model",
-        "exact",
-        "exact",
-    ]
+    assert origins(translator, ["See %d now", "See %s now", "One | Two"]) == ["model", "exact", "exact"]
 
 
 def test_the_earlier_file_wins_and_then_the_more_frequent(mt, untrained, tmp_path):
@@ -100,6 +97,7 @@ def test_each_target_language_gets_its_own_entries(tmp_path):
     )
     translator = Translator.load(model, memory=[german, both])
     assert [translator.translate("one", to=code) for code in ("de", "zh-TW")] == ["eins", "一"]
+    assert Translator.load(model, to="zh-TW", memory=[german, both]).translate("one", to="zh-TW") == "一"
     with pytest.raises(ValueError, match="which of the target languages"):
         Translator.load(model, memory=unnamed)
 
@@ -110,3 +108,75 @@ def test_evaluate_translates_with_a_memory(mt, untrained, tmp_path):
     scoring = "evaluate", "--source", TOY / "valid.en", "--ref", TOY / "valid.de", "--memory", memory
     mt(*scoring, "--model", untrained, "--min-chrf", 99.9)
     assert "--model" in mt(*scoring, "--hyp", TOY / "valid.de", expect=2).err
+
+
+def origins(translator, lines):
+    return [best.origin for best, *_ in translator.alternatives(lines)]
+
+
+def test_an_entry_that_would_break_printf_is_passed_over(untrained, tmp_path):
+    plural = 'msgid "%d file"\nmsgid_plural "%d files"\nmsgstr[0] "eine Datei"\nmsgstr[1] "%d Dateien"'
+    segments = "Move <ph x='1'/> to <ph x='2'/>", "Nach <ph x='2'/> geht <ph x='1'/>"
+    unit = "".join(
+        f"<tuv xml:lang='{code}'><seg>{text}</seg></tuv>" for code, text in zip(("en", "de"), segments, strict=True)
+    )
+    memories = [
+        write(tmp_path / "a.po", HEADER.format("de"), plural),
+        write(tmp_path / "b.tsv", "Copy %s to %s\tKopiere %s", "Delete it\t%s löschen"),
+        write(tmp_path / "c.tmx", f"<tmx version='1.4'><header srclang='en'/><body><tu>{unit}</tu></body></tmx>"),
+    ]
+    translator = Translator.load(untrained, memory=memories)
+    assert origins(translator, ["%d file", "Copy %s to %s", "Delete it", "Move %s to %d"]) == ["model"] * 4
+    assert translator.translate(["%d files", "Move {a} to {b}"]) == ["%d Dateien", "Nach {b} geht {a}"]
+
+
+def test_a_correction_in_an_earlier_table_wins_over_a_plural_form(mt, untrained, tmp_path):
+    entry = 'msgid "a dog"\nmsgid_plural "%d dogs"\nmsgstr[0] "{}"\nmsgstr[1] "{}"'
+    old = write(tmp_path / "old.po", HEADER.format("de"), entry.format("ein Hund", "%d Hund"))
+    new = write(tmp_path / "new.po", HEADER.format("de"), entry.format("", ""))
+    filled = mt(
+        "translate", untrained, "-i", new, "--memory", write(tmp_path / "a.tsv", "%d dogs\t%d Hunde"), "--memory", old
+    )
+    assert polib.pofile(filled.out)[0].msgstr_plural == {0: "ein Hund", 1: "%d Hunde"}
+
+
+def test_an_xliff_file_comes_back_from_itself_and_keeps_a_persons_note(mt, untrained, tmp_path):
+    units = [
+        ("a", '_Save <x id="1"/>', '<x id="1"/> _sichern'),
+        ("b", 'One<x id="1" ctype="lb"/>two', 'Eins<x id="1" ctype="lb"/>zwei'),
+        ("verb", "Open", "Öffnen"),
+        ("state", "Open", "Offen"),
+    ]
+
+    def file(name, unit):
+        body = "".join(unit.format(*each) for each in units)
+        languages = 'source-language="en" target-language="de"'
+        return write(tmp_path / name, f'<xliff version="1.2"><file {languages}><body>{body}</body></file></xliff>')
+
+    memory = file("old.xlf", '<trans-unit id="{0}" resname="{0}"><source>{1}</source><target>{2}</target></trans-unit>')
+    new = file(
+        "new.xlf", '<trans-unit id="{0}" resname="{0}"><source>{1}</source><note>mt: ask first</note></trans-unit>'
+    )
+    filled = mt("translate", untrained, "-i", new, "--memory", memory).out
+    assert re.findall("<target[^>]*>(.*?)</target>", filled) == [target for *_, target in units]
+    assert filled.count("<note>mt: ask first</note>") == len(units)
+
+
+def test_a_half_saved_glossary_does_not_hold_back_the_memory(untrained, tmp_path):
+    glossary, memory = write(tmp_path / "t.tsv", "dog\tHund"), write(tmp_path / "m.tsv", "one\teins")
+    translator = Translator.load(untrained, glossary=glossary, memory=memory)
+    write(glossary, "dog\tHund", "dog\tKöter")
+    write(memory, "one\tdie Eins")
+    assert translator.translate(["one", "dog"]) == ["die Eins", "Hund"]
+
+
+def test_a_catalogue_that_names_no_language_is_used_with_a_warning(mt, untrained, tmp_path):
+    memory = write(tmp_path / "m.po", 'msgid "one"\nmsgstr "uno"')
+    outcome = mt("translate", untrained, "--memory", memory, stdin="one\n")
+    assert outcome.out == "uno\n" and "taken to be in de" in outcome.err
+
+
+def test_redo_is_refused_for_plain_text(mt, untrained, tmp_path):
+    output = write(tmp_path / "a.de", "von Hand")
+    mt("translate", untrained, "-i", write(tmp_path / "a.en", "one"), "-o", output, "--redo", expect=2)
+    assert output.read_text() == "von Hand\n"

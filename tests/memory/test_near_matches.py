@@ -106,6 +106,10 @@ def test_an_existing_model_can_learn_it(mt, trained, tmp_path):
     [
         ("the dog sees 12 cats", "the dog sees 13 cats\tder Hund sieht 13", "der Hund sieht 13"),
         ("the dog sees Anna now", "the dog sees Hanna now\tder Hund sieht Hanna", "der Hund sieht Hanna"),
+        ("the dog sees Hannah now", "the dog sees Anna now\tder Hund sieht Anna", "ein Hund sieht Annas"),
+        ("the dog sees nano now", "the dog sees vim now\tder Hund sieht vim", "ein Hund sieht vim"),
+        ("the dog sees W now", "the dog sees S now\tder Hund sieht S", "ein Hund sieht S"),
+        ("the dog never sees a cat", "the dog now sees a cat\tder Hund sieht sie", "der Hund sieht sie"),
         ("the dog sees {x} now", "the dog sees %s now\tder Hund sieht es %s", "der Hund sieht es %s"),
     ],
 )

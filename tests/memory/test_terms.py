@@ -34,6 +34,36 @@ def test_an_inflected_term_counts_only_if_that_is_asked_for(text, as_written, in
     assert (count_term("Datei", text, False), count_term("Datei", text, True)) == (as_written, inflected)
 
 
+@pytest.mark.parametrize(
+    ("term", "text", "as_written", "inflected"),
+    [
+        ("Tab", "die Tabelle", 0, 0),
+        ("Tab", "die Tab-Leiste", 1, 1),
+        ("Tab", "zwei Tabs", 0, 1),
+        ("Datei", "ein Update", 0, 0),
+        ("Konto", "der Kontakt", 0, 0),
+        ("Konto", "die Konten", 0, 1),
+        ("Seite", "seit gestern", 0, 0),
+        ("папка", "в папке", 0, 1),
+        ("文件", "打开PDF文件夹", 1, 1),
+    ],
+)
+def test_another_word_does_not_pass_for_the_term(term, text, as_written, inflected):
+    assert (count_term(term, text, False), count_term(term, text, True)) == (as_written, inflected)
+
+
+def test_a_term_follows_the_sentence_in_its_capitals(untrained, tmp_path):
+    translator = Translator.load(
+        untrained, glossary=write(tmp_path / "t.tsv", "delete\tentfernen", "IT\tEDV", "npm\tnpm")
+    )
+    assert translator.translate(["Delete", "delete", "Npm", "IT"]) == ["Entfernen", "entfernen", "npm", "EDV"]
+    assert "EDV" not in translator.translate("it")
+
+
+def test_a_model_learns_to_read_terms_unasked(trained):
+    assert Translator.load(trained).metadata.reads_terms
+
+
 @pytest.mark.parametrize(("inflect", "expected"), [(False, "die Kiste"), (True, "zwei Kisten")])
 def test_a_term_that_the_model_does_not_write_is_put_in(untrained, tmp_path, inflect, expected):
     class Inflecter:
