@@ -19,6 +19,7 @@ from mt.translator.splitting import Sentence, Splitter, as_written, is_term
 _NAME = regex.compile(rf"(?V1){SPACED_LETTER}{{3,}}|(?=\w?\p{{Lu}}){SPACED_LETTER}+")  # in lower case too, as vim is
 _WORD = regex.compile(rf"(?V1){SPACED_LETTER}+")
 _WORD_OR_CHARACTER = regex.compile(rf"(?V1){SPACED_LETTER}+|\p{{L}}")  # for scripts without spaces too
+_STOP_OR_QUOTE = regex.compile(r"[.,:;…!`\p{Quotation_Mark}]")
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class Prompt:
     ids: list[int]
     terms: tuple[str, ...] = ()  # which the answer must have
     foreign_names: frozenset[str] = frozenset()  # the match's own, which it must not have
-    outdated: tuple[str, ...] | None = None  # the words of the match's translation, if it is of other words
+    outdated: tuple[str, ...] | None = None  # the words of the match's translation, if its source has other words
+    ready: list[int] | None = None  # the match's translation, if the sources differ only in case, stops and codes
     similarity: float | None = None  # of the match that is shown
 
     def is_obeyed_by(self, translation: str, inflect_terms: bool) -> bool:
@@ -87,11 +89,15 @@ class Prompter:
         ((source_ids, target_ids),) = self.encoder.pair_ids([(source, target)])
         foreign = _foreign_names(source, target, " ".join([own, *prompt.terms]))
         ids = self.encoder.beside_match(prompt.ids, source_ids, target_ids)
-        own_words, source_words, target_words = (
-            _folded_words(protect(Segment.of(text)).text) for text in (own, source, target)
+        own, source, target = (protect(Segment.of(text)).text for text in (own, source, target))
+        return replace(
+            prompt,
+            ids=ids,
+            foreign_names=foreign,
+            outdated=_folded_words(target) if _folded_words(own) != _folded_words(source) else None,
+            ready=target_ids[:-1] if _bare(own) == _bare(source) and not source.isupper() else None,
+            similarity=match.similarity,
         )
-        outdated = target_words if own_words != source_words else None
-        return replace(prompt, ids=ids, foreign_names=foreign, outdated=outdated, similarity=match.similarity)
 
 
 def _foreign_names(match_source: str, match_target: str, sentence: str) -> frozenset[str]:
@@ -103,6 +109,10 @@ def _foreign_names(match_source: str, match_target: str, sentence: str) -> froze
 
 def _folded_words(text: str) -> tuple[str, ...]:
     return tuple(_WORD_OR_CHARACTER.findall(text.casefold()))
+
+
+def _bare(text: str) -> list[str]:
+    return _STOP_OR_QUOTE.sub(" ", text.casefold()).split()
 
 
 def _is_a_form_of(word: str, name: str) -> bool:

@@ -94,6 +94,8 @@ class Searcher:
         """The `n_best` that are least damaged, in the engine's order or that of their consensus."""
         config = self.decoding
         candidates: list[Candidate] = []
+        if prompt.ready and not config.sample:
+            hypotheses = [Hypothesis(prompt.ready, 0.0), *hypotheses]
         for hypothesis in hypotheses or [Hypothesis([], 0.0)]:
             candidate = self._checked(job, prompt, hypothesis)
             if config.sample or all(candidate.restored.segment != other.restored.segment for other in candidates):

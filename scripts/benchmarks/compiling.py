@@ -130,8 +130,8 @@ def times(first_shape, further_shape, shapes, updates):
     saved = 1 - compiled / plain
     error = 2 * (updates[:, 0] - updates[:, 1]).std(axis=0, ddof=1) / len(updates) ** 0.5 / plain
     budgets = [
-        f"{seconds / share / 60:,.0f} min" if share > doubt else "none"
-        for seconds, share, doubt in zip(cost, saved, error, strict=True)
+        f"{seconds / fraction / 60:,.0f} min" if fraction > doubt else "none"
+        for seconds, fraction, doubt in zip(cost, saved, error, strict=True)
     ]
     return [
         ["Compiling the first shape", *(f"{each:.0f} s" for each in first_shape)],
@@ -139,7 +139,7 @@ def times(first_shape, further_shape, shapes, updates):
         [f"All {shapes}, extrapolated", *(f"{each:.0f} s" for each in cost)],
         ["A plain update", *(f"{1000 * each:.0f} ms" for each in plain)],
         ["A compiled update", *(f"{1000 * each:.0f} ms" for each in compiled)],
-        ["Time saved", *(f"{share:.1%} ± {doubt:.1%}" for share, doubt in zip(saved, error, strict=True))],
+        ["Time saved", *(f"{fraction:.1%} ± {doubt:.1%}" for fraction, doubt in zip(saved, error, strict=True))],
         ["Budget from which compiling pays", *budgets],
     ]
 

@@ -118,8 +118,8 @@ def training_speed(device, small):
         rows += [
             [f"{name}, target tokens/s", f"{speed:,.0f}", ""],
             [f"{name}, times `nn.Transformer`", f"{speed / plain:.2f}", "2"],
-            [f"{name}, share of the dense bf16 peak", f"{flops / peak:.0%}" if peak else "unknown device", "35%"],
-            [f"{name}, share of a measured matrix product", f"{flops / product:.0%}", ""],
+            [f"{name}, fraction of the dense bf16 peak", f"{flops / peak:.0%}" if peak else "unknown device", "35%"],
+            [f"{name}, fraction of a measured matrix product", f"{flops / product:.0%}", ""],
         ]
     return [*rows, ["Compiling, seconds", f"{seconds:.0f}", ""]]
 

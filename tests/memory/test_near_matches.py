@@ -132,6 +132,12 @@ def test_a_matchs_numbers_names_and_placeholders_never_displace_the_sources(untr
     assert translator.translate(source) == source
 
 
+def test_a_match_that_differs_only_in_case_and_stops_is_used_with_the_sources_own(untrained, tmp_path):
+    translator = Translator.load(untrained, memory=write(tmp_path / "m.tsv", "The Dog sees %s\tDer Hund sieht %s"))
+    translator.metadata = revise(translator.metadata, {"reads_matches": True})
+    assert translator.translate("The dog sees {x}.") == "Der Hund sieht {x}."
+
+
 def test_data_says_how_repetitive_a_corpus_is(mt, tmp_path):
     chance = random.Random(0)
     unlike = [" ".join("".join(chance.choices("abcdefghij", k=5)) for _ in range(4)) for _ in range(200)]
