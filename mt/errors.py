@@ -38,6 +38,10 @@ class UserError(ExplainedError, ValueError):
     """Bad input, config or usage."""
 
 
+class OtherLanguages(UserError):
+    """A file is not in the languages that are asked for."""
+
+
 class Failure(ExplainedError, RuntimeError):
     """The input was fine, but the work could not be done."""
 

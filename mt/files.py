@@ -191,7 +191,9 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     partial.mkdir()
     try:
         yield partial
-        partial.replace(path)
+        if path.is_dir():
+            path.resolve().rmdir()  # Windows does not rename onto a folder, even an empty one
+        partial.replace(path.resolve())
     finally:
         shutil.rmtree(partial, ignore_errors=True)
 

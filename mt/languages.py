@@ -13,6 +13,9 @@ from mt.files import plain_name
 
 UNKNOWN = "und"
 _CODE = re.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?(?:[-_@]\w+)*", re.IGNORECASE)
+# Two letters only, since many words of three, such as "new" and "bin", are codes too.
+_CODE_IN_A_NAME = r"([a-z]{2}(?:[-_][A-Z][a-z]{3})?(?:[-_][A-Z]{2})?(?:@\w+)?)$"
+_WHOLE_CODE, _CODE_ENDING_A_NAME = re.compile(_CODE_IN_A_NAME), re.compile(rf"(?:^|[-_.]){_CODE_IN_A_NAME}")
 _FILE_TYPES = {"txt", "tsv", "csv", "src", "tgt", "trg", "ref", "hyp", "out", "raw", "tok", "tmp", "dat"}
 _THREE_LETTER_CODES = {"cmn": "zh", "nob": "nb", "no": "nb"}
 
@@ -53,6 +56,13 @@ def compatible(one: str, other: str) -> bool:
     return a.language == b.language and (a.script == b.script or not a.script or not b.script)
 
 
+def variety(code: str) -> tuple[str, ...]:
+    """The same for two spellings of one variety, such as de and de_DE, but not for pt and pt_BR or sr and sr@latin."""
+    language, script, region = parse(code)
+    region = "" if region == language.upper() else region
+    return language, region or ("" if parse(code).region else script), code.partition("@")[2].lower()
+
+
 def best_matches(wanted: str, offered: Iterable[str]) -> list[str]:
     """The compatible codes that are closest to `wanted`. More than one means that the choice is ambiguous."""
     tag = parse(wanted)
@@ -71,6 +81,14 @@ def from_suffix(path: Path) -> str | None:
         if code.lower() not in _FILE_TYPES:
             return code if _CODE.fullmatch(code) else None
     return None
+
+
+def from_path(path: Path) -> str | None:
+    """The language in a name such as de.json, app_pt_BR.arb, values-zh-rTW/strings.xml or de/LC_MESSAGES/app.mo."""
+    folders = [name for name in path.parent.parts if name != "LC_MESSAGES"]
+    folder = re.sub(r"^values-|\.lproj$", "", folders[-1]).replace("-r", "-") if folders else ""
+    matches = _CODE_ENDING_A_NAME.search(plain_name(path).stem), _WHOLE_CODE.match(folder)
+    return next((match[1] for match in matches if match and is_known(match[1])), None)
 
 
 def names_only(path: Path, code: str, other: str) -> bool:

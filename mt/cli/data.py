@@ -3,7 +3,7 @@
 import json
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +17,9 @@ _REPETITIVE = 0.15  # from this fraction of near matches on, teaching them has p
 def data(
     config: o.ConfigArgument = None,
     out: Annotated[Path | None, option("Write the kept pairs here as TSV; - is stdout.", allow_dash=True)] = None,
+    dropped: Annotated[
+        Path | None, option("Write the dropped pairs and their reasons here, as TSV.", allow_dash=True)
+    ] = None,
     terms: Annotated[Path | None, option("Write a first glossary here, as TSV.")] = None,
     as_json: o.Json = False,
     source: o.Source = None,
@@ -24,6 +27,7 @@ def data(
     corpus: o.Corpus = None,
     source_lang: o.SourceLang = None,
     target_lang: o.TargetLang = None,
+    both_directions: o.BothDirections = False,
     source_column: o.SourceColumn = None,
     target_column: o.TargetColumn = None,
     encoding: o.Encoding = None,
@@ -32,45 +36,60 @@ def data(
     threads: o.UnusedThreads = None,
 ) -> None:
     """Show what training would see of a corpus, and what it would drop."""
-    settings = o.corpus_settings(locals(), "out", "terms", "as_json")
+    settings = o.corpus_settings(locals(), "out", "dropped", "terms", "as_json")
     from mt.config.loading import build_config
     from mt.corpus.splits import read_splits
-    from mt.corpus.summary import summarise
+    from mt.corpus.summary import dropped_rows, summarise
     from mt.errors import UserError
-    from mt.files import STANDARD_STREAM, output_stream, refuse_to_overwrite
+    from mt.files import STANDARD_STREAM, refuse_to_overwrite
     from mt.languages import UNKNOWN
     from mt.memory.mining import find_terms, repetitiveness
 
-    if terms and terms.is_file() and terms.stat().st_size:
-        raise UserError(f"{terms} exists, and someone may have worked on it.", "Give --terms another name.")
-    if terms and out and terms.resolve() == out.resolve():
-        raise UserError(f"--out and --terms both name {out}.", "Give each its own file.")
+    outputs = [path for path in (out, dropped, terms) if path]
+    for flag, path in (("--dropped", dropped), ("--terms", terms)):
+        if path and path.is_file() and path.stat().st_size:
+            raise UserError(f"{path} exists, and someone may have worked on it.", f"Give {flag} another name.")
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise UserError("two of --out, --dropped and --terms name the same file.", "Give each its own.")
     splits = read_splits(build_config(settings).data, hold_out=False)
     if out:
         refuse_to_overwrite(out, (path for each in splits.corpora for path in each.files))
-        with output_stream(out) as stream:
-            stream.writelines("\t".join(pair).encode() + b"\n" for pair in splits.train.texts(splits.train.rows()))
+        _write_table(out, splits.train.texts(splits.train.rows()))
+    if dropped:
+        _write_table(dropped, dropped_rows(splits.train))
     sample = list(splits.train.texts(splits.train.sample(_SAMPLE_PAIRS)))
     if terms:
         if len(splits.train.directions) > 1:
             raise UserError("a glossary is for one pair of languages.", "Give corpora of one direction.")
         (direction,) = splits.train.directions
         header = ("source", "target") if UNKNOWN in direction else direction
-        with output_stream(terms) as stream:
-            stream.writelines("\t".join(row).encode() + b"\n" for row in (header, *find_terms(sample)))
-    summary = summarise(splits.train)
+        _write_table(terms, [header, *find_terms(sample)])
+    summary = summarise(splits)
     if any(UNKNOWN in direction for direction in splits.train.directions):
         summary["warnings"].append(
             f"The files do not name their languages ({UNKNOWN}). Give --source-lang and --target-lang."
         )
     summary["near_matches"] = round(repetitiveness([source for source, _ in sample]), 3)
     text = json.dumps(summary, ensure_ascii=False) if as_json else "\n".join(_lines(summary))
-    print(text, file=sys.stderr if STANDARD_STREAM in (out, terms) else sys.stdout)
+    print(text, file=sys.stderr if STANDARD_STREAM in outputs else sys.stdout)
     for warning in summary["warnings"]:
         logging.getLogger(__name__).warning(warning)
 
 
+def _write_table(path: Path, rows: Iterable[Sequence[str]]) -> None:
+    from mt.files import output_stream
+
+    with output_stream(path) as stream:
+        stream.writelines("\t".join(row).encode(errors="replace") + b"\n" for row in rows)
+
+
 def _lines(summary: dict[str, Any]) -> Iterator[str]:
+    from mt.corpus.folders import describe_passed_over
+
+    if summary["passed_over"]:
+        yield f"files read: {summary['files']:,}; passed over: {describe_passed_over(summary['passed_over'].values())}"
+    if summary["split"]:
+        yield f"paragraphs split into sentences: {summary['split']:,}"
     directions = ", ".join("→".join(direction) for direction in summary["directions"])
     yield f"{directions}: read {summary['read']:,}, kept {summary['kept']:,}"
     for reason, count in summary["dropped"].items():

@@ -5,11 +5,14 @@ import os
 import signal
 import sys
 from importlib.metadata import version
+from inspect import getdoc
 from typing import Annotated, NoReturn
 
 import typer
 
 from mt.cli import data, evaluate, export, inspect, report, score, serve, tokenizer, train, translate
+from mt.cli.help import Command
+from mt.cli.options import with_corpora_spelled_out
 from mt.cli.terminal import show_log
 from mt.errors import ExplainedError, Failure, Stopped, UserError
 
@@ -19,7 +22,8 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 for command in (
     train.train,
@@ -33,7 +37,7 @@ for command in (
     inspect.inspect,
     serve.serve,
 ):
-    app.command()(command)
+    app.command(cls=Command, short_help=getdoc(command))(command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -60,7 +64,7 @@ def main() -> NoReturn:
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
     handler, message, code = show_log(), "", 0
     try:
-        app(prog_name="mt")
+        app(with_corpora_spelled_out(sys.argv[1:]), prog_name="mt")
     except SystemExit as ended:
         if not isinstance(ended.__context__, BrokenPipeError):  # typer has silenced that one, but exits with 1
             raise

@@ -12,15 +12,17 @@ def option(help: str, *names: str, panel: str | None = None, **more: Any) -> Any
 
 DATA, HARDWARE, SEARCH, SETTINGS, WORDING = "Data", "Hardware", "Search", "Settings", "Wording"
 
-Source = Annotated[list[Path] | None, option("Text with one sentence on each line.", panel=DATA)]
-Target = Annotated[list[Path] | None, option("Its translation, line for line.", panel=DATA)]
+Source = Annotated[list[Path] | None, option("One sentence on each line, or a catalogue.", panel=DATA)]
+Target = Annotated[list[Path] | None, option("Its translation, line for line or key for key.", panel=DATA)]
 Corpus = Annotated[
-    list[Path] | None, option("A TSV, CSV, xlsx, JSON Lines, TMX, XLIFF or PO file. Repeatable.", panel=DATA)
+    list[Path] | None,
+    option("TSV, CSV, xlsx, JSON Lines, TMX, XLIFF, PO or MO: files, a folder or a pattern.", panel=DATA),
 ]
 SourceLang = Annotated[str | None, option("The language to translate from, such as en.", panel=DATA, metavar="CODE")]
 TargetLang = Annotated[str | None, option("The language to translate into, such as zh-TW.", panel=DATA, metavar="CODE")]
 SourceColumn = Annotated[str | None, option("A table's source column: its heading, or its number from 1.", panel=DATA)]
 TargetColumn = Annotated[str | None, option("A table's target column.", panel=DATA)]
+BothDirections = Annotated[bool, option("Take each corpus both ways.", "--both-directions", panel=DATA)]
 Encoding = Annotated[str | None, option("The encoding of text that is not UTF-8, such as windows-1252.", panel=DATA)]
 
 Device = Annotated[str | None, option("auto, cpu, mps, cuda or cuda:N.", panel=HARDWARE)]
@@ -47,7 +49,8 @@ Glossaries = Annotated[
     list[Path] | None, option("Terms and their fixed translations. Repeatable.", "--glossary", panel=WORDING)
 ]
 Memories = Annotated[
-    list[Path] | None, option("A translation memory. Repeatable: the first wins.", "--memory", panel=WORDING)
+    list[Path] | None,
+    option("A translation memory: a file, folder or pattern. Repeatable: the first wins.", "--memory", panel=WORDING),
 ]
 InflectTerms = Annotated[bool, option("Let the model inflect a glossary's terms.", "--inflect-terms", panel=WORDING)]
 
@@ -65,4 +68,31 @@ def corpus_settings(arguments: dict[str, Any], *own: str) -> dict[str, Any]:
     from mt.config.shorthand import expand_shorthand
 
     flags = {name: value for name, value in arguments.items() if name not in ("config", "assignments", *own)}
-    return gather(arguments["config"], expand_shorthand(**flags), arguments["assignments"] or [])
+    given = {name: value for name, value in flags.items() if value is not False}  # a switch can only turn on
+    return gather(arguments["config"], expand_shorthand(**given), arguments["assignments"] or [])
+
+
+def with_corpora_spelled_out(arguments: list[str]) -> list[str]:
+    """`--corpus a.po b.po`, which a shell makes of `--corpus *.po`, as `--corpus a.po --corpus b.po`.
+
+    A word is one more corpus if it is a folder, or has a corpus's suffix or that of the first. Any other is the config.
+    """
+    spelled: list[str] = []
+    first = None
+    for word in arguments:
+        if spelled[-1:] == ["--corpus"] or word.startswith("--corpus="):
+            first = Path(word)
+        elif first and not word.startswith("-") and _is_another_corpus(Path(word), first):
+            spelled.append("--corpus")
+        else:
+            first = None
+        spelled.append(word)
+    return spelled
+
+
+def _is_another_corpus(path: Path, first: Path) -> bool:
+    from mt.corpus.readers import CORPUS_SUFFIXES
+    from mt.files import plain_name
+
+    suffix = plain_name(path).suffix.lower()
+    return path.is_dir() or (bool(suffix) and suffix in (*CORPUS_SUFFIXES, ".pot", plain_name(first).suffix.lower()))

@@ -1,6 +1,7 @@
 """`mt serve`"""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 
 from mt.cli import options as o
 from mt.cli.options import option
+from mt.errors import UserError, require_extra
 
 
 def serve(
@@ -16,6 +18,10 @@ def serve(
     port: Annotated[int, option("Default: 8000.", min=0, max=65535)] = 8000,
     max_characters: Annotated[int, option("A longer request gets 413. Default: 20000.", min=1)] = 20_000,
     max_queue: Annotated[int, option("With this many requests waiting, the next gets 503. Default: 256.", min=1)] = 256,
+    origins: Annotated[
+        list[str] | None,
+        option("Let pages at this origin call it, or at any with *. Repeatable.", "--allow-origin", metavar="URL"),
+    ] = None,
     glossaries: o.Glossaries = None,
     memories: o.Memories = None,
     inflect_terms: o.InflectTerms = False,
@@ -26,15 +32,14 @@ def serve(
     threads: o.Threads = None,
 ) -> None:
     """Serve LibreTranslate's HTTP interface. If MT_API_KEY is set, requests must carry that key."""
-    from mt.errors import require_extra
-
     require_extra("serve", "mt serve", "fastapi", "uvicorn", "python_multipart")
     from mt.config.loading import gather
     from mt.memory.resources import Resources
     from mt.server import serve as server
-    from mt.server.app import Limits
+    from mt.server.fields import Limits
     from mt.translator.translator import Translator
 
+    limits = Limits(max_characters, max_queue, os.environ.get("MT_API_KEY"), list(map(_origin, origins or ())))
     decoding = {"decoding.beam": beam, "decoding.inflect_terms": inflect_terms or None}
     settings = gather(config, {"device": device, "threads": threads, **decoding}, assignments or [])
     translators = [Translator.from_settings([model], settings) for model in models]
@@ -42,4 +47,12 @@ def serve(
     default_lang = min(offered) if len(offered) == 1 else None
     for translator in translators:
         translator.use(Resources(glossaries or (), memories or (), default_lang, len(offered) > 1))
-    server.serve(translators, host, port, Limits(max_characters, max_queue, os.environ.get("MT_API_KEY")))
+    server.serve(translators, host, port, limits)
+
+
+def _origin(given: str) -> str:
+    """As a browser sends it."""
+    origin = given.rstrip("/").lower()
+    if not re.fullmatch(r"\*|null|[a-z-]+://[^/?#*\s]+", origin):
+        raise UserError(f"{given} is no origin.", "Give the scheme and host alone, such as https://example.org.")
+    return re.sub(r"^(https://.*):443$|^(http://.*):80$", r"\1\2", origin)

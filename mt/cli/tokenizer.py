@@ -15,6 +15,7 @@ def tokenizer(
     corpus: o.Corpus = None,
     source_lang: o.SourceLang = None,
     target_lang: o.TargetLang = None,
+    both_directions: o.BothDirections = False,
     source_column: o.SourceColumn = None,
     target_column: o.TargetColumn = None,
     encoding: o.Encoding = None,

@@ -21,6 +21,7 @@ def train(
     corpus: o.Corpus = None,
     source_lang: o.SourceLang = None,
     target_lang: o.TargetLang = None,
+    both_directions: o.BothDirections = False,
     source_column: o.SourceColumn = None,
     target_column: o.TargetColumn = None,
     encoding: o.Encoding = None,
@@ -49,7 +50,7 @@ def train(
     gpus: Annotated[int | None, option("Train on this many GPUs of this machine.", panel=o.HARDWARE, min=1)] = None,
 ) -> None:
     """Train a translator. The same command again resumes."""
-    settings = o.corpus_settings(locals() | {"near_matches": near_matches or None}, "gpus")
+    settings = o.corpus_settings(locals(), "gpus")
     if gpus and "LOCAL_RANK" not in os.environ:
         _relaunch(gpus, settings.get("device", "cuda"))
     from mt.training.metrics_log import describe

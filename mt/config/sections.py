@@ -73,9 +73,9 @@ class Section(BaseModel):
 class CorpusConfig(Section):
     """One corpus: either `path`, or `source` and `target`. A bare file name stands for `path`."""
 
-    path: str | None = setting(None, "A TSV, CSV, xlsx, JSON Lines, TMX, XLIFF or PO file.")
-    source: str | None = setting(None, "A text file with one sentence on each line.")
-    target: str | None = setting(None, "Its translation, line for line.")
+    path: str | None = setting(None, "A TSV, CSV, xlsx, JSON Lines, TMX, XLIFF, PO or MO file, a folder or a pattern.")
+    source: str | None = setting(None, "A text file with one sentence on each line, or a catalogue of one language.")
+    target: str | None = setting(None, "Its translation, line for line or key for key.")
     source_lang: Language | None = setting(None, "Overrules `data.source_lang` for this corpus.")
     target_lang: Language | None = setting(None, "Overrules `data.target_lang` for this corpus.")
     source_column: str | None = setting(None, "Overrules `data.source_column`.")
@@ -106,8 +106,10 @@ class CleaningConfig(Section):
     duplicates: bool = setting(True, "Keep only the first of equal pairs.")
     copies: bool = setting(True, "Drop pairs whose target is their source.")
     script: bool = setting(True, "Drop pairs with a side wholly in a script that is rare on that side.")
-    overlap: bool = setting(True, "Drop pairs whose source is in the validation or test data.")
-    max_characters: Count | None = setting(1000, "Drop pairs with a longer side. `null` keeps them.")
+    overlap: bool = setting(True, "Drop pairs that share a text with the validation or test data.")
+    max_characters: Count | None = setting(
+        1000, "Split pairs with a longer side into sentences, or else drop them. `null` keeps them."
+    )
     max_ratio: Annotated[float, Field(gt=1)] | None = setting(
         3.0, "Drop pairs whose length ratio is this many times off the corpus's median. `null` keeps them."
     )
@@ -131,6 +133,7 @@ class DataConfig(Section):
     monolingual: Names = setting([], "Text in the target language, to be back-translated.")
     source_lang: Language | None = setting(None, "The language to translate from. Read from the files if unset.")
     target_lang: Language | None = setting(None, "The language to translate into. Read from the files if unset.")
+    both_directions: bool = setting(False, "Also train, validate and test on each corpus turned round.")
     source_column: str | None = setting(None, "A table's source column: its heading, or its number from 1.")
     target_column: str | None = setting(None, "A table's target column.")
     encoding: str = setting("utf-8", "The encoding of text files that have no byte-order mark.")
@@ -139,6 +142,9 @@ class DataConfig(Section):
     cache: Path | None = setting(None, "Where downloads and token ids are kept. Unset: `mt` in the user's cache.")
     temperature: Annotated[float, Field(ge=1)] = setting(
         2.0, "With several directions, each is sampled in proportion to its size to the power 1/temperature."
+    )
+    rules: Annotated[int, Field(ge=1, le=2)] = setting(
+        2, "The version of the rules that read and clean a corpus. A run stores it, and so resumes on the same pairs."
     )
     cleaning: CleaningConfig = CleaningConfig()
     normalization: NormalizationConfig = NormalizationConfig()

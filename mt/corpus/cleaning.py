@@ -1,7 +1,6 @@
 """Which pairs to drop. Each pair is reduced to a few numbers, and whole corpora are judged at once."""
 
 import unicodedata
-from collections.abc import Collection
 from functools import cache, reduce
 from hashlib import blake2b
 from operator import or_
@@ -13,9 +12,9 @@ from numpy.typing import NDArray
 from mt.config.sections import CleaningConfig
 
 KEPT = 0
-# A pair gets the first reason that applies. The first four come from the readers.
+# A pair gets the first reason that applies. Those of the first line come from the readers.
 REASONS = (
-    "kept", "obsolete", "fuzzy", "untranslated", "malformed",
+    "kept", "obsolete", "fuzzy", "untranslated", "malformed", "unreadable", "outside_table",
     "empty", "too_long", "copy", "wrong_script", "length_ratio", "duplicate", "overlap", "held_out",
 )  # fmt: skip
 
@@ -36,6 +35,7 @@ _SCRIPTS = (
     "GEORGIAN", "ARMENIAN", "ETHIOPIC", "CANADIAN", "CHEROKEE",
 )  # fmt: skip
 _COMMON_SCRIPT_FRACTION = 0.1
+_RIVAL_SCRIPT_FRACTION = 0.05  # below this, the other script is that of names and codes
 _PAIRS_FOR_STATISTICS = 30
 
 
@@ -68,41 +68,52 @@ def drop(facts: Facts, reason: str, where: NDArray[np.bool_]) -> None:
     facts["reason"][where & (facts["reason"] == KEPT)] = REASONS.index(reason)
 
 
-def clean(facts: Facts, config: CleaningConfig, evaluated_sources: Collection[str]) -> None:
-    """Give each pair that should be dropped its reason."""
+def clean(facts: Facts, config: CleaningConfig) -> None:
+    """Drop the pairs that their own lengths, scripts and hashes rule out."""
     if config.empty:
         drop(facts, "empty", (facts["source_length"] == 0) | (facts["target_length"] == 0))
     if config.max_characters:
         drop(facts, "too_long", np.maximum(facts["source_length"], facts["target_length"]) > config.max_characters)
     if config.copies:
         drop(facts, "copy", facts["source_hash"] == facts["target_hash"])
-    for part in np.unique(facts["part"]):
-        usual = (facts["part"] == part) & (facts["reason"] == KEPT)
-        if usual.sum() < _PAIRS_FOR_STATISTICS:
+    for rows in rows_by(facts["part"], facts["reason"] == KEPT):
+        if len(rows) < _PAIRS_FOR_STATISTICS:
             continue
-        if config.script:
-            for side in ("source_scripts", "target_scripts"):
-                drop(facts, "wrong_script", usual & _in_rare_script(facts[side], usual))
         if config.max_ratio:
-            drop(facts, "length_ratio", usual & (_disproportion(facts, usual) > config.max_ratio))
+            disproportion = _disproportion(facts["source_length"][rows], facts["target_length"][rows])
+            facts["reason"][rows[disproportion > config.max_ratio]] = REASONS.index("length_ratio")
+        for side in ("source_scripts", "target_scripts") if config.script else ():  # this reason comes first
+            facts["reason"][rows[_in_rare_script(facts[side][rows])]] = REASONS.index("wrong_script")
     if config.duplicates:
         drop(facts, "duplicate", _repeats(facts))
-    if config.overlap:
-        hashes = np.array([text_hash(source) for source in evaluated_sources], np.uint64)
-        drop(facts, "overlap", np.isin(facts["source_hash"], hashes))
 
 
-def _in_rare_script(scripts: NDArray[np.uint32], usual: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    kinds, counts = np.unique(scripts[usual], return_counts=True)
+def rows_by(column: NDArray[Any], among: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
+    """The rows that have each value of the column, in ascending order."""
+    rows = np.flatnonzero(among)
+    rows = rows[np.argsort(column[rows], kind="stable")]
+    return np.split(rows, np.flatnonzero(np.diff(column[rows])) + 1) if len(rows) else []
+
+
+def _in_rare_script(scripts: NDArray[np.uint32]) -> NDArray[np.bool_]:
+    kinds, counts = np.unique(scripts, return_counts=True)
     bits = (1 << place for place in range(len(_SCRIPTS) + 1))
     common = sum(bit for bit in bits if counts[kinds & bit > 0].sum() >= _COMMON_SCRIPT_FRACTION * counts.sum())
     return np.asarray((scripts != 0) & (scripts & common == 0))
 
 
-def _disproportion(facts: Facts, usual: NDArray[np.bool_]) -> NDArray[np.float32]:
+def rival_scripts(scripts: NDArray[np.uint32]) -> dict[str, int]:
+    """If a side is written now in one script and now in another: how many texts are wholly in each."""
+    wholly = {name: int((scripts == 1 << place).sum()) for place, name in enumerate(_SCRIPTS)}
+    least = max(2, _RIVAL_SCRIPT_FRACTION * len(scripts))
+    rivals = {name if name == "CJK" else name.title(): count for name, count in wholly.items() if count >= least}
+    return rivals if len(rivals) > 1 else {}
+
+
+def _disproportion(source_lengths: NDArray[np.uint32], target_lengths: NDArray[np.uint32]) -> NDArray[np.float32]:
     """How many times longer one side is than the other leads one to expect in this corpus."""
-    source, target = (facts[side].astype(np.float32) for side in ("source_length", "target_length"))
-    ratio = np.median((target[usual] + 1) / (source[usual] + 1))
+    source, target = source_lengths.astype(np.float32), target_lengths.astype(np.float32)
+    ratio = np.median((target + 1) / (source + 1))
     slack = 10 * min(1.0, float(ratio))  # a word or two, since short phrases differ freely
     off = (target + slack) / (source * ratio + slack)
     return np.asarray(np.maximum(off, 1 / off))
@@ -114,15 +125,3 @@ def _repeats(facts: Facts) -> NDArray[np.bool_]:
     repeats = np.ones(len(facts), bool)
     repeats[kept[np.unique(keys, return_index=True)[1]]] = False
     return repeats
-
-
-def hold_out(facts: Facts, candidates: NDArray[np.bool_], count: int) -> None:
-    """Set aside `count` pairs for validation, and drop all others with the same sources.
-
-    The sources with the smallest hashes are taken, so that runs with different seeds are compared on one set.
-    """
-    rows = np.flatnonzero(candidates & (facts["source_length"] > 0) & (facts["target_length"] > 0))
-    hashes, first = np.unique(facts["source_hash"][rows], return_index=True)
-    count = min(count, len(hashes) - 1)
-    facts["reason"][rows[first[:count]]] = REASONS.index("held_out")
-    drop(facts, "overlap", np.isin(facts["source_hash"], hashes[:count]))

@@ -1,62 +1,103 @@
 """Pairs from every kind of corpus. Each entry of a file is yielded, so that each is counted."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from mt import languages
+from mt.corpus.keyed_texts import catalogue_pairs, is_catalogue
 from mt.corpus.line_shifts import unequal_lengths
-from mt.corpus.pairs import Corpus, Pair
-from mt.errors import UserError
+from mt.corpus.pairs import Corpus, Pair, unread
+from mt.corpus.table_pairs import json_lines_pairs, table_pairs, workbook_pairs
+from mt.errors import OtherLanguages, UserError
 from mt.files import plain_name, read_lines
-from mt.formats import json_lines, po, tables, tmx, xliff, xml
-from mt.formats.columns import find_columns, from_header
+from mt.formats import gettext_catalogues, po, tables, tmx, xliff, xml
 from mt.formats.document import File
 from mt.formats.suffixes import FORMATS
-from mt.formats.tables import Row
 from mt.languages import UNKNOWN, Direction
 from mt.text.masking import as_tagged_text
 from mt.text.syntaxes.xliff import Xliff
 
 log = logging.getLogger(__name__)
 
+# What is taken from a folder. A .txt or .json file is too often something else, so it has to be named.
+CORPUS_SUFFIXES = {
+    ".tsv",
+    ".csv",
+    ".xlsx",
+    ".xlsm",
+    ".jsonl",
+    ".ndjson",
+    ".tmx",
+    ".po",
+    ".mo",
+    *FORMATS["xliff"].suffixes,
+}
 _TMX_SYNTAX = Xliff(preserves_space=True)
 
 
 def read_pairs(corpus: Corpus) -> Iterator[Pair]:
     pairs = _read(corpus)
     first = next(pairs, None)
-    if first is None:
+    if first is None and not corpus.is_one_of_many:
         raise UserError(f"{corpus.files[0]} is empty: it holds no sentence pairs.", "Check the file.")
-    return chain([first], pairs)
+    pairs = chain([first] if first else [], pairs)
+    return (pair.turned() for pair in pairs if not pair.skip) if corpus.turned else pairs
+
+
+def declared_target_lang(corpus: Corpus) -> str:
+    """The file's own code for the language that the corpus would have as its target. Raises `OtherLanguages`."""
+    (path,) = corpus.files
+    suffix = plain_name(path).suffix.lower()
+    if suffix in (".po", ".mo"):
+        declared = gettext_catalogues.declared_languages(path)
+    elif suffix in FORMATS["xliff"].suffixes:
+        declared = next((entry.languages for entry in xliff.read_entries(path)), (None, None))
+    else:  # a table or a TMX file may have many languages, and its reader chooses among them
+        first = next((pair for pair in _read(corpus) if not pair.skip), None)
+        if first and suffix != ".tmx" and not _names_languages(corpus):
+            return UNKNOWN
+        return first.target_lang if first else UNKNOWN
+    pair = Pair("", "", declared[0] or UNKNOWN, declared[1] or UNKNOWN, str(path), 0)
+    source_lang, target_lang = _oriented(pair._replace(source=pair.source_lang, target=pair.target_lang), corpus)[:2]
+    # Read backwards, a catalogue belongs to the corpus by the language of its translations.
+    return target_lang if target_lang != UNKNOWN or source_lang == pair.source_lang else corpus.target_lang or UNKNOWN
+
+
+def _names_languages(table: Corpus) -> bool:
+    try:
+        unasked = replace(table, source_lang=None, target_lang=None)
+        return next(pair for pair in _read(unasked) if not pair.skip).target_lang != UNKNOWN
+    except UserError:  # it has several to choose from
+        return True
 
 
 def _read(corpus: Corpus) -> Iterator[Pair]:
     if len(corpus.files) == 2:
-        return _aligned(corpus)
+        are_catalogues = any(map(is_catalogue, corpus.files)) and not corpus.first_rules
+        return catalogue_pairs(corpus) if are_catalogues else _aligned(corpus)
     path = corpus.files[0]
     match plain_name(path).suffix.lower():
         case ".csv":
-            return _table(tables.read_csv(path, corpus.encoding), corpus, str(path))
+            return table_pairs(tables.read_csv(path, corpus.encoding), corpus, str(path))
         case ".xlsx" | ".xlsm":
-            return _workbook(path, corpus)
+            return workbook_pairs(path, corpus)
         case ".jsonl" | ".ndjson" | ".json":
-            return _json_lines(path, corpus)
+            return json_lines_pairs(path, corpus)
         case ".tmx":
             return _tmx(path, corpus)
         case suffix if suffix in FORMATS["xliff"].suffixes:
             return _xliff(path, corpus)
-        case suffix if suffix in FORMATS["po"].suffixes:
-            return _po(path, corpus)
-        case ".mo":
-            raise UserError(f"{path} is a compiled catalogue.", "Turn it into a PO file with gettext's msgunfmt.")
+        case ".po" | ".pot" | ".mo":
+            return _gettext(path, corpus)
         case ".xls" | ".ods" | ".numbers" | ".docx" | ".pdf" | ".zip" | ".parquet" | ".sdltm" | ".srt" | ".xml":
             raise UserError(
                 f"{path}: this kind of file is not read as a corpus.", "Export it as TMX, xlsx, CSV or TSV."
             )
         case _:
-            return _table(tables.read_tsv(path, corpus.encoding), corpus, str(path))
+            return table_pairs(tables.read_tsv(path, corpus.encoding), corpus, str(path))
 
 
 def _aligned(corpus: Corpus) -> Iterator[Pair]:
@@ -79,59 +120,6 @@ def _aligned(corpus: Corpus) -> Iterator[Pair]:
             raise unequal_lengths(source_path, target_path, corpus.encoding)
 
 
-def _filled(rows: Iterable[Row]) -> Iterator[Row]:
-    return (row for row in rows if any(map(str.strip, row.cells)))
-
-
-def _table(rows: Iterable[Row], corpus: Corpus, name: str) -> Iterator[Pair]:
-    rows = _filled(rows)
-    head = list(islice(rows, 200))
-    if not head:
-        return
-    source, target, source_lang, target_lang, header, width = find_columns(head, corpus, name)
-    for line, cells in chain(head, rows):
-        if header and (line <= header.line or cells == header.cells):
-            continue
-        # A cell beyond the table's width means that a delimiter stood in the text, and the columns are off.
-        skip = "malformed" if any(map(str.strip, cells[width:])) else ""
-        cells = cells + [""] * (width - len(cells))
-        yield Pair(cells[source], cells[target], source_lang, target_lang, name, line, skip)
-
-
-def _workbook(path: Path, corpus: Corpus) -> Iterator[Pair]:
-    """Every sheet whose header names the columns or, if none does, the only sheet with two columns."""
-    headed, others = False, []
-    for title, sheet in tables.read_xlsx(path):
-        name, rows = f"{path} [{title}]", _filled(sheet)
-        head = list(islice(rows, 10))
-        if any(from_header(row, corpus, name) for row in head):
-            headed = True
-            yield from _table(chain(head, rows), corpus, name)
-        elif any(sum(map(bool, row.cells)) > 1 for row in head):
-            others.append((name, chain(head, rows)))
-    if not headed and len(others) > 1:
-        raise UserError(f"{path} has several sheets, and none has a header that names the languages.", "Add one.")
-    if not headed and others:
-        yield from _table(others[0][1], corpus, others[0][0])
-
-
-def _json_lines(path: Path, corpus: Corpus) -> Iterator[Pair]:
-    records = json_lines.read_records(path, corpus.encoding)
-    head = list(islice(records, 200))
-    if not head:
-        return
-    keys = list(dict.fromkeys(key for _, record in head for key in record))
-    columns = from_header(Row(head[0][0], keys), corpus, str(path))
-    if columns is None:
-        raise UserError(
-            f"{path}: cannot tell source and target among the fields {', '.join(keys)}.",
-            "Name them with $data.source_column and $data.target_column.",
-        )
-    for line, record in chain(head, records):
-        source, target = record.get(keys[columns.source], ""), record.get(keys[columns.target], "")
-        yield Pair(source, target, columns.source_lang, columns.target_lang, str(path), line)
-
-
 def _tmx(path: Path, corpus: Corpus) -> Iterator[Pair]:
     units = tmx.read_units(path)
     head = list(islice(units, 1000))
@@ -140,7 +128,10 @@ def _tmx(path: Path, corpus: Corpus) -> Iterator[Pair]:
     source_lang, target_lang = _tmx_languages(path, head, corpus)
     offered: dict[str, None] = {}
     found = False
-    for line, texts, contents, _ in chain(head, units):
+    for line, texts, contents, _, is_unreadable in chain(head, units):
+        if is_unreadable:
+            yield unread("unreadable", str(path), line)
+            continue
         offered |= dict.fromkeys(texts)
         source, target = (_tmx_variant(path, line, texts, code) for code in (source_lang, target_lang))
         if source and source == target:  # one variant of a language cannot serve both sides
@@ -156,7 +147,7 @@ def _tmx(path: Path, corpus: Corpus) -> Iterator[Pair]:
             pair = _with_codes(pair, _TMX_SYNTAX, contents[source], contents[target])
         yield pair
     if not found:
-        raise UserError(
+        raise OtherLanguages(
             f"{path} has no unit in both {source_lang} and {target_lang}. Its languages are {', '.join(offered)}.",
             "Choose two with $data.source_lang and $data.target_lang.",
         )
@@ -192,21 +183,16 @@ def _tmx_variant(path: Path, line: int, texts: dict[str, str], wanted: str) -> s
 def _oriented(pair: Pair, corpus: Corpus) -> Pair:
     """A pair in the direction asked for, from a file that declares its own."""
     wanted = corpus.source_lang, corpus.target_lang
-    turned = pair._replace(
-        source=pair.target,
-        target=pair.source,
-        source_lang=pair.target_lang,
-        target_lang=pair.source_lang,
-        tagged=pair.tagged and (pair.tagged[1], pair.tagged[0]),
-    )
-    for option in (pair, turned):
+    # Sources of no declared language are English by convention, unless the file is asked for by its other language.
+    may_turn = pair.source_lang != UNKNOWN or corpus.source_lang or languages.compatible(wanted[1] or "", "en")
+    for option in (pair, pair.turned()) if may_turn else (pair,):
         declared = option.source_lang, option.target_lang
         if all(not a or b == UNKNOWN or languages.compatible(a, b) for a, b in zip(wanted, declared, strict=True)):
             return option._replace(source_lang=wanted[0] or declared[0], target_lang=wanted[1] or declared[1])
-    raise UserError(
+    raise OtherLanguages(
         f"{pair.file} translates {pair.source_lang} into {pair.target_lang}, "
         f"not {wanted[0] or 'anything'} into {wanted[1] or 'anything'}.",
-        "Correct $data.source_lang and $data.target_lang.",
+        "Correct $data.source_lang and $data.target_lang. In a folder or a quoted pattern, such files are passed over.",
     )
 
 
@@ -216,6 +202,9 @@ def _with_codes(pair: Pair, syntax: Xliff, source: str, target: str) -> Pair:
 
 def _xliff(path: Path, corpus: Corpus) -> Iterator[Pair]:
     for entry in xliff.read_entries(path):
+        if xml.is_unreadable(entry.unit):
+            yield unread("unreadable", str(path), entry.unit.sourceline)
+            continue
         source, target = xml.plain_text(entry.source), xml.plain_text(entry.target)
         skip = "untranslated" if not entry.translatable or not target.strip() else "fuzzy" if entry.fuzzy else ""
         source_lang, target_lang = (code or UNKNOWN for code in entry.languages)
@@ -226,8 +215,9 @@ def _xliff(path: Path, corpus: Corpus) -> Iterator[Pair]:
         yield _oriented(pair, corpus)
 
 
-def _po(path: Path, corpus: Corpus) -> Iterator[Pair]:
-    catalogue = po.PoDocument(File.read(path, corpus.encoding), Direction(UNKNOWN, corpus.target_lang or UNKNOWN))
+def _gettext(path: Path, corpus: Corpus) -> Iterator[Pair]:
+    direction = Direction(UNKNOWN, corpus.target_lang or UNKNOWN)
+    catalogue, bad_lines = gettext_catalogues.read_catalogue(File.read(path, corpus.encoding), direction)
     source_lang, target_lang = (code or UNKNOWN for code in catalogue.declared_languages()[0])
     if source_lang == target_lang == UNKNOWN and corpus.target_lang and languages.compatible(corpus.target_lang, "en"):
         source_lang = "en"  # by gettext's convention
@@ -237,10 +227,11 @@ def _po(path: Path, corpus: Corpus) -> Iterator[Pair]:
         skip = (
             "obsolete" if entry.obsolete else "fuzzy" if entry.fuzzy else "" if entry.translated() else "untranslated"
         )
-        if corpus.all_plural_forms and entry.msgid_plural and not skip:
+        if corpus.all_plural_forms and entry.msgid_plural and skip != "obsolete":
             forms = [(unit.source, unit.target, unit.form) for unit in catalogue.units_of(entry)]
         else:
             forms = [(source, target, None) for source, target in po.translations(entry)[: 1 if skip else None]]
         for source, target, form in forms:
             pair = Pair(source, target, source_lang, target_lang, str(path), entry.linenum, skip)
             yield _oriented(pair._replace(context=entry.msgctxt or "", form=form), corpus)
+    yield from (unread("unreadable", str(path), line) for line in bad_lines)

@@ -1,14 +1,19 @@
 """The training, validation and test pairs of a run."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from mt.cache import cache_folder, cached
-from mt.config.sections import DataConfig
-from mt.corpus.cleaned import CleanedCorpus, read_references, training_corpora, write_cleaned
+from mt.config.sections import CorpusConfig, DataConfig
+from mt.corpus.cleaned import CleanedCorpus
+from mt.corpus.locating import locate
 from mt.corpus.pairs import Corpus, Pair
+from mt.corpus.preparing import write_cleaned
+from mt.corpus.readers import read_pairs
 from mt.errors import UserError
 from mt.files import digest
+from mt.text.normalization import tidy
 
 
 @dataclass(frozen=True)
@@ -18,27 +23,44 @@ class Splits:
     test: list[Pair]
     corpora: list[Corpus]  # what `train` was read from
     digests: list[str]  # of their files, in order
+    passed_over: dict[Path, str]  # the other files of their folders, each with its reason
 
 
 def read_splits(data: DataConfig, hold_out: bool) -> Splits:
     """With `hold_out`, validation pairs are taken from the training data if none are given."""
-    corpora = training_corpora(data)
+    if not data.train:
+        raise UserError("no training data.", "Give $source and $target, or $corpus, or $data.train in a config.")
+    corpora, passed_over = locate(data.train, data)
+    if data.both_directions:  # but machine-made text must not become a target
+        corpora += [replace(corpus, turned=True) for corpus in corpora if not corpus.synthetic]
     digests = [digest(path) for corpus in corpora for path in corpus.files]
-    valid, test = read_references(data.valid, data), read_references(data.test, data)
+    valid, test = _read_references(data.valid, data), _read_references(data.test, data)
     hold_out = hold_out and not valid
     key = [
         digests,
         [asdict(corpus) | {"weight": None} for corpus in corpora],
-        [pair.source for pair in valid + test],
+        [pair[:4] for pair in valid + test],
         hold_out,
-        data.model_dump(include={"cleaning", "normalization"}),
+        data.model_dump(include={"cleaning", "normalization", "rules"}),
     ]
 
     def clean(folder: Path) -> None:
         write_cleaned(folder, corpora, valid + test, data, hold_out)
 
     train = CleanedCorpus(cached(cache_folder(data.cache) / "corpora", key, clean))
-    return Splits(train, valid or list(train.pairs(train.rows("held_out"))), test, corpora, digests)
+    return Splits(train, valid or list(train.pairs(train.rows("held_out"))), test, corpora, digests, passed_over)
+
+
+def _read_references(given: Sequence[CorpusConfig], data: DataConfig) -> list[Pair]:
+    """Validation or test pairs. They are not cleaned, but both sides must have text."""
+    found = []
+    for each in given:
+        read = (pair for corpus in locate([each], data).corpora for pair in read_pairs(corpus))
+        pairs = [pair for pair in read if not pair.skip and tidy(pair.source) and tidy(pair.target)]
+        if not pairs:
+            raise UserError(f"{each.path or each.source} has no pair with text on both sides.", "Check the file.")
+        found += pairs
+    return found + [pair.turned() for pair in found if data.both_directions]
 
 
 def training_splits(data: DataConfig) -> Splits:

@@ -9,21 +9,18 @@ from typing import Any
 import numpy as np
 
 from mt.corpus.cleaned import CleanedCorpus
-from mt.corpus.cleaning import REASONS
+from mt.corpus.cleaning import KEPT, REASONS
+from mt.corpus.splits import Splits
+from mt.text.normalization import tidy
 
 _EXAMPLES = 3
 _SAMPLE = 50_000
 _LOOK_ALIKES = ("'’‘´`ʼꞌ′", "şș", "ţț", "يی", "كک")
 
 
-def summarise(corpus: CleanedCorpus) -> dict[str, Any]:
+def summarise(splits: Splits) -> dict[str, Any]:
+    corpus = splits.train
     dropped = {reason: count for reason, count in corpus.counts.items() if reason != "kept"}
-    shown = np.sort(np.concatenate([np.zeros(0, np.intp), *(corpus.rows(reason)[:_EXAMPLES] for reason in dropped)]))
-    examples: dict[str, list[dict[str, Any]]] = {reason: [] for reason in dropped}
-    for code, pair in zip(corpus.facts["reason"][shown], corpus.pairs(shown), strict=True):
-        examples[REASONS[code]].append(
-            {"file": pair.file, "line": pair.line, "source": pair.source[:200], "target": pair.target[:200]}
-        )
     kept, sample = corpus.rows(), list(corpus.texts(corpus.sample(_SAMPLE)))
     lengths, hints = {}, []
     for side, name in enumerate(("source", "target") if len(kept) else ()):
@@ -34,11 +31,29 @@ def summarise(corpus: CleanedCorpus) -> dict[str, Any]:
         "read": len(corpus.facts),
         "kept": len(kept),
         "dropped": dropped,
+        "split": corpus.paragraphs,
+        "files": len({path for each in splits.corpora for path in each.files}),
+        "passed_over": {str(path): reason for path, reason in splits.passed_over.items()},
         "directions": [list(direction) for direction in corpus.directions],
-        "examples": examples,
+        "examples": {reason: _examples(corpus, reason) for reason in dropped},
         "characters": lengths,
         "warnings": corpus.warnings + hints,
     }
+
+
+def _examples(corpus: CleanedCorpus, reason: str) -> list[dict[str, Any]]:
+    return [
+        {"file": pair.file, "line": pair.line, "source": pair.source[:200], "target": pair.target[:200]}
+        for pair in corpus.pairs(corpus.rows(reason)[:_EXAMPLES])
+    ]
+
+
+def dropped_rows(corpus: CleanedCorpus) -> Iterator[tuple[str, ...]]:
+    """A table with a header, which is a corpus again once someone has mended it."""
+    yield "source", "target", "reason", "file", "line"
+    rows = np.flatnonzero(corpus.facts["reason"] != KEPT)
+    for reason, pair in zip(corpus.facts["reason"][rows], corpus.pairs(rows), strict=True):
+        yield pair.source, pair.target, REASONS[reason], tidy(pair.file), str(pair.line)
 
 
 def _spelling_hints(texts: Sequence[str]) -> Iterator[str]:

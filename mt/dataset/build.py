@@ -72,7 +72,8 @@ def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: 
     ]
     store = _cached_store(corpus, tokenizer, encoders, config)
     _report_too_long(corpus, store, config.model.max_length)
-    metadata = _metadata(list(dict.fromkeys(inherited + directions)), store, config, parent)
+    ratio = _length_ratio(store, directions)
+    metadata = _metadata(list(dict.fromkeys(inherited + directions)), ratio, store, config, parent)
     markup, terms = (fraction for _, fraction in _extras(config, tokenizer))
     metadata = revise(metadata, {"reads_terms": terms > 0, "reads_matches": config.training.near_matches})
     if config.training.near_matches:
@@ -165,10 +166,17 @@ def _weights(splits: Splits, store: Store, extra_fractions: Sequence[float], tem
     return real + extra
 
 
-def _metadata(directions: list[Direction], store: Store, config: Config, parent: ModelMetadata | None) -> ModelMetadata:
-    source_tokens = np.bincount(store.parts, store.source.lengths)
-    target_tokens = np.bincount(store.parts, store.target.lengths)
-    ratio = float((target_tokens / np.maximum(source_tokens, 1)).max())
+def _length_ratio(store: Store, directions: list[Direction]) -> float:
+    """The largest of any direction and kind of pair. `directions` has each part's, since one part may be tiny."""
+    kinds, parts = np.divmod(store.parts, len(directions))
+    groups = kinds * len(directions) + np.array([directions.index(each) for each in directions], np.int32)[parts]
+    source_tokens, target_tokens = (np.bincount(groups, side.lengths) for side in (store.source, store.target))
+    return float((target_tokens / np.maximum(source_tokens, 1)).max())
+
+
+def _metadata(
+    directions: list[Direction], ratio: float, store: Store, config: Config, parent: ModelMetadata | None
+) -> ModelMetadata:
     longest_seen = max(parent.longest_source if parent else 24, 1.25 * float(np.quantile(store.source.lengths, 0.999)))
     longest_whose_translation_fits = (config.model.max_length - 2) / max(1.0, 1.3 * ratio)
     return ModelMetadata(

@@ -7,7 +7,8 @@ from typing import Any
 
 from mt.errors import UserError
 from mt.evaluation.gates import judge
-from mt.evaluation.inputs import Inputs, Text, gather_inputs
+from mt.evaluation.inputs import Inputs, gather_inputs
+from mt.evaluation.reading import Text
 from mt.evaluation.scores import looks_tokenised, score_systems
 
 

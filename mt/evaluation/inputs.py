@@ -6,22 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mt import languages
 from mt.config.loading import revise
 from mt.config.sections import EvaluationConfig
 from mt.errors import UserError
-from mt.files import read_lines
+from mt.evaluation.reading import Named, Reader, Text
 from mt.interop.opening import open_model
 from mt.metrics import pick_tokenizer, require_tokenizer
 from mt.model_folder import ModelFolder
-
-Text = str | os.PathLike[str] | Sequence[str]
-"""A file, or its lines."""
-
-
-class Named(NamedTuple):
-    name: str
-    lines: list[str]
 
 
 class _Model(NamedTuple):
@@ -48,12 +39,6 @@ def _several(texts: Text | Sequence[Text] | None) -> Sequence[Text]:
     return texts
 
 
-def _read(text: Text, fallback_name: str, encoding: str) -> Named:
-    if isinstance(text, str | os.PathLike):
-        return Named(os.fspath(text), list(read_lines(Path(text), encoding)))
-    return Named(fallback_name, list(text))
-
-
 def gather_inputs(
     hyp: Text | Sequence[Text] | None,
     ref: Text | Sequence[Text],
@@ -70,14 +55,14 @@ def gather_inputs(
 
     The models translate with the glossaries and memories.
     """
-    references = [_read(each, f"reference {number}", encoding) for number, each in enumerate(_several(ref), 1)]
-    sources = None if source is None else _read(source, "the source", encoding)
-    if not references or not (_several(hyp) or models):
+    if not _several(ref) or not (_several(hyp) or models):
         raise UserError("nothing to score.", "Give $ref, and either $hyp or both $model and $source.")
-    baselines = [] if baseline is None else [_model_or_text(baseline, encoding)]
-    outputs = [
-        _read(each, f"system {number}", encoding) for number, each in enumerate(_several(hyp), len(baselines) + 1)
-    ]
+    first, *others = _several(ref)
+    reader = Reader(first, encoding, target_lang)
+    references = [reader.reference, *(reader.read(each, f"reference {n}") for n, each in enumerate(others, 2))]
+    sources = reader.own_sources() if source is None else reader.read(source, "the source", as_source=True)
+    baselines = [] if baseline is None else [_model_or_text(baseline, reader)]
+    outputs = [reader.read(each, f"system {number}") for number, each in enumerate(_several(hyp), len(baselines) + 1)]
     entries: list[Named | _Model] = [*baselines, *outputs, *(_Model(path, open_model(path)) for path in models)]
     models_metadata = [entry.folder.metadata for entry in entries if isinstance(entry, _Model)]
     if models_metadata and sources is None:
@@ -85,14 +70,14 @@ def gather_inputs(
     if (glossaries or memories) and not models_metadata:
         raise UserError("only a model translates with a glossary or a memory.", "Give one with $model.")
     warnings = _check_lines(references, [each for each in (sources, *entries) if isinstance(each, Named)])
+    warnings += reader.warnings
 
     stored = models_metadata[-1].evaluation if models_metadata else EvaluationConfig()
     config = revise(stored, settings.get("evaluation", {}))
-    suffix = languages.from_suffix(Path(references[0].name))
     if models_metadata and not target_lang:
         offered = models_metadata[-1].target_langs
-        target_lang = offered[0] if len(offered) == 1 else suffix
-    tokenizer = config.tokenize or pick_tokenizer(target_lang or suffix, references[0].lines)
+        target_lang = offered[0] if len(offered) == 1 else reader.target_lang
+    tokenizer = config.tokenize or pick_tokenizer(target_lang or reader.target_lang, references[0].lines)
     require_tokenizer(tokenizer)
 
     lines = sources.lines if sources else None
@@ -107,10 +92,10 @@ def gather_inputs(
     return Inputs(systems, [each.lines for each in references], lines, bool(baselines), config, tokenizer, warnings)
 
 
-def _model_or_text(given: Text, encoding: str) -> Named | _Model:
+def _model_or_text(given: Text, reader: Reader) -> Named | _Model:
     if isinstance(given, str | os.PathLike) and Path(given).is_dir():
         return _Model(Path(given), open_model(given))
-    return _read(given, "system 1", encoding)
+    return reader.read(given, "system 1")
 
 
 def _overlap_warnings(model: _Model, sources: Sequence[str]) -> list[str]:

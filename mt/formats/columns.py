@@ -6,7 +6,7 @@ from os.path import commonprefix
 from typing import NamedTuple, Protocol
 
 from mt import languages
-from mt.errors import UserError
+from mt.errors import OtherLanguages, UserError
 from mt.formats.tables import Row
 
 _ROLES = (
@@ -39,7 +39,7 @@ class Columns(NamedTuple):
     width: int
 
 
-def find_columns(head: Sequence[Row], wanted: Wanted, name: str) -> Columns:
+def find_columns(head: Sequence[Row], wanted: Wanted, name: str, any_row_may_head: bool = False) -> Columns:
     """`head` is the table's first rows that are not blank."""
     wide = [row for row in head if sum(bool(cell.strip()) for cell in row.cells) > 1]
     if not wide:
@@ -48,13 +48,28 @@ def find_columns(head: Sequence[Row], wanted: Wanted, name: str) -> Columns:
             "Separate source and target with a tab, or give two aligned files with $source and $target.",
         )
     for row in wide[:_ROWS_THAT_MAY_BE_HEADERS]:
-        if columns := from_header(row, wanted, name):
+        columns = from_header(row, wanted, name)
+        if columns and (any_row_may_head or not _is_among_entries(columns, row, wide)):
             return columns
     _refuse_header_of_other_languages(wide[0], wanted, name)
     width = Counter(len(row.cells) for row in wide).most_common(1)[0][0]
     source, target = _without_header([row for row in wide if len(row.cells) == width], wanted, name)
     fallback = languages.UNKNOWN
     return Columns(source, target, wanted.source_lang or fallback, wanted.target_lang or fallback, None, width)
+
+
+def _is_among_entries(columns: Columns, row: Row, wide: Sequence[Row]) -> bool:
+    """Whether a row that names two languages is itself an entry, as in a dictionary: those above are just like it."""
+    above = [each for each in wide if each.line < row.line]
+    if not above or above[-1].line < row.line - 1 or (columns.source, columns.target) != (0, 1):
+        return False
+    are_names = all(len(cell.strip()) > 3 or not cell.strip().isascii() for cell in row.cells[:2])  # and not codes
+    are_roles = row.cells[0].strip().casefold() in _ROLES[0] and len(above) == 1
+    return (
+        are_names
+        and not are_roles
+        and all(len(each.cells) == len(row.cells) and not each.cells[0].rstrip().endswith(":") for each in above)
+    )
 
 
 def _labels(row: Row, wanted: Wanted) -> list[str | None]:
@@ -120,7 +135,7 @@ def _refuse_header_of_other_languages(row: Row, wanted: Wanted, name: str) -> No
     codes = [code for code in (wanted.source_lang, wanted.target_lang) if code]
     missing = [code for code in codes if not languages.best_matches(code, offered)]
     if missing and (len(set(offered)) > 1 or len(missing) < len(codes)):
-        raise UserError(
+        raise OtherLanguages(
             f"{name}, line {row.line}: no column is headed {' or '.join(missing)}. "
             f"The headings are: {', '.join(filter(None, row.cells))}.",
             f"Correct $data.source_lang and $data.target_lang. Or: {_ADVICE}",

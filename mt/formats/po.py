@@ -12,13 +12,12 @@ from pathlib import Path
 from typing import Any, Self
 
 import polib
-from babel.core import UnknownLocaleError
-from babel.messages.plurals import get_plural
 
 from mt import languages
 from mt.errors import UserError
 from mt.formats.document import Document, File, Filling, Unit
 from mt.formats.notes import NOTE, is_note_for, note_for
+from mt.formats.plural_forms import usual_plural_forms
 from mt.languages import Direction
 from mt.text.plurals import singular_serves
 
@@ -32,25 +31,27 @@ _EMPTY_ID = re.compile(r'\s*msgid\s+""\s*')
 _PLURAL_FORMS = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
 _BYTE_ESCAPES = re.compile(r"\\\\|(?:\\[0-3]?[0-7]{1,2}|\\x[0-9A-Fa-f]{1,2}|\\a)+")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_CHARSET_FIELD = re.compile(rb"Content-Type:[ -~]*? charset=[\w:.-]+")
+
+
+class BadSyntax(UserError):
+    """Not PO syntax."""
 
 
 class PoDocument(Document):
     bilingual = has_notes = has_access_keys = True
 
     def __init__(self, file: File, direction: Direction) -> None:
-        if file.encoding == "utf-8":  # the header's charset serves unless another is asked for
-            declared = polib.detect_encoding(file.content[: 1 << 16].decode("ascii", "ignore").replace("\0", ""))
-            file = File(file.path, file.content, declared)
+        file = in_declared_encoding(file)
         super().__init__(file, direction)
-        parsed = _parse(file)
+        parsed = parse(file)
         self.header: dict[str, str] = dict(parsed.metadata)
         self.entries: list[Any] = list(parsed)  # polib's, in the file's order
         self._current = [entry for entry in self.entries if not entry.obsolete]
         self._new_header = self.header
 
     def declared_languages(self) -> list[tuple[str | None, str | None]]:
-        source_lang = self.header.get("X-Source-Language") or None
-        return [("en" if source_lang == "C" else source_lang, self.header.get("Language") or None)]  # C is English
+        return [languages_in(self.header)]
 
     def prepared(self, earlier: Self | None) -> Self:
         """The header is the earlier output's, which a translator may have filled in."""
@@ -184,7 +185,15 @@ def _characters(escapes: re.Match[str], encoding: str) -> str:
     return str(polib.escape(bytes(numbers).decode(encoding, "replace")))
 
 
-def _parse(file: File) -> Any:
+def in_declared_encoding(file: File) -> File:
+    """The header's charset serves unless another is asked for."""
+    if file.encoding != "utf-8":
+        return file
+    header = _CHARSET_FIELD.search(file.content.replace(b"\0", b""))
+    return File(file.path, file.content, polib.detect_encoding(header[0].decode()) if header else "utf-8")
+
+
+def parse(file: File) -> Any:
     # Given text instead of a file, polib would also break lines at U+2028 and its like.
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "copy.po")
@@ -194,7 +203,12 @@ def _parse(file: File) -> Any:
         except (OSError, ValueError) as error:
             line = re.search(r"\(line (\d+)\)(: .*)?", str(error))  # polib tells the line only in its words
             where, cause = (f", line {line[1]}", line[2] or "") if line else ("", "")
-            raise UserError(f"{file.path}{where}: not valid PO syntax{cause}.", "Correct it there.") from None
+            raise BadSyntax(f"{file.path}{where}: not valid PO syntax{cause}.", "Correct it there.") from None
+
+
+def languages_in(header: Mapping[str, str]) -> tuple[str | None, str | None]:
+    source_lang = header.get("X-Source-Language") or None
+    return "en" if source_lang == "C" else source_lang, header.get("Language") or None  # C is English
 
 
 def translations(entry: Any) -> list[tuple[str, str]]:
@@ -209,10 +223,7 @@ def translations(entry: Any) -> list[tuple[str, str]]:
 
 def _plural_rule(header: Mapping[str, str], language: str) -> tuple[str, list[list[int]]]:
     """The header's rule or else the language's, and the numbers below 200 that take each form."""
-    try:
-        usual = get_plural(languages.parse(language).language).plural_forms
-    except (UnknownLocaleError, ValueError):
-        usual = get_plural("en").plural_forms
+    usual = usual_plural_forms(language)
     for rule in (header.get("Plural-Forms", ""), usual):
         try:
             if match := _PLURAL_FORMS.search(rule):

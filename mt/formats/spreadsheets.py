@@ -106,7 +106,7 @@ class _Table(Document):
                         f"{self.file.path}, line {line}: more cells than headings, so the columns may be off.",
                         "Give each column a heading. In a CSV file, put a text that holds the delimiter in quotes.",
                     )
-                cells = [*cells, *[""] * (1 + max(header.source, header.target) - len(cells))]
+                cells = [*cells, *[""] * (1 + max(header.source, header.target, header.key or 0) - len(cells))]
                 source, target = cells[header.source], cells[header.target]
                 if source.strip():
                     name, cell = "" if header.key is None else cells[header.key], Cell(title, line, header.target)
@@ -209,7 +209,7 @@ class XlsxDocument(_Table):
 
     def _read_sheets(self) -> dict[str, list[Row]]:
         sheets = tables.xlsx_sheets(BytesIO(self.file.content), self.file.path)
-        return {title: list(rows) for title, rows in sheets}
+        return {title: list(rows) for title, rows, is_hidden in sheets if not is_hidden}
 
     def remarks(self) -> set[str]:
         """With the comments, pictures and hidden sheets, each by its checksum."""

@@ -59,13 +59,19 @@ def find_delimiter(head: list[str]) -> str:
     return max(_DELIMITERS, key=regular_rows)
 
 
-def read_xlsx(path: Path) -> Iterator[tuple[str, Iterable[Row]]]:
+class Sheet(NamedTuple):
+    title: str
+    rows: Iterable[Row]
+    is_hidden: bool
+
+
+def read_xlsx(path: Path) -> Iterator[Sheet]:
     with open_bytes(path) as stream:
         return xlsx_sheets(BytesIO(stream.read(MAX_WORKBOOK_BYTES + 1)), path)
 
 
-def xlsx_sheets(content: BytesIO, path: Path) -> Iterator[tuple[str, Iterable[Row]]]:
-    """The name and rows of each visible sheet. A formula gives its stored result."""
+def xlsx_sheets(content: BytesIO, path: Path) -> Iterator[Sheet]:
+    """A formula gives its stored result."""
     import openpyxl
 
     try:
@@ -76,9 +82,8 @@ def xlsx_sheets(content: BytesIO, path: Path) -> Iterator[tuple[str, Iterable[Ro
     except (zipfile.BadZipFile, KeyError, OSError, SyntaxError) as error:
         raise UserError(f"{path} is not an xlsx workbook ({error}).", "Save it again as xlsx or CSV.") from None
     for sheet in workbook.worksheets:
-        if sheet.sheet_state == "visible":
-            sheet.reset_dimensions()  # some programs store a wrong size, which would cut rows off
-            yield sheet.title, _sheet_rows(path, sheet.iter_rows(values_only=True))
+        sheet.reset_dimensions()  # some programs store a wrong size, which would cut rows off
+        yield Sheet(sheet.title, _sheet_rows(path, sheet.iter_rows(values_only=True)), sheet.sheet_state != "visible")
 
 
 def _sheet_rows(path: Path, rows: Iterable[tuple[object, ...]]) -> Iterator[Row]:

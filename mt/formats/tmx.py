@@ -12,6 +12,7 @@ class Unit(NamedTuple):
     texts: dict[str, str]  # by language code, in the file's order
     contents: dict[str, str]  # the same as XML, for those that have inline codes
     source_lang: str | None  # as the unit or the header declares it
+    is_unreadable: bool
 
 
 def read_units(path: Path) -> Iterator[Unit]:
@@ -28,4 +29,4 @@ def read_units(path: Path) -> Iterator[Unit]:
                 texts[language] = xml.plain_text(segment)
                 if segment is not None and len(segment):
                     contents[language] = xml.content(segment)
-        yield Unit(element.sourceline, texts, contents, element.get("srclang", declared))
+        yield Unit(element.sourceline, texts, contents, element.get("srclang", declared), xml.is_unreadable(element))

@@ -89,8 +89,9 @@ def _inherited(element: Element, *keys: str) -> str | None:
 
 
 def read_entries(path: Path) -> Iterator[Entry]:
+    """A unit that is not well-formed gives one entry, in which it stands as its own source."""
     for unit in xml.stream_elements(path, "xliff", *_UNITS):
-        yield from _entries(unit)
+        yield from [Entry(unit, unit, None)] if xml.is_unreadable(unit) else _entries(unit)
 
 
 def _entries(unit: Element) -> list[Entry]:

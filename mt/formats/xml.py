@@ -3,17 +3,21 @@
 Nothing is fetched. libxml2 refuses nesting deeper than 256 and entities that multiply the file's size.
 """
 
-from collections.abc import Iterator
+import codecs
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from xml.sax.saxutils import quoteattr
 
 from lxml import etree
 
 from mt.errors import UserError
 from mt.files import open_bytes
+from mt.formats.bad_units import tolerate
 from mt.formats.document import File
 from mt.text.syntaxes.xliff import ENCLOSING
 
@@ -22,6 +26,12 @@ XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _SAFE = {"resolve_entities": "internal", "no_network": True, "load_dtd": False, "huge_tree": False}
 
 _STANDS_FOR_SOMETHING = {"ph", "x"}
+_NAMESPACE = re.compile(r"""\s((xmlns:[\w.-]+)=(?:"[^"<&]*"|'[^'<&]*'))""")
+_UNREADABLE = "mt-unreadable"
+
+
+class _Malformed(UserError):
+    pass
 
 
 @contextmanager
@@ -30,7 +40,7 @@ def _reporting(path: Path) -> Iterator[None]:
         yield
     except etree.XMLSyntaxError as error:
         cause = error.msg.split(", line ")[0].split(", use ")[0].split(", see ")[0].strip()
-        raise UserError(
+        raise _Malformed(
             f"{path}, line {error.lineno or 1}: not well-formed XML, or past a limit: {cause}.",
             "Correct it there, or export the file again.",
         ) from None
@@ -43,15 +53,59 @@ def parse(file: File) -> Any:
 
 
 def stream_elements(path: Path, root: str, *names: str) -> Iterator[Element]:
-    """The elements with these names, in any namespace. Each is freed when the next is asked for."""
-    with open_bytes(path) as stream, _reporting(path):
-        events = etree.iterparse(stream, tag=[f"{{*}}{each}" for each in names], **_SAFE)
-        for _, element in events:
-            yield element
-            element.clear()
-            while element.getprevious() is not None:
-                del element.getparent()[0]
-        require_root(path, events.root, root)
+    """The elements with these names, in any namespace. Each is freed when the next is asked for.
+
+    In the place of one that is not well-formed comes an empty one, for which `is_unreadable` holds.
+    """
+    count = 0
+    with open_bytes(path) as stream:
+        try:
+            with _reporting(path):
+                for element in _streamed(stream, path, root, names):
+                    count += 1
+                    yield element
+        except _Malformed as error:
+            mended = BytesIO(_without_bad_elements(File.read(path), names, error))
+            with _reporting(path):
+                yield from islice(_streamed(mended, path, root, names), count, None)
+
+
+def _streamed(stream: BinaryIO, path: Path, root: str, names: Sequence[str]) -> Iterator[Element]:
+    events = etree.iterparse(stream, tag=[f"{{*}}{each}" for each in names], **_SAFE)
+    for _, element in events:
+        yield element
+        element.clear()
+        while element.getprevious() is not None:
+            del element.getparent()[0]
+    require_root(path, events.root, root)
+
+
+def _without_bad_elements(file: File, names: Sequence[str], error: UserError) -> bytes:
+    """Each element is parsed alone, since libxml2's own recovery damages the text after a fault. No line moves."""
+    codec = "utf-16" if file.content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "latin-1"
+    text = file.content.decode(codec, "replace")  # Latin-1 gives any other encoding's bytes back as they were
+    either = "|".join(names)
+    declaration = text[: text.index("?>") + 2] if "<?xml" in text[:10] and "?>" in text[:200] else ""
+    namespaces = " ".join({name: whole for whole, name in _NAMESPACE.findall(text)}.values())
+    bad = count = 0
+
+    def checked(match: re.Match[str]) -> str:
+        nonlocal bad, count
+        count += 1
+        try:
+            etree.fromstring(f"{declaration}<a {namespaces}>{match[0]}</a>".encode(codec), etree.XMLParser(**_SAFE))
+        except etree.XMLSyntaxError:
+            bad += 1
+            return f'<{match[1]} {_UNREADABLE}="yes"/>' + "\n" * match[0].count("\n")
+        return match[0]
+
+    text = re.sub(rf"(?s)<({either})(?=[\s>])(?:[^<]++|<(?!/?(?:{either})[\s>]))*+</\1\s*>", checked, text)
+    tolerate(error, bad, count)
+    return text.encode(codec)
+
+
+def is_unreadable(element: Element) -> bool:
+    return element.get(_UNREADABLE) is not None
 
 
 def require_root(path: Path, element: Element, expected: str) -> None:

@@ -1,6 +1,7 @@
 """Terms whose translation is fixed."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import regex
 
@@ -45,9 +46,9 @@ class Glossary:
             start += 1
 
 
-def read_terms(corpus: Corpus) -> dict[Words, str]:
+def read_terms(corpora: Iterable[Corpus]) -> dict[Words, str]:
     terms: dict[Words, str] = {}
-    for pair in read_pairs(corpus):
+    for pair in chain.from_iterable(map(read_pairs, corpora)):
         source, target, place = _unquoted(pair.source), _unquoted(pair.target), f"{pair.file}, line {pair.line}"
         if pair.skip not in ("", "malformed") or (source.startswith("#") and not target):
             continue

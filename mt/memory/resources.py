@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from mt import languages
+from mt.corpus.folders import describe_passed_over, expand, files_under, is_several
 from mt.corpus.pairs import Corpus
 from mt.corpus.readers import read_pairs
-from mt.errors import UserError
+from mt.errors import OtherLanguages, UserError
 from mt.languages import UNKNOWN, Direction
 from mt.memory.glossary import Glossary, read_terms
 from mt.memory.memory import Memory
@@ -43,7 +45,7 @@ class Resources:
             self._wordings[direction] = stamps, wording
         return wording
 
-    def _current(self, path: Path, direction: Direction, read: Callable[[Corpus], T]) -> list[T]:
+    def _current(self, path: Path, direction: Direction, read: Callable[[Sequence[Corpus]], T]) -> list[T]:
         """The file's content, or its last sound one, since it may be half saved."""
         stamp = _stamp(path)
         known_stamp, content = self._contents.get((path, direction, read), (None, None))
@@ -57,12 +59,13 @@ class Resources:
             self._contents[path, direction, read] = stamp, content
         return list(content)
 
-    def _read(self, path: Path, direction: Direction, read: Callable[[Corpus], T]) -> list[T]:
-        """Nothing if the file is for another of the target languages."""
+    def _read(self, path: Path, direction: Direction, read: Callable[[Sequence[Corpus]], T]) -> list[T]:
+        """Nothing if the file or folder is for another of the target languages."""
         source_lang, target_lang = (None if code == UNKNOWN else code for code in direction)
         corpus = Corpus((path,), source_lang, target_lang, all_plural_forms=True)
         try:
-            return [read(corpus)] if not self.has_several_targets or self._serves(corpus, direction) else []
+            corpora = [each for each in self._files_of(corpus) if self._serves(each, direction)]
+            return [read(corpora)] if corpora else []
         except UserError as error:
             if "to" in error.settings or not error.settings:
                 raise
@@ -73,9 +76,23 @@ class Resources:
             )
             raise UserError(error.cause, advice, source=direction.source_lang, target=direction.target_lang) from None
 
-    def _serves(self, corpus: Corpus, direction: Direction) -> bool:
+    def _files_of(self, corpus: Corpus) -> list[Corpus]:
         try:
-            names_none = next(read_pairs(Corpus(corpus.files))).target_lang == UNKNOWN
+            corpora, passed_over = expand(corpus)
+        except OtherLanguages:
+            if self.has_several_targets:
+                return []
+            raise
+        if passed_over:
+            log.info(f"{corpus.files[0]}: files passed over: {describe_passed_over(passed_over.values())}.")
+        return corpora
+
+    def _serves(self, corpus: Corpus, direction: Direction) -> bool:
+        if not self.has_several_targets or (corpus.is_one_of_many and languages.from_path(corpus.files[0])):
+            return True
+        try:
+            pairs = read_pairs(Corpus(corpus.files, is_one_of_many=corpus.is_one_of_many))
+            names_none = next((pair.target_lang for pair in pairs if not pair.skip), None) == UNKNOWN
         except UserError as error:
             if not error.settings or "data.encoding" in error.settings:
                 raise
@@ -95,5 +112,6 @@ class Resources:
             return False
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
-    return (path.stat().st_mtime_ns, path.stat().st_size) if path.is_file() else None
+def _stamp(path: Path) -> list[tuple[Path, int, int]]:
+    files = files_under(path) if is_several(path) else [path]
+    return [(file, file.stat().st_mtime_ns, file.stat().st_size) for file in files if file.is_file()]

@@ -1,13 +1,14 @@
-"""One file of a memory in a form that opens at once: its entries, the hashes of their sources, and an index."""
+"""A memory's file or folder in a form that opens at once: its entries, the hashes of their sources, and an index."""
 
 import json
 import mmap
 import re
 import tempfile
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from mt.memory.index import Index
 from mt.text.normalization import tidy
 from mt.text.protection import protect
 from mt.text.segments import Segment
-from mt.text.sentences import sentence_starts
+from mt.text.sentences import split_sentences
 
 _SMALLEST_CACHED = 200_000  # bytes; a smaller file is read anew, which is quick and leaves nothing behind
 _START_OF_A_CODE = re.compile(r"[<{%*`\[]")
@@ -43,16 +44,18 @@ def shape(protected: Segment) -> str:
 
 
 class StoredMemory:
-    def __init__(self, corpus: Corpus) -> None:
-        self._corpus, (path,) = corpus, corpus.files
-        is_large = path.is_file() and path.stat().st_size >= _SMALLEST_CACHED
-        self._key = [digest(path), asdict(corpus) | {"files": path.name}] if is_large else None
+    def __init__(self, corpora: Sequence[Corpus]) -> None:
+        paths = [corpus.files[0] for corpus in corpora]
+        is_large = sum(path.stat().st_size for path in paths if path.is_file()) >= _SMALLEST_CACHED
+        digests = list(map(digest, paths)) if is_large else []
+        self._key = [digests, [asdict(corpus) | {"files": corpus.files[0].name} for corpus in corpora]]
         self._scratch = None if is_large else tempfile.TemporaryDirectory()
 
         def build(folder: Path) -> None:
-            _write_entries(folder, corpus)
-            if self._key and digest(path) != self._key[0]:  # the cache would keep the new entries for the old file
-                raise UserError(f"{path} changed while it was read.", "Try again once it is saved.")
+            _write_entries(folder, chain.from_iterable(map(read_pairs, corpora)))
+            for path, before in zip(paths, digests, strict=False):
+                if digest(path) != before:  # the cache would keep the new entries for the old file
+                    raise UserError(f"{path} changed while it was read.", "Try again once it is saved.")
 
         folder = self._folder("entries", build)
         self._starts, self._hashes, self._rows = (
@@ -93,10 +96,10 @@ class StoredMemory:
         return Index.load(self._folder("index", build) / "index.npz")
 
 
-def _write_entries(folder: Path, corpus: Corpus) -> None:
+def _write_entries(folder: Path, pairs: Iterable[Pair]) -> None:
     starts, hashes, rows = array("q", [0]), array("Q"), array("q")
     with (folder / "entries.jsonl").open("wb") as file:
-        for entry, keys in _entries_and_keys(read_pairs(corpus)):
+        for entry, keys in _entries_and_keys(pairs):
             for key in keys:
                 hashes.append(text_hash(key))
                 rows.append(len(starts) - 1)
@@ -118,11 +121,6 @@ def _entries_and_keys(pairs: Iterable[Pair]) -> Iterator[tuple[Entry, list[str]]
         if _START_OF_A_CODE.search(source) and (protected := protect(Segment.of(source))).codes:
             keys.append(shape(protected))
         yield Entry(pair.source, pair.target, pair.context, pair.form, pair.tagged), keys
-        sources = _sentences(pair.source, pair.source_lang)
-        if len(sources) > 1 and len(targets := _sentences(pair.target, pair.target_lang)) == len(sources):
+        sources = split_sentences(pair.source, pair.source_lang)
+        if len(sources) > 1 and len(targets := split_sentences(pair.target, pair.target_lang)) == len(sources):
             yield from ((Entry(*sides, None, None, None), []) for sides in zip(sources, targets, strict=True))
-
-
-def _sentences(text: str, language: str) -> list[str]:
-    starts = sentence_starts(text, language)
-    return [text[start:end].strip() for start, end in zip([0, *starts], [*starts, len(text)], strict=True)]

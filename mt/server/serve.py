@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import uvicorn
 
 from mt.errors import UserError
-from mt.server.app import Limits, create_app
+from mt.server.app import create_app
+from mt.server.fields import Limits
 from mt.translator.translator import Translator
 
 log = logging.getLogger(__name__)

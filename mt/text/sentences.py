@@ -32,6 +32,11 @@ def sentence_starts(text: str, language: str) -> list[int]:
     return starts
 
 
+def split_sentences(text: str, language: str) -> list[str]:
+    starts = sentence_starts(text, language)
+    return [text[start:end].strip() for start, end in zip([0, *starts], [*starts, len(text)], strict=True)]
+
+
 def _inside_a_sentence(text: str, place: int) -> bool:
     """After an abbreviation the text goes on in lower case, or without a space, or the word before shows it."""
     if text[place].islower() or (text[place - 1].isascii() and not text[place - 1].isspace()):

@@ -82,8 +82,12 @@ def inherit_weights(model: Transformer, parent: ModelFolder, store: Store) -> No
 def _new_embeddings(tables: Tensor, added: int, store: Store) -> Tensor:
     """An added piece starts near the known pieces that share pairs with it, such as its translation."""
     known = tables.shape[1]
-    vectors, reliability = cooccurrence_embeddings(store, known + added, min(_COUNTED_WIDTH, len(store), known))
-    anchors = reliability[:known].topk(min(known, _MOST_ANCHORS)).indices
+    # With as many dimensions as there are pieces in use, each would get its own, and none be like another.
+    in_use = int((store.target_counts(known + added) > 0).sum())
+    width = min(_COUNTED_WIDTH, len(store), known, max(1, in_use // 2))
+    vectors, reliability = cooccurrence_embeddings(store, known + added, width)
+    seen = int(reliability[:known].count_nonzero())  # the other pieces' vectors are noise
+    anchors = reliability[:known].topk(min(seen or known, _MOST_ANCHORS)).indices
     likeness = (_SHARPNESS * vectors[known:] @ vectors[anchors].T).softmax(dim=1)
     directions = F.normalize(likeness @ tables[:, anchors], dim=2)
     noise = F.normalize(torch.randn_like(directions), dim=2)  # so that no two are alike

@@ -11,6 +11,7 @@ import torch
 from mt.cache import fingerprint
 from mt.config.loading import Settings, UserSettings, check, flatten, merge, without
 from mt.config.sections import Config, Precision
+from mt.corpus.folders import describe_passed_over
 from mt.corpus.splits import Splits, training_splits
 from mt.dataset.build import obtain_tokenizer
 from mt.errors import UserError, require_extra
@@ -234,6 +235,8 @@ def _fallback_scoring(splits: Splits, config: Config) -> Settings:
 
 
 def _report_data(splits: Splits) -> None:
+    if splits.passed_over:
+        log.info(f"Files passed over: {describe_passed_over(splits.passed_over.values())}.")
     counts = dict(splits.train.counts)
     kept, held_out = counts.pop("kept"), counts.pop("held_out", 0)
     dropped = ", ".join(f"{count:,} {reason}" for reason, count in counts.items()) or "none"

@@ -10,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from mt.config.loading import Settings, check, flatten, read_yaml, to_yaml
+from mt.config.loading import Settings, check, flatten, merge, read_yaml, to_yaml
 from mt.config.sections import Config
 from mt.errors import UserError
 from mt.files import remove_partials, write_atomically
@@ -87,7 +87,7 @@ class RunFolder:
             raise self.beyond_mending(file, error.cause if file.exists() else "") from None
         if "evaluation" not in settings:  # the last section, without which the file was cut short
             raise self.beyond_mending(file)
-        return settings
+        return merge({"data": {"rules": 1}}, settings)  # a run that names no rules began under the first
 
     def read_tokenizer(self) -> Tokenizer:
         try:

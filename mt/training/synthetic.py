@@ -14,7 +14,7 @@ from mt import languages
 from mt.cache import cached, fingerprint
 from mt.config.loading import UserSettings, without
 from mt.config.sections import TrainingConfig
-from mt.corpus.pairs import fetch
+from mt.corpus.locating import fetch
 from mt.corpus.splits import training_splits
 from mt.errors import UserError
 from mt.files import atomic_file, digest, read_lines, write_atomically
@@ -55,7 +55,10 @@ class SyntheticCorpus:
                 "distillation and back-translation do not go in one run.",
                 "Give either $teacher or $data.monolingual. To have both, back-translate for the teacher first.",
             )
-        self._splits = training_splits(config.data)
+        self.reverse_folder = RunFolder(run.path / "reverse")
+        if stored := run.read_settings() or self.reverse_folder.read_settings():
+            asked = asked.changed({"data": {"rules": stored["data"]["rules"]}})
+        self._splits = training_splits(asked.config.data)
         if len(self._splits.train.directions) > 1:
             raise UserError(
                 "back-translation and distillation take one direction.", "Give corpora of one language pair."
@@ -64,7 +67,6 @@ class SyntheticCorpus:
         self._asked, self._processes, self._folder = asked, processes, run.path / "synthetic"
         self._monolingual = [fetch(name, config.data) for name in config.data.monolingual]
         self._check_monolingual()
-        self.reverse_folder = RunFolder(run.path / "reverse")
 
         teachers = [open_model(name) for name in config.teacher]
         for name, teacher in zip(config.teacher, teachers, strict=True):
@@ -93,6 +95,7 @@ class SyntheticCorpus:
             "source_lang": self._direction.target_lang,
             "target_lang": self._direction.source_lang,
             "cache": config.data.cache,
+            "rules": config.data.rules,
         }
         given = without(self._asked.given, ("init",))
         kept = UserSettings({key: value for key, value in given.items() if key not in ("data", "evaluation")})

@@ -13,7 +13,7 @@ _LONGEST_LABEL = 8
 _ENDING = regex.compile(rf"(\.\.\.|…+|[.:：。।])?([{marks.CLOSING}]*)$")
 _FINAL_STOP = regex.compile(r"(?<![.?!])[.?!]$")
 # Other scripts have other stops, or none.
-_ENDS_IN_A_WORD = regex.compile(rf"(?<=\p{{Latin}}|\p{{Cyrillic}})[{marks.CLOSING}]*$")
+_ENDS_IN_A_WORD = regex.compile(rf"(?<=[\p{{Latin}}\p{{Cyrillic}}](?: [{marks.ALONE}])?)[{marks.CLOSING}]*$")
 _ALPHANUMERIC = regex.compile(r"[\p{L}\p{M}\p{N}]")
 # Korean's particles and the scripts without spaces touch a name or a placeholder.
 _NEEDS_A_SPACE = regex.compile(rf"(?V1)[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED_SCRIPTS}\p{{Hangul}}ー]]")
@@ -44,6 +44,8 @@ def spaced_like_the_source(sentence: Sentence, text: str) -> str:
     tags = "".join(mark for mark, code in sentence.codes.items() if code.kind == "tag")
     text = _with_tags_around_words(sentence, text, tags)
     for mark, code in sentence.codes.items():
+        if code.text == "…" and sentence.text.endswith(mark) and mark in text:  # the model may not know it as an end
+            text = text.replace(mark, "").rstrip(" .") + mark
         if code.kind == "word" and _PUNCTUATION.fullmatch(code.text):  # a sign that the model never saw
             before, after = _neighbours(sentence.text, mark, "")
             text = text.replace(f" {mark}", mark) if before[-1:].isalnum() else text

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mt.dataset.batch import Batch
-from mt.dataset.markup import marked_examples
+from mt.dataset.markup import aligned_sample, marked_examples
 from mt.dataset.plan import plan_epoch
 from mt.dataset.store import Example, Store, append_examples
 from mt.text import marks
@@ -61,7 +61,7 @@ def test_marks_go_round_words_that_translate_each_other():
         [Example(source, [translation[word] for word in random.permutation(source)], 0) for source in sources]
     )
     alone, opening, closing = (tokenizer.ids[kind[0]] for kind in (marks.ALONE, marks.OPENING, marks.CLOSING))
-    marked = list(marked_examples(store, tokenizer))
+    marked = list(marked_examples(aligned_sample(store, tokenizer), tokenizer))
     assert len(marked) > 390 and {alone, opening} <= {token for each in marked for token in each.source}
     for source, target, _ in marked:
         assert {translation.get(token, token) for token in source} == set(target)

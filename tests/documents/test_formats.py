@@ -217,7 +217,7 @@ def test_xliff_follows_its_own_rules(shout, tmp_path):
     <trans-unit id="2" mq:locked="locked"><source>a cat</source><target/></trans-unit>"""
     page = f'<xliff version="1.2" xmlns:mq="MQXliff"><file source-language="en"><body>{units}</body></file></xliff>'
     first, locked = etree.fromstring(shout(write(tmp_path / "a.xlf", page)).encode()).iter("trans-unit")
-    assert [each.tag for each in first] == ["source", "seg-source", "target"] and not locked.findtext("target")
+    assert [each.tag for each in first] == ["source", "seg-source", "target", "note"] and not locked.findtext("target")
     source = '<source>a <sm id="m" translate="no"/>Red &amp; Dog<em startRef="m"/> runs</source>'
     page = (
         f'<xliff version="2.0" srcLang="en"><file id="f"><unit id="u"><segment>{source}</segment></unit></file></xliff>'

@@ -97,6 +97,11 @@ def android_shape(content):
     return xml_shape(root)
 
 
+def last_text(unit):
+    """The target, or the source if there is none."""
+    return [child for child in unit if child.tag != "note"][-1]
+
+
 def xliff(texts):
     sources = (spelled(text, ("{}", '<g id="1">{}</g>', '<x id="2"/> {}'), escape) for text in texts)
     units = "".join(f'<trans-unit id="{n}"><source>{source}</source></trans-unit>' for n, source in enumerate(sources))
@@ -153,7 +158,7 @@ KINDS = {
         lambda texts: "".join(f'msgctxt "{n}"\nmsgid {quoted(text)}\nmsgstr ""\n\n' for n, text in enumerate(texts)),
         lambda content: [(each.msgid, codes(each.msgstr or each.msgid)) for each in polib.pofile(content.decode())],
     ),
-    ".xlf": (xliff, lambda content: xml_shape(unit[-1] for unit in etree.fromstring(content).iter("trans-unit"))),
+    ".xlf": (xliff, lambda content: xml_shape(map(last_text, etree.fromstring(content).iter("trans-unit")))),
     ".json": (
         lambda texts: '{"a": ' + quoted(texts[0]) + ', "b": [' + ", ".join(map(quoted, texts)) + "]}",
         lambda content: [codes(each) for each in (json.loads(content)["a"], *json.loads(content)["b"])],

@@ -110,7 +110,7 @@ def test_an_existing_model_can_learn_it(mt, trained, tmp_path):
         ("the dog sees nano now", "the dog sees vim now\tder Hund sieht vim", "ein Hund sieht vim"),
         ("the dog sees W now", "the dog sees S now\tder Hund sieht S", "ein Hund sieht S"),
         ("the dog never sees a cat", "the dog now sees a cat\tder Hund sieht sie", "der Hund sieht sie"),
-        ("the dog sees {x} now", "the dog sees %s now\tder Hund sieht es %s", "der Hund sieht es %s"),
+        ("the dog sees {x} now", "the cat sees %s now\tder Hund sieht es %s", "der Hund sieht es %s"),
     ],
 )
 def test_a_matchs_numbers_names_and_placeholders_never_displace_the_sources(untrained, tmp_path, source, entry, pasted):

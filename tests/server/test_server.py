@@ -2,8 +2,11 @@ import asyncio
 import json
 import os
 import re
+import select
 import signal
+import socket
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.client import HTTPConnection
@@ -14,6 +17,7 @@ import pytest
 from libretranslatepy import LibreTranslateAPI
 
 from mt.server.batcher import Batcher, QueueFull
+from mt.translator.messages import Text
 from mt.translator.translator import Translator
 from tests.toys import spawn, toy_lines, untrained_folder, write
 
@@ -110,28 +114,97 @@ def test_sigterm_finishes_the_request_in_flight(trained):
         assert process.wait(60) == 143 and b"Traceback" not in process.stderr.read()
 
 
-def test_waiting_requests_share_a_batch_and_a_full_queue_refuses():
-    gate, batches = threading.Event(), []
+class Gated:
+    """Work that notes each round, and waits in the first until it is let through."""
 
-    class Slow:
-        def translate(self, texts, to):
-            batches.append(texts)
-            gate.wait()
-            return [str(1 / len(text)) for text in texts]
+    def __init__(self):
+        self.gate, self.rounds = threading.Event(), []
 
-    async def scenario():
-        batcher, slow, tasks = Batcher(3), Slow(), []
-        for text in ("a", "bb", "", "dddd", "eeeee"):
-            tasks.append(asyncio.create_task(batcher.translate(slow, "de", [text])))
-            while not batches:
-                await asyncio.sleep(0.001)
-        await asyncio.sleep(0)
-        gate.set()
-        return await asyncio.gather(*tasks, return_exceptions=True)
+    def __call__(self, texts):
+        self.rounds.append([text.string for text in texts])
+        self.gate.wait()
+        return [[str(1 / len(text.string))] for text in texts]
 
-    first, second, failed, fourth, refused = asyncio.run(scenario())
-    assert batches[:2] == [["a"], ["bb", "", "dddd"]] and (first, second, fourth) == (["1.0"], ["0.5"], ["0.25"])
+    def serve(self, requests, most_waiting=100, leaving=()):
+        async def scenario():
+            batcher, tasks = Batcher(most_waiting), []
+            for texts in requests:
+                tasks.append(asyncio.create_task(batcher.translate(self, list(map(Text, texts)))))
+                while not self.rounds:
+                    await asyncio.sleep(0.001)
+            await asyncio.sleep(0)
+            for index in leaving:
+                tasks[index].cancel()
+            self.gate.set()
+            return await asyncio.gather(*tasks, return_exceptions=True)
+
+        return asyncio.run(scenario())
+
+
+def test_waiting_requests_share_a_round_and_a_full_queue_refuses():
+    work = Gated()
+    first, second, failed, fourth, refused = work.serve([["a"], ["bb"], [""], ["dddd"], ["eeeee"]], most_waiting=3)
+    assert work.rounds[:2] == [["a"], ["", "bb", "dddd"]]
+    assert (first, second, fourth) == ([["1.0"]], [["0.5"]], [["0.25"]])
     assert isinstance(failed, ZeroDivisionError) and isinstance(refused, QueueFull)
+
+
+def test_a_short_request_goes_next_and_the_work_of_one_that_left_is_dropped():
+    work = Gated()
+    answers = work.serve([["a" * 1000] * 20, ["b" * 1000] * 20, ["c" * 1000] * 20, ["d"]], leaving=[0, 2])
+    assert work.rounds[1][0] == "d" and answers[1] == [["0.001"]] * 20
+    assert Counter(text[0] for texts in work.rounds for text in texts) == {"a": 3, "b": 20, "d": 1}
+
+
+def long_request(port):
+    return send(port, GOOD | {"q": [f"{line} {line}" for line in toy_lines("train.en")[:200]]})
+
+
+def test_a_short_request_overtakes_long_ones_and_clients_that_leave_free_the_queue(untrained):
+    with serving(untrained, "--max-queue", 12) as (_, port):
+        waiting = [long_request(port) for _ in range(10)]
+        assert ask(port, path="/health")[0] == 200  # so they have been taken up
+        assert ask(port, GOOD)[0] == 200
+        assert len(select.select([each.sock for each in waiting], [], [], 0)[0]) < 3
+        for each in waiting:
+            each.close()
+        assert ask(port, GOOD)[0] == 200
+        assert [each.getresponse().status for each in [send(port, GOOD) for _ in range(12)]] == [200] * 12
+
+
+def test_a_half_sent_body_does_not_keep_the_server_alive(untrained):
+    with serving(untrained) as (process, port), socket.create_connection(("127.0.0.1", port)) as client:
+        client.sendall(b"POST /translate HTTP/1.1\r\nHost: x\r\nContent-Length: 100\r\n\r\nq=")
+        assert ask(port, path="/health")[0] == 200
+        process.send_signal(signal.SIGTERM)
+        assert b" 408 " in client.recv(1000)
+        assert process.wait(60) == 143 and b"Traceback" not in process.stderr.read()
+
+
+def test_alternatives_and_the_settings_of_a_front_end(port):
+    answer = ask(port, GOOD | {"alternatives": 2})[1]
+    assert answer["translatedText"] == HUND and len({HUND, *answer["alternatives"]}) == 3
+    assert ask(port, GOOD | {"q": [DOG, "1"], "alternatives": "2"})[1]["alternatives"] == [answer["alternatives"], []]
+    assert ask(port, GOOD | {"alternatives": "many"})[0] == 400
+    settings = ask(port, path="/frontend/settings")[1]
+    assert (settings["charLimit"], settings["keyRequired"]) == (500, True)
+    assert settings["language"]["target"] == {"code": "de", "name": "German"}
+
+
+def origin_allowed(port, origin):
+    connection = HTTPConnection("127.0.0.1", port, timeout=120)
+    asked = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "content-type"}
+    connection.request("OPTIONS", "/translate", headers={"Origin": origin, **asked})
+    return connection.getresponse().getheader("Access-Control-Allow-Origin") == origin
+
+
+def test_only_the_pages_that_are_named_may_call_it_and_pb_is_brazilian(port, tmp_path):
+    assert not origin_allowed(port, "https://example.org")
+    models = untrained_folder(tmp_path / "br", "pt-BR"), untrained_folder(tmp_path / "pt", "pt-PT", seed=1)
+    with serving(*models, "--allow-origin", "https://Example.org/") as (_, own):
+        assert origin_allowed(own, "https://example.org") and not origin_allowed(own, "https://example.com")
+        pb, brazil, portugal = (ask(own, GOOD | {"target": code}) for code in ("pb", "pt-BR", "pt-PT"))
+    assert pb == brazil != portugal
 
 
 def test_html_is_translated_as_a_document(port):

@@ -61,7 +61,7 @@ def test_a_glossary_term_is_in_the_output(mt, trained, tmp_path):
 def test_advice_on_a_glossary_names_no_flag_of_training_and_is_otherwise_kept(mt, trained, tmp_path):
     (tmp_path / "terms.tsv").write_bytes("car\tGefährt\n".encode("latin-1"))
     message = mt("translate", trained, "--glossary", tmp_path / "terms.tsv", expect=2).err
-    assert "line 1" in message and "--encoding" not in message and "Save it as UTF-8" in message
+    assert "line 1" in message and "--encoding" not in message and "must be in UTF-8" in message
     assert "UTF-8" not in mt("translate", trained, "--glossary", tmp_path / "no --such.tsv", expect=2).err
 
 

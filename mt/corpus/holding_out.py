@@ -1,0 +1,89 @@
+"""Keeping what a model is judged on out of what it learns from."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mt import languages
+from mt.config.sections import DataConfig
+from mt.corpus.cleaned import Part
+from mt.corpus.cleaning import KEPT, REASONS, Facts, drop, text_hash
+from mt.corpus.pairs import Pair
+from mt.languages import UNKNOWN, Direction
+from mt.text.normalization import normalize
+
+_MOST_HELD_OUT = 1000
+_HELD_OUT = REASONS.index("held_out")
+
+
+def drop_overlap(facts: Facts, parts: Sequence[Part], evaluated: Sequence[Pair], data: DataConfig) -> None:
+    """With the validation and test pairs that were given."""
+
+    def hashes(texts: Iterable[str]) -> NDArray[np.uint64]:
+        return np.array([text_hash(normalize(text, data.normalization)) for text in texts], np.uint64)
+
+    for direction in {Direction(pair.source_lang, pair.target_lang) for pair in evaluated}:
+        own = [pair for pair in evaluated if (pair.source_lang, pair.target_lang) == direction]
+        sources, targets = hashes(pair.source for pair in own), hashes(pair.target for pair in own)
+        drop(facts, "overlap", np.isin(facts["source_hash"], sources))
+        if data.rules > 1:
+            _drop_turned(facts, parts, direction, sources, targets)
+
+
+def hold_out(facts: Facts, parts: Sequence[Part], data: DataConfig) -> None:
+    """Set aside a fortieth of each direction's pairs for validation, and drop all others with the same sources.
+
+    The sources with the smallest hashes are taken, so that runs with different seeds are compared on one set.
+    """
+    for direction in dict.fromkeys(part.direction for part in parts):
+        real = _in_parts(facts, [part.direction == direction and not part.synthetic for part in parts])
+        candidates = real & (facts["reason"] == KEPT)
+        if not candidates.any() or (facts["reason"][real] == _HELD_OUT).sum() >= _share(real, facts) / 2:
+            continue
+        rows = np.flatnonzero(candidates & (facts["source_length"] > 0) & (facts["target_length"] > 0))
+        hashes, first = np.unique(facts["source_hash"][rows], return_index=True)
+        held = rows[first[: min(_share(real, facts), len(hashes) - 1)]]
+        facts["reason"][held] = _HELD_OUT
+        sources, targets = facts["source_hash"][held], facts["target_hash"][held]
+        if data.rules > 1:
+            _hold_out_turned(facts, parts, direction, sources, targets)
+            _drop_turned(facts, parts, direction, sources, targets)
+        drop(facts, "overlap", np.isin(facts["source_hash"], sources))
+
+
+def _share(among: NDArray[np.bool_], facts: Facts) -> int:
+    return int(np.clip((facts["reason"][among] == KEPT).sum() // 40, 1, _MOST_HELD_OUT))
+
+
+def _hold_out_turned(
+    facts: Facts, parts: Sequence[Part], direction: Direction, sources: NDArray[np.uint64], targets: NDArray[np.uint64]
+) -> None:
+    """The same pairs serve to validate the opposite direction, which then need not give up more."""
+    is_opposite = [all(map(_is_same, part.direction, direction[::-1])) and not part.synthetic for part in parts]
+    opposite = _in_parts(facts, is_opposite) & _in_parts(facts, [part.direction != direction for part in parts])
+    rows = np.flatnonzero(opposite & (facts["reason"] == KEPT))
+    rows = rows[np.isin(facts["target_hash"][rows], sources) & np.isin(facts["source_hash"][rows], targets)]
+    facts["reason"][rows] = _HELD_OUT
+
+
+def _drop_turned(
+    facts: Facts, parts: Sequence[Part], direction: Direction, sources: NDArray[np.uint64], targets: NDArray[np.uint64]
+) -> None:
+    """The pairs of other directions that have these sources as targets, or these targets as sources."""
+    if _is_same(*direction):
+        return
+    into_source = _in_parts(facts, [_is_same(part.direction.target_lang, direction.source_lang) for part in parts])
+    from_target = _in_parts(facts, [_is_same(part.direction.source_lang, direction.target_lang) for part in parts])
+    if into_source.any():
+        drop(facts, "overlap", into_source & np.isin(facts["target_hash"], sources))
+    if from_target.any():
+        drop(facts, "overlap", from_target & np.isin(facts["source_hash"], targets))
+
+
+def _is_same(one: str, other: str) -> bool:
+    return one != UNKNOWN and languages.compatible(one, other)
+
+
+def _in_parts(facts: Facts, is_chosen: Sequence[bool]) -> NDArray[np.bool_]:
+    return np.asarray(np.array(is_chosen)[facts["part"]])

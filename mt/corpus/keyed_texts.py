@@ -1,0 +1,83 @@
+"""The texts of a file of one language by their keys, and the pairs that two such catalogues make."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from mt import languages
+from mt.corpus.pairs import Corpus, Pair
+from mt.errors import UserError
+from mt.formats.document import File
+from mt.formats.suffixes import FORMATS, by_suffix
+from mt.languages import UNKNOWN, Direction
+from mt.text.masking import as_tagged_text
+from mt.text.segments import Segment
+
+_CATALOGUES = {"json", "android", "strings", "properties", "po"}
+
+
+class KeyedText(NamedTuple):
+    segment: Segment
+    line: int
+
+    @property
+    def text(self) -> str:
+        """With its codes as they are spelled, but without the format's escapes."""
+        return self.segment.spelled()
+
+
+def is_catalogue(path: Path) -> bool:
+    return by_suffix(path) in _CATALOGUES
+
+
+def read_keyed_texts(path: Path, encoding: str) -> dict[Hashable, KeyedText]:
+    """A text in a list has its place as its key, with the list's length: in another length the places mean nothing.
+
+    In a PO file the msgid is only the key, and a fuzzy text does not count.
+    """
+    kind = FORMATS[by_suffix(path) or ""].document
+    units = kind(File.read(path, encoding), Direction(UNKNOWN, UNKNOWN)).units
+    groups = [unit.series if unit.key is None else unit.key for unit in units]
+    sizes, seen = Counter(groups), Counter[Hashable]()
+    texts: dict[Hashable, KeyedText] = {}
+    for unit, group in zip(units, groups, strict=True):
+        seen[group] += 1
+        text = unit.source
+        if kind.bilingual:
+            _, entry = unit.origin
+            text = "" if entry.fuzzy else unit.target
+        texts[group, seen[group], sizes[group]] = KeyedText(unit.syntax.literal().parse(text), unit.line)
+    return texts
+
+
+def catalogue_pairs(corpus: Corpus) -> Iterator[Pair]:
+    source_path, target_path = corpus.files
+    if not all(map(is_catalogue, corpus.files)):
+        raise UserError(
+            f"only one of {source_path} and {target_path} is a catalogue.",
+            "Give two catalogues with the same keys, or two files of plain lines. One with both goes in $corpus.",
+        )
+    sources, targets = (read_keyed_texts(path, corpus.encoding) for path in corpus.files)
+    if sources.keys().isdisjoint(targets):
+        raise UserError(
+            f"{source_path} and {target_path} have no key in common.", "Give two versions of one catalogue."
+        )
+    named = [languages.from_path(path) or UNKNOWN for path in corpus.files]
+    source_lang, target_lang = corpus.source_lang or named[0], corpus.target_lang or named[1]
+    if source_lang != target_lang and [target_lang, source_lang] == named:
+        raise UserError(
+            f"{source_path} is given as {source_lang} and {target_path} as {target_lang}, against their names.",
+            "Swap the files, or the languages.",
+        )
+
+    for key, source in sources.items():
+        pair = Pair(source.text, "", source_lang, target_lang, str(source_path), source.line, "untranslated")
+        if (target := targets.get(key)) and target.text.strip():
+            has_codes = source.segment.codes and target.segment.codes
+            tagged = as_tagged_text(source.segment, target.segment) if has_codes else None
+            pair = pair._replace(target=target.text, skip="", tagged=tagged)
+        yield pair
+    for key, target in targets.items():
+        if key not in sources:
+            yield Pair("", target.text, source_lang, target_lang, str(target_path), target.line, "obsolete")

@@ -1,0 +1,82 @@
+"""Pairs from tables: TSV, CSV, xlsx and JSON Lines."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+from mt import languages
+from mt.corpus.pairs import Corpus, Pair, unread
+from mt.errors import OtherLanguages, UserError
+from mt.formats import json_lines, tables
+from mt.formats.columns import find_columns, from_header, labels_of
+from mt.formats.tables import Row
+
+# What a spreadsheet shows where a formula has failed, as a look-up does that finds no translation.
+_FORMULA_ERRORS = {"#N/A", "#NV", "#N/D", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NULL!", "#NUM!", "#ERROR!"}
+
+
+def _filled(rows: Iterable[Row]) -> Iterator[Row]:
+    return (row for row in rows if any(map(str.strip, row.cells)))
+
+
+def table_pairs(rows: Iterable[Row], corpus: Corpus, name: str) -> Iterator[Pair]:
+    rows = _filled(rows)
+    head = list(islice(rows, 200))
+    if not head:
+        return
+    source, target, source_lang, target_lang, header, width = find_columns(head, corpus, name, corpus.first_rules)
+    for line, cells in chain(head, rows):
+        is_heading = header and (line <= header.line or cells == header.cells)
+        cells = cells + [""] * (width - len(cells))
+        texts = cells[source], cells[target]
+        if header and is_heading:
+            if line != header.line and all(map(str.strip, texts)):  # a mere title could be no pair
+                yield unread("outside_table", name, line, *texts)
+            continue
+        skip = ""
+        if any(map(str.strip, cells[width:])):  # a delimiter stood in the text, so the columns are off
+            skip = "malformed"
+        elif not _FORMULA_ERRORS.isdisjoint(texts) and not corpus.first_rules:
+            skip = "untranslated"
+        yield Pair(*texts, source_lang, target_lang, name, line, skip)
+
+
+def workbook_pairs(path: Path, corpus: Corpus) -> Iterator[Pair]:
+    """Every visible sheet whose header names the columns or, if none does, the only one with two columns."""
+    is_any_headed, others, candidates = False, {}, []
+    for title, sheet, is_hidden in tables.read_xlsx(path):
+        name, rows = f"{path} [{title}]", _filled(sheet)
+        head = list(islice(rows, 10))
+        if not is_hidden and any(from_header(row, corpus, name) for row in head):
+            is_any_headed = True
+            yield from table_pairs(chain(head, rows), corpus, name)
+        elif any(sum(map(bool, row.cells)) > 1 for row in head):
+            others[name] = chain(head, rows)
+            candidates += [] if is_hidden else [name]
+    if not is_any_headed and len(candidates) > 1:
+        raise UserError(f"{path} has several sheets, and none has a header that names the languages.", "Add one.")
+    if not is_any_headed and candidates:
+        yield from table_pairs(others.pop(candidates[0]), corpus, candidates[0])
+    for name, left_out in others.items():
+        yield from (unread("outside_table", name, line, *cells[:2]) for line, cells in left_out)
+
+
+def json_lines_pairs(path: Path, corpus: Corpus) -> Iterator[Pair]:
+    records = json_lines.read_records(path, corpus.encoding)
+    head = list(islice(records, 200))
+    if not head:
+        return
+    keys = list(dict.fromkeys(key for _, record in head for key in record or ()))
+    columns = from_header(Row(head[0][0], keys), corpus, str(path))
+    if columns is None:
+        names_languages = len(set(labels_of(Row(0, keys), [])) - {None, languages.UNKNOWN}) > 1
+        raise (OtherLanguages if names_languages and corpus.target_lang else UserError)(
+            f"{path}: cannot tell source and target among the fields {', '.join(keys)}.",
+            "Name them with $data.source_column and $data.target_column.",
+        )
+    for line, record in chain(head, records):
+        if record is None:
+            yield unread("unreadable", str(path), line)
+        else:
+            source, target = record.get(keys[columns.source], ""), record.get(keys[columns.target], "")
+            yield Pair(source, target, columns.source_lang, columns.target_lang, str(path), line)
