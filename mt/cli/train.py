@@ -1,5 +1,6 @@
 """`mt train`"""
 
+import logging
 import os
 import sys
 import time as clock
@@ -61,7 +62,9 @@ def train(
         for direction, scores in result.get(name, {}).get("directions", {}).items():
             print(f"{label} {direction}: {describe(scores)}  {scores['signature']}")
     if result:
-        print(f"model: {result['model']}")
+        print(f"model: {result['model']}", flush=True)
+    for line in result.get("advice", ()):
+        logging.getLogger(__name__).info(line)
 
 
 def _relaunch(processes: int, device: str) -> None:

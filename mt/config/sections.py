@@ -107,6 +107,7 @@ class CleaningConfig(Section):
     copies: bool = setting(True, "Drop pairs whose target is their source.")
     script: bool = setting(True, "Drop pairs with a side wholly in a script that is rare on that side.")
     overlap: bool = setting(True, "Drop pairs that share a text with the validation or test data.")
+    misaligned: bool = setting(True, "Drop pairs whose sides do not translate each other, judged from the corpus.")
     max_characters: Count | None = setting(
         1000, "Split pairs with a longer side into sentences, or else drop them. `null` keeps them."
     )

@@ -15,12 +15,13 @@ KEPT = 0
 # A pair gets the first reason that applies. Those of the first line come from the readers.
 REASONS = (
     "kept", "obsolete", "fuzzy", "untranslated", "malformed", "unreadable", "outside_table",
-    "empty", "too_long", "copy", "wrong_script", "length_ratio", "duplicate", "overlap", "held_out",
+    "empty", "too_long", "copy", "wrong_script", "length_ratio", "duplicate", "overlap", "misaligned", "held_out",
 )  # fmt: skip
 
 FACTS = np.dtype(
     [
         ("reason", "u1"), ("part", "u2"), ("line", "u4"), ("file", "u4"),
+        ("score", "f4"),  # how well its sides translate each other, or 0 if that was not asked
         ("source_hash", "u8"), ("target_hash", "u8"),
         ("source_length", "u4"), ("target_length", "u4"),
         ("source_scripts", "u4"), ("target_scripts", "u4"),

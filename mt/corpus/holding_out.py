@@ -39,21 +39,18 @@ def hold_out(facts: Facts, parts: Sequence[Part], data: DataConfig) -> None:
     for direction in dict.fromkeys(part.direction for part in parts):
         real = _in_parts(facts, [part.direction == direction and not part.synthetic for part in parts])
         candidates = real & (facts["reason"] == KEPT)
-        if not candidates.any() or (facts["reason"][real] == _HELD_OUT).sum() >= _share(real, facts) / 2:
+        share = int(np.clip(candidates.sum() // 40, 1, _MOST_HELD_OUT))
+        if not candidates.any() or (facts["reason"][real] == _HELD_OUT).sum() >= share / 2:
             continue
         rows = np.flatnonzero(candidates & (facts["source_length"] > 0) & (facts["target_length"] > 0))
         hashes, first = np.unique(facts["source_hash"][rows], return_index=True)
-        held = rows[first[: min(_share(real, facts), len(hashes) - 1)]]
+        held = rows[first[: min(share, len(hashes) - 1)]]
         facts["reason"][held] = _HELD_OUT
         sources, targets = facts["source_hash"][held], facts["target_hash"][held]
         if data.rules > 1:
             _hold_out_turned(facts, parts, direction, sources, targets)
             _drop_turned(facts, parts, direction, sources, targets)
         drop(facts, "overlap", np.isin(facts["source_hash"], sources))
-
-
-def _share(among: NDArray[np.bool_], facts: Facts) -> int:
-    return int(np.clip((facts["reason"][among] == KEPT).sum() // 40, 1, _MOST_HELD_OUT))
 
 
 def _hold_out_turned(
@@ -75,10 +72,9 @@ def _drop_turned(
         return
     into_source = _in_parts(facts, [_is_same(part.direction.target_lang, direction.source_lang) for part in parts])
     from_target = _in_parts(facts, [_is_same(part.direction.source_lang, direction.target_lang) for part in parts])
-    if into_source.any():
-        drop(facts, "overlap", into_source & np.isin(facts["target_hash"], sources))
-    if from_target.any():
-        drop(facts, "overlap", from_target & np.isin(facts["source_hash"], targets))
+    for among, column, hashes in ((into_source, "target_hash", sources), (from_target, "source_hash", targets)):
+        rows = np.flatnonzero(among & (facts["reason"] == KEPT))
+        facts["reason"][rows[np.isin(facts[column][rows], hashes)]] = REASONS.index("overlap")
 
 
 def _is_same(one: str, other: str) -> bool:

@@ -12,6 +12,7 @@ from mt.corpus import cleaning, holding_out
 from mt.corpus.cleaned import Part
 from mt.corpus.cleaning import KEPT, REASONS, Facts, rival_scripts, rows_by
 from mt.corpus.line_shifts import first_shift
+from mt.corpus.misaligned import drop_misaligned
 from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.spooling import Spool
 
@@ -30,6 +31,8 @@ def write_cleaned(
     cleaning.clean(facts, data.cleaning)
     if data.cleaning.overlap:
         holding_out.drop_overlap(facts, parts, evaluated, data)
+    if data.cleaning.misaligned and data.rules > 1:
+        warnings += _drop_misaligned(folder, facts, parts)
     if hold_out:
         holding_out.hold_out(facts, parts, data)
 
@@ -38,6 +41,18 @@ def write_cleaned(
     index = {"files": files, "parts": [asdict(part) for part in parts], "counts": counts, "warnings": warnings}
     np.save(folder / "facts.npy", facts)
     (folder / "index.json").write_text(json.dumps(index | {"paragraphs": spool.paragraphs}))
+
+
+def _drop_misaligned(folder: Path, facts: Facts, parts: Sequence[Part]) -> Iterator[str]:
+    """In each direction, and among the pairs that people made. Yields warnings."""
+    is_real = np.take([not part.synthetic for part in parts], facts["part"])
+    for rows in rows_by(_direction_numbers(facts, parts), is_real & (facts["reason"] == KEPT)):
+        if not drop_misaligned(folder, facts, rows):
+            direction = parts[facts["part"][rows[0]]].direction
+            yield (
+                f"Few of the {direction} pairs look like translations, so none is dropped as misaligned. "
+                "Check that the two sides are in the same order."
+            )
 
 
 def _direction_numbers(facts: Facts, parts: Sequence[Part]) -> Facts:

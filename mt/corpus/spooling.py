@@ -56,7 +56,7 @@ class Spool:
                 if direction not in part_of and pair.skip not in _WITHOUT_LANGUAGES:
                     part_of[direction] = self._add_part(number, corpus, Direction(*direction))
                 origin = part_of.get(direction, 0), pair.line, self.files.setdefault(pair.file, len(self.files))
-                rows.append((REASONS.index(pair.skip or "kept"), *origin, *cleaning.describe(source, target)))
+                rows.append((REASONS.index(pair.skip or "kept"), *origin, 0, *cleaning.describe(source, target)))
                 tagged = [normalize(text, normalization) for text in pair.tagged] if pair.tagged else ()
                 lines.append("\t".join((source, target, *tagged)) + "\n")
             out.write("".join(lines).encode())

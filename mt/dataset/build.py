@@ -3,12 +3,14 @@
 import logging
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mt.cache import cached
 from mt.config.loading import revise
@@ -16,8 +18,8 @@ from mt.config.sections import Config, TokenizerConfig
 from mt.corpus.cleaned import CleanedCorpus, same_direction
 from mt.corpus.splits import Splits
 from mt.cpu import core_count
-from mt.dataset.markup import Aligned, aligned_sample, marked_examples, term_examples
-from mt.dataset.near_matches import with_near_matches
+from mt.dataset.markup import aligned_sample, marked_examples, term_examples
+from mt.dataset.near_matches import match_examples
 from mt.dataset.store import Example, Store, append_examples
 from mt.errors import UserError
 from mt.languages import Direction
@@ -32,8 +34,23 @@ log = logging.getLogger(__name__)
 
 _BLOCK = 1000  # few enough that their lists are gone before the garbage collector scans everything
 _MOST_REPEATS_OF_EXTRAS = 3.0  # the extra pairs come from a sample, which a large corpus must not repeat too often
+_MATCHED_FRACTION = 0.3  # of the pairs with a near match come with it too, in an epoch; more costs plain translation
 
-MakeExamples = Callable[[Sequence[Aligned], Tokenizer], Iterator[Example]]
+
+class _Extras(NamedTuple):
+    """Each kind of extra pair, in the store's order. 0 leaves it out."""
+
+    markup: float  # as a fraction of the real pairs
+    terms: float  # likewise
+    matches: float  # as a fraction of the pairs that have one
+
+    @classmethod
+    def of(cls, config: Config, tokenizer: Tokenizer) -> "_Extras":
+        training = config.training
+        matches = _MATCHED_FRACTION if training.near_matches else 0
+        if marks.ALONE[0] not in tokenizer.ids:  # as in OPUS-MT
+            return cls(0, 0, matches)
+        return cls(training.markup, training.terms, matches)
 
 
 @dataclass(frozen=True)
@@ -70,40 +87,33 @@ def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: 
         Encoder(tokenizer, target_langs, direction.target_lang, part.synthetic, config.threads or core_count())
         for direction, part in zip(directions, corpus.parts, strict=True)
     ]
-    store = _cached_store(corpus, tokenizer, encoders, config)
+    extras = _Extras.of(config, tokenizer)
+    store = _cached_store(corpus, encoders, extras, config.model.max_length)
     _report_too_long(corpus, store, config.model.max_length)
-    ratio = _length_ratio(store, directions)
-    metadata = _metadata(list(dict.fromkeys(inherited + directions)), ratio, store, config, parent)
-    markup, terms = (fraction for _, fraction in _extras(config, tokenizer))
-    metadata = revise(metadata, {"reads_terms": terms > 0, "reads_matches": config.training.near_matches})
-    if config.training.near_matches:
-        store = _cached_with_matches(corpus, store, encoders, config)
-    return Dataset(store, _weights(splits, store, [markup, terms], config.data.temperature), tokenizer.start, metadata)
+    ratio, source_lengths = _length_ratio(store, directions), store.source.lengths[store.parts < 3 * len(directions)]
+    metadata = _metadata(list(dict.fromkeys(inherited + directions)), ratio, source_lengths, config, parent)
+    metadata = revise(metadata, {"reads_terms": extras.terms > 0, "reads_matches": extras.matches > 0})
+    return Dataset(store, _weights(splits, store, extras, config.data.temperature), tokenizer.start, metadata)
 
 
-def _cached_store(corpus: CleanedCorpus, tokenizer: Tokenizer, encoders: Sequence[Encoder], config: Config) -> Store:
+def _cached_store(corpus: CleanedCorpus, encoders: Sequence[Encoder], extras: _Extras, max_length: int) -> Store:
     """The corpus's own pairs, and after them the extra ones. `encoders` has one for each part of the corpus."""
-    max_length, vocab_size = config.model.max_length, len(tokenizer)
-    kinds = [make if fraction else None for make, fraction in _extras(config, tokenizer)]
+    tokenizer = encoders[0].tokenizer
+    vocab_size = len(tokenizer)
 
     def build(folder: Path) -> None:
         for block in _encoded(corpus, encoders):
             append_examples(folder, vocab_size, _fitting(block, max_length))
-        aligned = aligned_sample(Store.open(folder, vocab_size), tokenizer) if any(kinds) else []
-        for kind, make in enumerate(kinds, start=1):
-            made = make(aligned, tokenizer) if make else ()
-            extra = (each._replace(part=each.part + kind * len(corpus.parts)) for each in made)
-            append_examples(folder, vocab_size, _fitting(extra, max_length))
+        real = Store.open(folder, vocab_size)
+        aligned = aligned_sample(real, tokenizer) if extras.markup or extras.terms else []
+        kinds = marked_examples(aligned, tokenizer), term_examples(aligned, tokenizer), match_examples(real, encoders)
+        for kind, (examples, fraction) in enumerate(zip(kinds, extras, strict=True), start=1):
+            while fraction and (block := list(islice(examples, _BLOCK))):
+                block = [each._replace(part=each.part + kind * len(corpus.parts)) for each in block]
+                append_examples(folder, vocab_size, _fitting(block, max_length))
 
-    key = [tokenizer.digest, max_length, list(map(bool, kinds)), [encoder.tags for encoder in encoders]]
+    key = [tokenizer.digest, max_length, list(map(bool, extras)), [encoder.tags for encoder in encoders]]
     return Store.open(cached(corpus.folder.parent / "ids", key, build), vocab_size)
-
-
-def _extras(config: Config, tokenizer: Tokenizer) -> list[tuple[MakeExamples, float]]:
-    """Each kind of extra pair, and its fraction of the real ones. They need marks, which OPUS-MT lacks."""
-    has_marks = marks.ALONE[0] in tokenizer.ids
-    kinds = (marked_examples, config.training.markup), (term_examples, config.training.terms)
-    return [(make, fraction if has_marks else 0) for make, fraction in kinds]
 
 
 def _fitting(examples: Iterable[Example], max_length: int) -> list[Example]:
@@ -120,18 +130,6 @@ def _encoded(corpus: CleanedCorpus, encoders: Sequence[Encoder]) -> Iterator[lis
             pairs = list(islice(texts, len(list(run))))
             block += [Example(source, target, part) for source, target in encoders[part].pair_ids(pairs)]
         yield block
-
-
-def _cached_with_matches(corpus: CleanedCorpus, store: Store, encoders: Sequence[Encoder], config: Config) -> Store:
-    """The same store, with a near match beside some of its sources."""
-    tokenizer, max_length = encoders[0].tokenizer, config.model.max_length
-
-    def build(folder: Path) -> None:
-        for block in with_near_matches(store, encoders, max_length):
-            append_examples(folder, len(tokenizer), block)
-
-    key = [tokenizer.digest, max_length, len(store), [encoder.tags for encoder in encoders]]
-    return Store.open(cached(corpus.folder.parent / "ids-with-matches", key, build), len(tokenizer))
 
 
 def _report_too_long(corpus: CleanedCorpus, store: Store, max_length: int) -> None:
@@ -154,16 +152,16 @@ def part_weights(splits: Splits, sizes: list[int], temperature: float) -> list[f
     return [weight * lifts[part.direction] for part, weight in zip(parts, own, strict=True)]
 
 
-def _weights(splits: Splits, store: Store, extra_fractions: Sequence[float], temperature: float) -> list[float]:
+def _weights(splits: Splits, store: Store, extras: _Extras, temperature: float) -> list[float]:
     count = len(splits.train.parts)
-    sizes = np.bincount(store.parts, minlength=(1 + len(extra_fractions)) * count).reshape(-1, count).tolist()
+    sizes = np.bincount(store.parts, minlength=(1 + len(extras)) * count).reshape(-1, count).tolist()
     real = part_weights(splits, sizes[0], temperature)
-    extra = [
+    sampled = [
         min(_MOST_REPEATS_OF_EXTRAS, fraction * real[part] * sizes[0][part] / max(1, extra_sizes[part]))
-        for fraction, extra_sizes in zip(extra_fractions, sizes[1:], strict=True)
+        for fraction, extra_sizes in zip((extras.markup, extras.terms), sizes[1:3], strict=True)
         for part in range(count)
     ]
-    return real + extra
+    return real + sampled + [extras.matches * weight for weight in real]
 
 
 def _length_ratio(store: Store, directions: list[Direction]) -> float:
@@ -175,9 +173,14 @@ def _length_ratio(store: Store, directions: list[Direction]) -> float:
 
 
 def _metadata(
-    directions: list[Direction], ratio: float, store: Store, config: Config, parent: ModelMetadata | None
+    directions: list[Direction],
+    ratio: float,
+    source_lengths: NDArray[np.int32],
+    config: Config,
+    parent: ModelMetadata | None,
 ) -> ModelMetadata:
-    longest_seen = max(parent.longest_source if parent else 24, 1.25 * float(np.quantile(store.source.lengths, 0.999)))
+    """`source_lengths` are those of the sources without a near match."""
+    longest_seen = max(parent.longest_source if parent else 24, 1.25 * float(np.quantile(source_lengths, 0.999)))
     longest_whose_translation_fits = (config.model.max_length - 2) / max(1.0, 1.3 * ratio)
     return ModelMetadata(
         directions=[(direction.source_lang, direction.target_lang) for direction in directions],

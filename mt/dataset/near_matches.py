@@ -19,29 +19,21 @@ from mt.text.tokenizer import WORD_START
 Ids = Sequence[int]
 
 _BLOCK = 2000
-_WITHHELD = 0.3  # of the matches, so that the model can still translate without one
-_REWORDED = 0.3  # of the rest, so that it follows a match's wording rather than its own habit
+_REWORDED = 0.3  # of the examples, so that the model follows a match's wording rather than its own habit
 
 
-def with_near_matches(store: Store, encoders: Sequence[Encoder], max_length: int) -> Iterator[list[Example]]:
-    """The store's pairs in blocks, some with a match. `encoders` has one for each part that holds real pairs."""
+def match_examples(store: Store, encoders: Sequence[Encoder]) -> Iterator[Example]:
+    """One copy of each pair that has a near match. `encoders` has one for each part of the store."""
     matches = _choose_matches(store, encoders)
-    chance = random.Random(0)
-    for start in range(0, len(store), _BLOCK):
-        rows = np.arange(start, min(start + _BLOCK, len(store)))
+    matched, chance = np.flatnonzero(matches >= 0), random.Random(0)
+    for start in range(0, len(matched), _BLOCK):
+        rows = matched[start : start + _BLOCK]
         block = _examples(store, rows)
-        others = [example.target for example in block]
-        for index, match in enumerate(_examples(store, np.maximum(matches[rows], 0))):
-            if matches[start + index] < 0 or chance.random() < _WITHHELD:
-                continue
-            source, target, part = block[index]
-            match_target = match.target
+        for (source, target, part), match in zip(block, _examples(store, matches[rows]), strict=True):
+            encoder, match_target = encoders[part], match.target
             if chance.random() < _REWORDED:
-                target, match_target = _reworded(target, match_target, chance.choice(others), encoders[part], chance)
-            source = encoders[part].beside_match(source, match.source, match_target)
-            if max(len(source), len(target)) <= max_length:
-                block[index] = Example(source, target, part)
-        yield block
+                target, match_target = _reworded(target, match_target, chance.choice(block).target, encoder, chance)
+            yield Example(encoder.beside_match(source, match.source, match_target), target, part)
 
 
 def _examples(store: Store, rows: NDArray[np.intp]) -> list[Example]:

@@ -139,7 +139,7 @@ def _large_numbers(language: str) -> list[tuple[str, int]]:
 
 
 def _is_spelled_out(value: Hashable, text: str, language: str) -> bool:
-    if not isinstance(value, Decimal) or value % 1 or not 0 <= value <= _LARGEST_AS_A_WORD:
+    if not isinstance(value, Decimal) or not 0 <= value <= _LARGEST_AS_A_WORD or value % 1:
         return False
     folded = text.casefold()
     return any(

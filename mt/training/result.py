@@ -7,6 +7,7 @@ from typing import Any
 from mt.cache import fingerprint
 from mt.errors import UserError
 from mt.files import write_atomically
+from mt.training.advice import advice
 from mt.training.best_model import damaged_file
 from mt.training.resolve import ResolvedRun
 from mt.training.state import State
@@ -47,6 +48,7 @@ def write_result(run: ResolvedRun, state: State, test: EvaluationSet) -> dict[st
             result[name] = {field: scores[field] for field in ("loss", "bleu", "chrf", "directions")}
     if config.init and state.best_update == 0:
         log.warning("no update beat the parent on validation, so the model has the parent's weights.")
+    result["advice"] = advice(config, state, run.manifest["data"]["counts"])
     if test.pairs:
         translator = Translator.load(folder.model, device=config.device, **config.decoding.model_dump())
         result["test"] = test.evaluate(translator).scores

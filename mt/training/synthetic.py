@@ -96,6 +96,7 @@ class SyntheticCorpus:
             "target_lang": self._direction.source_lang,
             "cache": config.data.cache,
             "rules": config.data.rules,
+            "cleaning": {"misaligned": False},  # these pairs were judged already
         }
         given = without(self._asked.given, ("init",))
         kept = UserSettings({key: value for key, value in given.items() if key not in ("data", "evaluation")})

@@ -177,3 +177,9 @@ def test_a_users_patterns_and_names_are_protected():
 )
 def test_a_number_keeps_its_value_and_sign_in_any_spelling(source, language, translation, missing):
     assert missing_numbers(source, "en", translation, language) == missing
+
+
+@pytest.mark.parametrize("digits", range(26, 34))
+@pytest.mark.parametrize("after", ["", ".5", " trillion"])
+def test_a_number_of_any_length_is_missed_when_it_is_gone(digits, after):
+    assert len(missing_numbers(f"There are {'7' * digits}{after}", "en", "Es gibt viele", "de")) == 1

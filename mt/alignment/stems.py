@@ -1,0 +1,74 @@
+"""Texts as sets of hashed stems, which need no tokenizer. A whole block of texts is done at once."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple, Self
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from mt.text.scripts import SPACED_LETTER
+
+_STEM = 4  # letters. Longer stems are too rare in a small corpus, and endings add little.
+_MOST_STEMS = 100  # of a text; the work grows with the product of the two sides
+_SPACE, _LETTER, _SINGLE = range(3)  # a sign, or a character of a script without spaces, is a stem by itself
+_IS_LETTER = regex.compile(f"(?V1){SPACED_LETTER}")
+_HASH_BASE = np.uint32(0x9E3779B1)
+
+
+class Padded(NamedTuple):
+    """Each array is (texts, longest)."""
+
+    stems: NDArray[np.uint32]
+    places: NDArray[np.float32]  # from 0 at the start of its text to 1 at the end
+    is_real: NDArray[np.bool_]
+
+
+class Stems(NamedTuple):
+    """Each text's distinct stems in the order in which they first occur, end to end."""
+
+    hashes: NDArray[np.uint32]
+    lengths: NDArray[np.intp]  # (texts,)
+    starts: NDArray[np.intp]  # (texts,)
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> Self:
+        """No text may hold a line break."""
+        joined = "\n".join(texts).lower() + "\n" * _STEM
+        characters = np.frombuffer(joined.encode("utf-32-le", "replace"), np.uint32)
+        kinds = _kinds(characters)
+        is_letter = kinds == _LETTER
+        begins = kinds != _SPACE
+        begins[1:] &= ~(is_letter[1:] & is_letter[:-1])
+        firsts = np.flatnonzero(begins)
+
+        hashes, goes_on = characters[firsts] * _HASH_BASE, is_letter[firsts]
+        for offset in range(1, _STEM):
+            goes_on &= is_letter[firsts + offset]
+            hashes = (hashes + characters[firsts + offset] * goes_on) * _HASH_BASE
+        text_numbers = np.flatnonzero(characters == ord("\n")).searchsorted(firsts)
+        distinct = np.sort(np.unique(text_numbers << 32 | hashes, return_index=True)[1])
+        lengths = np.bincount(text_numbers[distinct], minlength=len(texts))
+        return cls(hashes[distinct], np.minimum(lengths, _MOST_STEMS), lengths.cumsum() - lengths)
+
+    def padded(self, rows: NDArray[np.intp]) -> Padded:
+        lengths = self.lengths[rows, None]
+        columns = np.arange(max(1, lengths.max()))
+        stems = np.take(self.hashes, self.starts[rows, None] + columns, mode="clip")
+        return Padded(stems, ((columns + 0.5) / np.maximum(lengths, 1)).astype(np.float32), columns < lengths)
+
+
+def _kinds(characters: NDArray[np.uint32]) -> NDArray[np.uint8]:
+    present = np.flatnonzero(np.bincount(characters))
+    table = np.zeros(present[-1] + 1, np.uint8)
+    table[present] = [_kind(code) for code in present.tolist()]
+    return table[characters]
+
+
+@cache
+def _kind(code: int) -> int:
+    character = chr(code)
+    if character.isspace():
+        return _SPACE
+    return _LETTER if _IS_LETTER.match(character) else _SINGLE
