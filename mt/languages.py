@@ -1,7 +1,8 @@
 """Language codes and names. Any code is accepted; the Unicode CLDR only adds what it knows."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,8 @@ _CODE_IN_A_NAME = r"([a-z]{2}(?:[-_][A-Z][a-z]{3})?(?:[-_][A-Z]{2})?(?:@\w+)?)$"
 _WHOLE_CODE, _CODE_ENDING_A_NAME = re.compile(_CODE_IN_A_NAME), re.compile(rf"(?:^|[-_.]){_CODE_IN_A_NAME}")
 _FILE_TYPES = {"txt", "tsv", "csv", "src", "tgt", "trg", "ref", "hyp", "out", "raw", "tok", "tmp", "dat"}
 _THREE_LETTER_CODES = {"cmn": "zh", "nob": "nb", "no": "nb"}
+_VARIETIES = {"pob": "pt-BR"}  # OPUS's own code
+_MOST_LISTED = 12
 
 
 class Tag(NamedTuple):
@@ -37,17 +40,20 @@ class Direction(NamedTuple):
 @lru_cache(1024)
 def parse(code: str) -> Tag:
     """Split a code such as zh-TW or deu_Latn, filling in the script that a region implies."""
-    match = _CODE.fullmatch(code.strip())
+    match = _CODE.fullmatch(_VARIETIES.get(code, code.strip()))
     if not match:
         return Tag(code.strip().lower())
     language, script, region = match[1].lower(), (match[2] or "").title(), (match[3] or "").upper()
     language = get_global("language_aliases").get(language, language).split("_")[0]
     language = _THREE_LETTER_CODES.get(language, language)
     if region and not script:
-        likely = get_global("likely_subtags")
-        full = likely.get(f"{language}_{region}") or likely.get(language)
-        script = full.split("_")[1] if full else ""
+        script = _likely(f"{language}_{region}").script or _likely(language).script
     return Tag(language, script, region)
+
+
+def _likely(code: str) -> Tag:
+    """With the script that it is mostly written in, and the region where it is mostly spoken, if those are known."""
+    return Tag(*get_global("likely_subtags").get(code, code.partition("_")[0]).split("_"))
 
 
 def compatible(one: str, other: str) -> bool:
@@ -66,12 +72,49 @@ def variety(code: str) -> tuple[str, ...]:
 def best_matches(wanted: str, offered: Iterable[str]) -> list[str]:
     """The compatible codes that are closest to `wanted`. More than one means that the choice is ambiguous."""
     tag = parse(wanted)
-    closeness = {
-        code: (parse(code) == tag, bool(tag.script) and parse(code).script == tag.script)
-        for code in offered
-        if compatible(wanted, code)
-    }
-    return [code for code, value in closeness.items() if value == max(closeness.values())]
+
+    def closeness(code: str) -> tuple[bool, ...]:
+        own = parse(code)
+        same_script = bool(tag.script) and (own.script or _likely(own.language).script) == tag.script
+        return code == wanted, own == tag, same_script, bool(tag.region) and own.region in ("", tag.region)
+
+    ranks = {code: closeness(code) for code in offered if compatible(wanted, code)}
+    return [code for code, rank in ranks.items() if rank == max(ranks.values())]
+
+
+def ordinary_codes(codes: Sequence[str]) -> list[str]:
+    """en for eng_Latn or en_XX, zh-Hant for zho_Hant, pt-BR for pob. Codes that would become equal stay apart."""
+
+    def shortest(code: str) -> str:
+        language, script, region = parse(code.removesuffix("_XX"))
+        if region:
+            return f"{language}-{region}"
+        return f"{language}-{script}" if script and script != (_likely(language).script or script) else language
+
+    short = list(map(shortest, codes))
+    return [own if short.count(own) == 1 else code.replace("_", "-") for code, own in zip(codes, short, strict=True)]
+
+
+def listed(offered: Sequence[str], wanted: str | None) -> str:
+    """A model's languages for a message: all of a few, or of many those that are most like the one that is wanted."""
+    if len(offered) <= _MOST_LISTED:
+        return ", ".join(offered)
+    if not wanted:
+        return f"{len(offered)} languages, such as {', '.join(offered[:5])}"
+    spellings = {spelling: code for code in offered for spelling in (code.lower(), english_name(code).lower())}
+    nearest = [code for code in offered if parse(code).language == parse(wanted).language]
+    for asked in (wanted.lower(), english_name(wanted).lower()):
+        nearest += [spellings[each] for each in get_close_matches(asked, spellings, n=2, cutoff=0.4)]
+    names = ", ".join(f"{code} ({english_name(code)})" for code in dict.fromkeys(nearest or offered[:5]))
+    return f"{len(offered)} languages. The nearest to {wanted} are {names}"
+
+
+def neighbour(code: str, offered: Sequence[str]) -> str | None:
+    """Of the offered languages the same one in another script, or else the one most spoken where this one is."""
+    language = parse(code).language
+    speakers = get_global("territory_languages").get(parse(code).region or _likely(language).region, {})
+    spoken = sorted(speakers, key=lambda each: -speakers[each]["population_percent"])
+    return next((match for each in (language, *spoken) for match in best_matches(each, offered)), None)
 
 
 def from_suffix(path: Path) -> str | None:

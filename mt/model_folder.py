@@ -25,6 +25,7 @@ FORMAT = 1
 CONFIG = "config.yaml"
 WEIGHTS = "model.safetensors"
 SOURCE_HASHES = "source_hashes.npy"
+BASE = "base"  # the published network that a fine-tuned model's weights change
 _MOST_SOURCE_HASHES = 1_000_000
 
 Weights = Mapping[str, NDArray[Any]]
@@ -34,7 +35,7 @@ class ModelMetadata(Section):
     """What `config.yaml` holds."""
 
     format: int = FORMAT
-    engine: Literal["torch", "ctranslate2"] = "torch"
+    engine: Literal["torch", "ctranslate2", "transformers"] = "torch"
     directions: list[tuple[str, str]]
     length_ratio: float  # target tokens for each source token in training; the largest of the directions
     longest_source: int  # in tokens; the model has seen too few longer sentences to be trusted with them
@@ -59,8 +60,19 @@ class ModelMetadata(Section):
         matches = languages.best_matches(wanted, offered) if wanted and offered != [languages.UNKNOWN] else offered
         if len(matches) != 1:
             advice = "Choose one of them with $to." if len(offered) > 1 else "Use another model for $wanted."
-            raise UserError(f"this model translates into {', '.join(offered)}.", advice, wanted=wanted)
+            raise UserError(f"this model translates into {languages.listed(offered, wanted)}.", advice, wanted=wanted)
         return matches[0]
+
+    def from_language(self, wanted: str, known: Sequence[str] = ()) -> "ModelMetadata":
+        """With only the directions from this language. A model that names none takes any, or any that is `known`."""
+        offered = list(known) if self.source_langs == [languages.UNKNOWN] else self.source_langs
+        matches = languages.best_matches(wanted, offered) if offered else [wanted]
+        if len(matches) != 1 and languages.UNKNOWN not in offered:
+            advice = "Give one of them as $source_lang." if len(offered) > 1 else "Use another model for $wanted."
+            raise UserError(f"this model translates from {languages.listed(offered, wanted)}.", advice, wanted=wanted)
+        source = matches[0] if matches else wanted
+        directions = [(source, target) for own, target in self.directions if own in (source, languages.UNKNOWN)]
+        return self.model_copy(update={"directions": list(dict.fromkeys(directions))})
 
     def direction(self, wanted: str | None) -> Direction:
         """Into the language asked for. If the model translates into it from several, the source's is unknown."""
@@ -74,6 +86,7 @@ class ModelFolder:
     path: Path
     metadata: ModelMetadata
     tokenizer: Tokenizer
+    published: Path | None = None  # where the network lies, if the folder holds only what mt made of its tokenizer
 
     @classmethod
     def open(cls, path: Path) -> "ModelFolder":
@@ -95,9 +108,22 @@ class ModelFolder:
             )
         return cls(path, check(ModelMetadata, stored, path / CONFIG), Tokenizer.load(path))
 
-    def weights(self) -> Weights:
-        if self.metadata.engine != "torch":
+    @property
+    def network(self) -> Path:
+        """For a model that runs in transformers, the folder that transformers loads."""
+        return self.published or (self.path / BASE if self.is_tuned else self.path)
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether its weights are changes to a published network."""
+        return not self.published and not (self.path / "config.json").is_file()
+
+    def refuse_export(self) -> None:
+        if self.metadata.engine == "ctranslate2":
             raise UserError(f"{self.path} is an exported model.", "Give the run or model folder that it was made from.")
+
+    def weights(self) -> Weights:
+        self.refuse_export()
         try:
             return safetensors.numpy.load_file(self.path / WEIGHTS)
         except (SafetensorError, OSError) as error:

@@ -81,7 +81,7 @@ class _Counts:
         )
         of_source /= (of_source.sum(axis=2) + source_chance)[:, :, None]
         of_target /= (of_target.sum(axis=1) + target_chance)[:, None]
-        return np.sqrt(of_source * of_target)
+        return np.asarray(np.sqrt(of_source * of_target))
 
     def ratings(self, batch: _Batch, is_counted: bool, own_links: Floats | None) -> NDArray[np.uint16]:
         """(pairs, source + target): a class for each stem, by its side, how well it is known and how well explained.

@@ -19,6 +19,7 @@ def evaluate(
     hypotheses: o.Hypotheses = None,
     models: o.ScoredModels = None,
     source: o.ScoredSource = None,
+    source_lang: o.From = None,
     target_lang: o.TargetLang = None,
     encoding: o.Encoding = None,
     metrics: Annotated[list[str] | None, option("Add chrf++ or ter. Repeatable.", "--metric", panel=_SCORES)] = None,
@@ -53,6 +54,7 @@ def evaluate(
         "device": device,
         "threads": threads,
         "decoding.beam": beam,
+        "decoding.source_lang": source_lang,
         "decoding.inflect_terms": inflect_terms or None,
         **{f"evaluation.{key}": own[key] for key in own},
     }

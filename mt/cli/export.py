@@ -31,12 +31,14 @@ def export(
 ) -> None:
     """Write a model for another runtime, and check it against the original."""
     from mt.interop.ctranslate2_export import export_ctranslate2
-    from mt.interop.huggingface import export_huggingface
     from mt.interop.opening import open_model
+    from mt.interop.opus_mt import export_as_opus_mt
+    from mt.interop.published import export_published
 
+    folder = open_model(model)
     if format is Format.huggingface:
-        export_huggingface(open_model(model), out)
+        (export_published if folder.metadata.engine == "transformers" else export_as_opus_mt)(folder, out)
         print(f"{out}: written for transformers")
     else:
-        difference = export_ctranslate2(open_model(model), out, quantization, threads)
+        difference = export_ctranslate2(folder, out, quantization, threads)
         print(f"{out}: log-probabilities differ from the original's by {difference:.5f} a token")

@@ -42,6 +42,9 @@ Models = Annotated[
     list[Path], typer.Argument(help="A run, model or exported folder. Several form an ensemble.", show_default=False)
 ]
 To = Annotated[str | None, option("The target language, for a model that has several.", metavar="CODE")]
+From = Annotated[
+    str | None, option("The source's language, for a model that must be told.", "--source-lang", metavar="CODE")
+]
 Json = Annotated[bool, option("Print JSON.", "--json")]
 Beam = Annotated[int | None, option("Hypotheses kept for each sentence. 1 is greedy. Default: 5.", panel=SEARCH)]
 

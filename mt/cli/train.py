@@ -12,6 +12,12 @@ from mt.cli.options import option
 
 _STARTED = clock.monotonic()
 _HELD_OUT, _BUDGET, _LITTLE = "Validation and test data", "Budget", "With little data"
+_SCORES = {
+    "before": "before fine-tuning (greedy)",
+    "valid": "validation (greedy)",
+    "test_before": "before fine-tuning, test",
+    "test": "test",
+}
 
 
 def train(
@@ -34,9 +40,11 @@ def train(
     steps: Annotated[int | None, option("Number of updates.", panel=_BUDGET)] = None,
     epochs: Annotated[float | None, option("Passes over the data.", panel=_BUDGET)] = None,
     init: Annotated[
-        str | None, option("Fine-tune this model, ours or OPUS-MT.", panel=_LITTLE, metavar="MODEL")
+        str | None, option("Fine-tune this model: a folder, or hf:NAME.", panel=_LITTLE, metavar="MODEL")
     ] = None,
-    monolingual: Annotated[list[Path] | None, option("Target-language text to back-translate.", panel=_LITTLE)] = None,
+    monolingual: Annotated[
+        list[Path] | None, option("Target text to back-translate, or source text for a teacher.", panel=_LITTLE)
+    ] = None,
     teacher: Annotated[list[Path] | None, option("Distil this model. Several form an ensemble.", panel=_LITTLE)] = None,
     near_matches: Annotated[
         bool, option("Teach the model to use near matches from a memory.", "--near-matches", panel=o.SETTINGS)
@@ -58,7 +66,7 @@ def train(
     from mt.training.run import run_training
 
     result = run_training(settings, _STARTED)
-    for name, label in (("before", "before fine-tuning (greedy)"), ("valid", "validation (greedy)"), ("test", "test")):
+    for name, label in _SCORES.items():
         for direction, scores in result.get(name, {}).get("directions", {}).items():
             print(f"{label} {direction}: {describe(scores)}  {scores['signature']}")
     if result:

@@ -36,6 +36,7 @@ def translate(
     to: Annotated[
         str | None, option("The target language, for a model that has several.", panel=o.WORDING, metavar="CODE")
     ] = None,
+    source_lang: o.From = None,
     glossaries: o.Glossaries = None,
     memories: o.Memories = None,
     inflect_terms: o.InflectTerms = False,
@@ -75,7 +76,8 @@ def translate(
         search | sampling | {"sample": sample or None, "seed": seed, "keep": keep or None, "protect": protect or None}
     )
     decoding["inflect_terms"] = inflect_terms or None
-    flags = {"device": device, "threads": threads, **{f"decoding.{key}": decoding[key] for key in decoding}}
+    flags: dict[str, object] = {"device": device, "threads": threads, "decoding.source_lang": source_lang}
+    flags |= {f"decoding.{key}": decoding[key] for key in decoding}
     settings = gather(config, flags, assignments or [])
     refuse_to_overwrite(output, filter(None, (*(glossaries or ()), *(memories or ()), config)))
     translator = Translator.from_settings(models, settings, to, glossaries, memories)

@@ -131,7 +131,9 @@ class DataConfig(Section):
     train: Corpora = setting([], "Training corpora.")
     valid: Corpora = setting([], "Validation corpora. Without any, training pairs are held out.")
     test: Corpora = setting([], "Corpora to score when training ends.")
-    monolingual: Names = setting([], "Text in the target language, to be back-translated.")
+    monolingual: Names = setting(
+        [], "Text in the target language to back-translate or, with a teacher, in the source language."
+    )
     source_lang: Language | None = setting(None, "The language to translate from. Read from the files if unset.")
     target_lang: Language | None = setting(None, "The language to translate into. Read from the files if unset.")
     both_directions: bool = setting(False, "Also train, validate and test on each corpus turned round.")
@@ -202,6 +204,12 @@ class TrainingConfig(Section):
         "auto", "`true` uses `torch.compile`, with CUDA graphs on a GPU. `auto` does so only where it is known to pay."
     )
     optimizer: Literal["muon", "adam"] = setting("muon", "For the layers' matrices. All else always uses Adam.")
+    rank: Annotated[int, Field(ge=0, le=1024)] = chosen(
+        0, "For a published model: tune changes of this rank (LoRA) instead of all its layers' weights. 0 tunes all."
+    )
+    related_lang: Language | None = setting(
+        None, "For a published model: a new language's tag starts from this one's. Unset: one of the same region."
+    )
     muon_rate: Annotated[float, Field(gt=0)] = chosen(0.01, "Peak learning rate of Muon.")
     adam_rate: Annotated[float, Field(gt=0)] = chosen(0.003, "Peak learning rate of Adam.")
     weight_decay: Annotated[float, Field(ge=0)] = chosen(0.05, "Decoupled decay of the matrices.")
@@ -234,6 +242,7 @@ class TrainingConfig(Section):
 class DecodingConfig(Section):
     """How translations are searched for. A model folder stores its own defaults."""
 
+    source_lang: Language | None = setting(None, "The language to translate from, for a model that must be told.")
     beam: Annotated[int, Field(ge=1, le=256)] = setting(5, "Hypotheses kept for each sentence. 1 is greedy.")
     length_penalty: Annotated[float, Field(ge=0, le=10)] = setting(
         1.0, "A hypothesis scores its log-probability divided by its length to this power."

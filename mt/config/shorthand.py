@@ -17,6 +17,8 @@ def expand_shorthand(**flags: Any) -> dict[str, Any]:
     """Dotted keys and their values. Flags that are None were not given."""
     flags = {name: value for name, value in flags.items() if value is not None}
     settings: dict[str, Any] = {}
+    if flags.get("teacher") and flags.get("source") and not flags.get("target"):  # the teacher makes the targets
+        flags["monolingual"] = [*_paths(flags.pop("source")), *_paths(flags.get("monolingual", []))]
     for key, prefix in (("train", ""), ("valid", "valid_"), ("test", "test_")):
         sources, targets, files = (_paths(flags.pop(prefix + name, [])) for name in ("source", "target", "corpus"))
         if len(sources) != len(targets):

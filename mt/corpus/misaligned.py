@@ -57,7 +57,7 @@ def _sample(facts: Facts, rows: Rows) -> Rows:
     hashes = facts["source_hash"][rows] ^ (facts["target_hash"][rows] >> np.uint64(1))
     sample = rows[np.argsort(hashes, kind="stable")[:_MOST_SAMPLE_PAIRS]]
     areas = facts["source_length"][sample].astype(np.int64) * facts["target_length"][sample]
-    return sample[areas.cumsum() <= _MOST_SAMPLE_AREA]
+    return sample[: areas.cumsum().searchsorted(_MOST_SAMPLE_AREA)]
 
 
 def _neighbours_in_length(rows: Rows, lengths: NDArray[np.uint32]) -> Rows:

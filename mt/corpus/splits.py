@@ -34,7 +34,7 @@ def read_splits(data: DataConfig, hold_out: bool) -> Splits:
     if data.both_directions:  # but machine-made text must not become a target
         corpora += [replace(corpus, turned=True) for corpus in corpora if not corpus.synthetic]
     digests = [digest(path) for corpus in corpora for path in corpus.files]
-    valid, test = _read_references(data.valid, data), _read_references(data.test, data)
+    valid, test = read_references(data.valid, data), read_references(data.test, data)
     hold_out = hold_out and not valid
     key = [
         digests,
@@ -51,7 +51,7 @@ def read_splits(data: DataConfig, hold_out: bool) -> Splits:
     return Splits(train, valid or list(train.pairs(train.rows("held_out"))), test, corpora, digests, passed_over)
 
 
-def _read_references(given: Sequence[CorpusConfig], data: DataConfig) -> list[Pair]:
+def read_references(given: Sequence[CorpusConfig], data: DataConfig) -> list[Pair]:
     """Validation or test pairs. They are not cleaned, but both sides must have text."""
     found = []
     for each in given:

@@ -22,7 +22,7 @@ from mt.dataset.markup import aligned_sample, marked_examples, term_examples
 from mt.dataset.near_matches import match_examples
 from mt.dataset.store import Example, Store, append_examples
 from mt.errors import UserError
-from mt.languages import Direction
+from mt.languages import Direction, best_matches
 from mt.model_folder import ModelMetadata
 from mt.text import marks
 from mt.text.encoding import Encoder
@@ -75,16 +75,18 @@ def obtain_tokenizer(corpus: CleanedCorpus, config: TokenizerConfig) -> Tokenize
 def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: ModelMetadata | None) -> Dataset:
     corpus = splits.train
     # A parent with several target languages has learned a tag for each, and they keep their order.
-    inherited = [Direction(*each) for each in parent.directions] if parent and len(parent.target_langs) > 1 else []
-    directions = [same_direction(part.direction, inherited) for part in corpus.parts]
+    # A published model's tags are its tokenizer's, so its child offers just what it was tuned for.
+    inherits = parent and len(parent.target_langs) > 1 and parent.engine == "torch"
+    inherited = [Direction(*each) for each in parent.directions] if parent and inherits else []
+    directions = [_inherited_spelling(part.direction, inherited) for part in corpus.parts]
     target_langs = list(dict.fromkeys(direction.target_lang for direction in inherited + directions))
-    if len(target_langs) > max(len(LANGUAGE_TAGS), len(inherited)):
+    if len(target_langs) > max(len(LANGUAGE_TAGS), len(parent.target_langs) if parent else 0):
         raise UserError(
             f"there are {len(target_langs)} target languages, and the limit is {len(LANGUAGE_TAGS)}.",
             "Train several models.",
         )
     encoders = [
-        Encoder(tokenizer, target_langs, direction.target_lang, part.synthetic, config.threads or core_count())
+        Encoder(tokenizer, target_langs, direction, part.synthetic, config.threads or core_count())
         for direction, part in zip(directions, corpus.parts, strict=True)
     ]
     extras = _Extras.of(config, tokenizer)
@@ -94,6 +96,12 @@ def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: 
     metadata = _metadata(list(dict.fromkeys(inherited + directions)), ratio, source_lengths, config, parent)
     metadata = revise(metadata, {"reads_terms": extras.terms > 0, "reads_matches": extras.matches > 0})
     return Dataset(store, _weights(splits, store, extras, config.data.temperature), tokenizer.start, metadata)
+
+
+def _inherited_spelling(direction: Direction, inherited: Sequence[Direction]) -> Direction:
+    """Of a parent's pt and pt-BR, the closer one."""
+    closest = best_matches(direction.target_lang, [each.target_lang for each in inherited])
+    return same_direction(direction, sorted(inherited, key=lambda each: each.target_lang not in closest))
 
 
 def _cached_store(corpus: CleanedCorpus, encoders: Sequence[Encoder], extras: _Extras, max_length: int) -> Store:
@@ -180,9 +188,13 @@ def _metadata(
     parent: ModelMetadata | None,
 ) -> ModelMetadata:
     """`source_lengths` are those of the sources without a near match."""
+    engine = parent.engine if parent else "torch"
+    if parent and engine == "transformers":  # the prefix of its sources makes the measured ratio too low
+        ratio = max(ratio, parent.length_ratio)
     longest_seen = max(parent.longest_source if parent else 24, 1.25 * float(np.quantile(source_lengths, 0.999)))
     longest_whose_translation_fits = (config.model.max_length - 2) / max(1.0, 1.3 * ratio)
     return ModelMetadata(
+        engine=engine,
         directions=[(direction.source_lang, direction.target_lang) for direction in directions],
         length_ratio=round(ratio, 3),
         longest_source=int(max(8, min(longest_seen, longest_whose_translation_fits))),

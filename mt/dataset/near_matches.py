@@ -44,9 +44,9 @@ def _examples(store: Store, rows: NDArray[np.intp]) -> list[Example]:
 def _choose_matches(store: Store, encoders: Sequence[Encoder]) -> NDArray[np.intp]:
     """For each row that of its nearest match in the same target language, or -1. Machine-made pairs have none."""
     matches = np.full(len(store), -1)
-    for target_lang in {encoder.target_lang for encoder in encoders}:
-        parts = [part for part, each in enumerate(encoders) if each.target_lang == target_lang and not each.synthetic]
-        rows = np.flatnonzero(np.isin(store.parts, parts))
+    for target_lang in {encoder.direction.target_lang for encoder in encoders}:
+        is_chosen = [each.direction.target_lang == target_lang and not each.synthetic for each in encoders]
+        rows = np.flatnonzero(np.take(is_chosen, store.parts))
         tokenizer = encoders[0].tokenizer
         sources = [
             tokenizer.decode(ids)

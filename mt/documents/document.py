@@ -107,7 +107,7 @@ def _declared(document: Document, is_output: bool) -> list[tuple[str | None, str
 def _check_language(document: Document, declared: str | None, own: Sequence[str]) -> None:
     if declared and languages.UNKNOWN not in own and not languages.best_matches(declared, own):
         raise UserError(
-            f"{document.file.path} declares {declared} where the model has {', '.join(own)}.",
+            f"{document.file.path} declares {declared} where the model has {languages.listed(own, declared)}.",
             "Use another model, or add $ignore_languages.",
         )
 

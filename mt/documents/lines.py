@@ -15,7 +15,7 @@ def translate_lines(
     translator: Translator, path: Path, output: Path, to: str | None, encoding: str, as_json: bool
 ) -> Tally:
     refuse_to_overwrite(output, [path])
-    translator.metadata.target_lang(to)
+    translator.encode_pairs([("", "")], to)  # refuses languages that do not fit, before any input is awaited
     tally = Tally()
     number = 0
     with output_stream(output) as stream:

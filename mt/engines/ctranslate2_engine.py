@@ -8,6 +8,7 @@ from mt.cpu import core_count, keep_freed_memory
 from mt.engines.protocol import Hypothesis, Request
 from mt.errors import UserError, require_extra
 from mt.model_folder import ModelFolder
+from mt.text.published_tokenizers import PublishedTokenizer
 
 
 class CTranslate2Engine:
@@ -24,7 +25,7 @@ class CTranslate2Engine:
             self._translator = ctranslate2.Translator(
                 str(folder.path), device=kind, device_index=int(index or 0), intra_threads=threads or core_count()
             )
-            self._translator.translate_batch([["</s>"]], max_decoding_length=1)  # it loads them only now
+            self._translator.translate_batch([["</s>"]], [["</s>"]], max_decoding_length=1)  # it loads them only now
         except (RuntimeError, ValueError) as error:
             raise UserError(f"CTranslate2 cannot load {folder.path} on the device {device}: {error}") from None
         self._tokenizer = folder.tokenizer
@@ -32,37 +33,50 @@ class CTranslate2Engine:
     def _pieces(self, ids: Sequence[int]) -> list[str]:
         return [self._tokenizer.pieces[index] for index in ids]
 
+    def _framed(self, source: Sequence[int]) -> tuple[list[str], list[str]]:
+        """What CTranslate2 takes as the source and as the target's prefix. It adds the start token by itself."""
+        if not isinstance(self._tokenizer, PublishedTokenizer):
+            return self._pieces(source[:-1]), []  # and for our own models the end token
+        encoded, starts = self._tokenizer.framed(source)
+        return self._pieces(encoded), self._pieces([index for index in starts if index != self._tokenizer.start])
+
     def generate(self, requests: Sequence[Request], config: DecodingConfig) -> list[list[Hypothesis]]:
-        by_cap = defaultdict(list)  # CTranslate2 takes one cap for a whole call
+        framed = [self._framed(request.source) for request in requests]
+        alike = defaultdict(list)  # CTranslate2 takes one cap, and one list of banned pieces, for a whole call
         for index, request in enumerate(requests):
-            by_cap[request.cap].append(index)
+            alike[request.cap, tuple(framed[index][1])].append(index)
         found: list[list[Hypothesis]] = [[] for _ in requests]
-        for cap, indexes in by_cap.items():
+        for (cap, prefix), indexes in alike.items():
+            banned = [piece for piece in self._pieces(self._tokenizer.never_written) if piece not in prefix]
+            forced = len(self._tokenizer.framed(requests[indexes[0]].source)[1]) - 1  # they count towards the length
             results = self._translator.translate_batch(
-                [self._pieces(requests[index].source[:-1]) for index in indexes],
+                [framed[index][0] for index in indexes],
+                [list(prefix)] * len(indexes) if prefix else None,
                 max_batch_size=max(1, config.batch_tokens // config.beam // 4),
                 batch_type="tokens",
                 beam_size=config.beam,
                 num_hypotheses=config.beam,
                 length_penalty=config.length_penalty,
                 max_input_length=0,
-                max_decoding_length=cap,
-                min_decoding_length=1,
-                suppress_sequences=[[piece] for piece in self._pieces(self._tokenizer.never_written)],
+                max_decoding_length=forced + cap,
+                min_decoding_length=forced + 1,
+                suppress_sequences=[[piece] for piece in banned],
                 return_scores=True,
             )
             for index, result in zip(indexes, results, strict=True):
                 for pieces, score in zip(result.hypotheses, result.scores, strict=True):
-                    total = score * min(len(pieces) + 1, cap) ** config.length_penalty
-                    found[index].append(Hypothesis([self._tokenizer.ids[piece] for piece in pieces], total))
+                    ids = [self._tokenizer.ids[piece] for piece in pieces if piece not in prefix]
+                    total = score * (forced + min(len(ids) + 1, cap)) ** config.length_penalty
+                    found[index].append(Hypothesis(ids, total))
         return found
 
     def score(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[float]:
+        framed = list(map(self._framed, sources))
         results = self._translator.score_batch(
-            [self._pieces(source[:-1]) for source in sources],
-            [self._pieces(target[:-1]) for target in targets],
+            [source for source, _ in framed],
+            [prefix + self._pieces(target[:-1]) for (_, prefix), target in zip(framed, targets, strict=True)],
             max_batch_size=2000,
             batch_type="tokens",
             max_input_length=0,
         )
-        return [sum(result.log_probs) for result in results]
+        return [sum(result.log_probs[-len(target) :]) for result, target in zip(results, targets, strict=True)]

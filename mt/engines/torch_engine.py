@@ -1,4 +1,4 @@
-"""Running our own model, or an ensemble of several, in torch."""
+"""Running a model, or an ensemble of several, in torch."""
 
 import copy
 import logging
@@ -8,12 +8,15 @@ from typing import TypeVar
 import torch
 
 from mt.config.sections import DecodingConfig
+from mt.engines.networks import network_of
 from mt.engines.protocol import Hypothesis, Request
 from mt.errors import Failure, UserError
 from mt.hardware import is_out_of_memory
 from mt.lanes import open_lanes
 from mt.model.incremental import IncrementalDecoder
+from mt.model.kinds import Model
 from mt.model.packing import Packed, group_by_length
+from mt.model.published import PublishedDecoder, PublishedModel
 from mt.model.transformer import Transformer
 from mt.model_folder import ModelFolder
 from mt.search.beam import beam_search
@@ -27,7 +30,9 @@ T = TypeVar("T")
 _SCORING_TOKENS = 2000
 
 
-def load_model(folder: ModelFolder) -> Transformer:
+def load_model(folder: ModelFolder) -> Model:
+    if folder.metadata.engine == "transformers":
+        return PublishedModel(network_of(folder), folder.metadata.model, folder.tokenizer.framed).eval()
     model = Transformer(folder.metadata.model, len(folder.tokenizer))
     try:
         model.load_state_dict({name: torch.from_numpy(array) for name, array in folder.weights().items()})
@@ -38,9 +43,9 @@ def load_model(folder: ModelFolder) -> Transformer:
     return model.eval()
 
 
-def _with_weights_in(dtype: torch.dtype, model: Transformer) -> Transformer:
+def _with_weights_in(dtype: torch.dtype, model: Model) -> Model:
     """Converted once, where autocast would convert them at every step. The tables of positions stay in fp32."""
-    if model.output_bias.dtype == dtype:
+    if model.output_bias.dtype == dtype or isinstance(model, PublishedModel):
         return model
     converted = {id(each): torch.nn.Parameter(each.to(dtype), requires_grad=False) for each in model.parameters()}
     return copy.deepcopy(model, converted)
@@ -50,21 +55,25 @@ class TorchEngine:
     can_sample = True
 
     def __init__(
-        self, models: Sequence[Transformer], tokenizer: Tokenizer, search_dtype: torch.dtype = torch.float32
+        self, models: Sequence[Model], tokenizer: Tokenizer, search_dtype: torch.dtype = torch.float32
     ) -> None:
         """Search in half precision can let the batch decide between near ties. Scoring is always in fp32."""
         self._models, self._tokenizer = models, tokenizer
         self._searched = [_with_weights_in(search_dtype, model) for model in models]
         self._device = models[0].output_bias.device
         self._banned = torch.tensor(tokenizer.never_written, device=self._device)
-        self._halvings = 0
+        # A published model has a copy of the source for each hypothesis, and a large vocabulary.
+        self._halvings = models[0].config.width // 512 if isinstance(models[0], PublishedModel) else 0
 
     def generate(self, requests: Sequence[Request], config: DecodingConfig) -> list[list[Hypothesis]]:
         def search(batch: list[int]) -> list[list[Hypothesis]]:
             sources, caps, seeds = zip(*(requests[index] for index in batch), strict=True)
             source = Packed.of(sources, self._device)
             states = [
-                IncrementalDecoder(model, source, config.beam, max(caps), self._banned) for model in self._searched
+                PublishedDecoder(model, source, self._banned)
+                if isinstance(model, PublishedModel)
+                else IncrementalDecoder(model, source, config.beam, max(caps), self._banned)
+                for model in self._searched
             ]
             state: DecodeState = states[0] if len(states) == 1 else Ensemble(states)
             bounds = Bounds(self._tokenizer.start, self._tokenizer.end, torch.tensor(caps, device=self._device))

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mt.config.loading import revise
+from mt.config.loading import merge, revise
 from mt.config.sections import EvaluationConfig
 from mt.errors import UserError
 from mt.evaluation.reading import Named, Reader, Text
+from mt.interop.hub import is_hub_name
 from mt.interop.opening import open_model
+from mt.languages import from_suffix
 from mt.metrics import pick_tokenizer, require_tokenizer
 from mt.model_folder import ModelFolder
 
@@ -77,6 +79,7 @@ def gather_inputs(
     if models_metadata and not target_lang:
         offered = models_metadata[-1].target_langs
         target_lang = offered[0] if len(offered) == 1 else reader.target_lang
+    source_lang = from_suffix(Path(source)) if isinstance(source, str | os.PathLike) else None
     tokenizer = config.tokenize or pick_tokenizer(target_lang or reader.target_lang, references[0].lines)
     require_tokenizer(tokenizer)
 
@@ -85,15 +88,16 @@ def gather_inputs(
     for entry in entries:
         if isinstance(entry, _Model):
             warnings += _overlap_warnings(entry, lines or [])
-            entry = Named(
-                str(entry.path), _translate(entry.path, lines or [], target_lang, settings, glossaries, memories)
-            )
+            own = settings
+            if source_lang and entry.folder.tokenizer.source_langs:
+                own = merge({"decoding": {"source_lang": source_lang}}, dict(settings))
+            entry = Named(str(entry.path), _translate(entry.path, lines or [], target_lang, own, glossaries, memories))
         systems.append(entry)
     return Inputs(systems, [each.lines for each in references], lines, bool(baselines), config, tokenizer, warnings)
 
 
 def _model_or_text(given: Text, reader: Reader) -> Named | _Model:
-    if isinstance(given, str | os.PathLike) and Path(given).is_dir():
+    if isinstance(given, str | os.PathLike) and (Path(given).is_dir() or is_hub_name(Path(given))):
         return _Model(Path(given), open_model(given))
     return reader.read(given, "system 1")
 

@@ -2,7 +2,9 @@
 
 import random
 import shutil
+import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,8 @@ from mt.engines.loading import load_engine
 from mt.engines.protocol import Request
 from mt.errors import Failure, require_extra
 from mt.files import atomic_folder
+from mt.interop.published import save_for_transformers
+from mt.languages import UNKNOWN, Direction
 from mt.model.positions import sinusoids
 from mt.model_folder import SOURCE_HASHES, ModelFolder, Weights, write_metadata
 
@@ -25,11 +29,8 @@ def export_ctranslate2(folder: ModelFolder, out: Path, quantization: str, thread
     """Gives the mean difference from the original in a token's log-probability. A wrong export is not kept."""
     require_extra("ctranslate2", "Exporting to CTranslate2", "ctranslate2")
     name, tolerance = _QUANTIZATIONS[quantization]
-    spec = _spec(folder)
-    spec.validate()
-    spec.optimize(quantization=name)
     with atomic_folder(out) as partial:
-        spec.save(str(partial))
+        (_convert_published if folder.metadata.engine == "transformers" else _convert_own)(folder, partial, name)
         folder.tokenizer.save(partial)
         write_metadata(partial, revise(folder.metadata, {"engine": "ctranslate2"}))
         if (folder.path / SOURCE_HASHES).is_file():
@@ -44,13 +45,40 @@ def export_ctranslate2(folder: ModelFolder, out: Path, quantization: str, thread
     return difference
 
 
+def _convert_own(folder: ModelFolder, out: Path, quantization: str) -> None:
+    spec = _spec(folder)
+    spec.validate()
+    spec.optimize(quantization=quantization)
+    spec.save(str(out))
+
+
+def _convert_published(folder: ModelFolder, out: Path, quantization: str) -> None:
+    """By CTranslate2's own converter. It is given our pieces, which have a name for every row of the embeddings."""
+    from ctranslate2.converters import TransformersConverter
+
+    own = folder.tokenizer
+    vocabulary = SimpleNamespace(
+        get_vocab=lambda: own.ids, convert_ids_to_tokens=own.pieces.__getitem__, special_tokens_map={},
+        bos_token=own.pieces[own.start], pad_token="<pad>", eos_token="</s>", unk_token="<unk>",
+    )  # fmt: skip
+    with tempfile.TemporaryDirectory(dir=out) as scratch:
+        save_for_transformers(folder, Path(scratch, "network"))
+        converter = TransformersConverter(f"{scratch}/network")
+        converter.load_tokenizer = lambda *_, **__: vocabulary
+        for path in Path(converter.convert(f"{scratch}/converted", quantization=quantization)).iterdir():
+            path.rename(out / path.name)
+
+
 def _difference(original: ModelFolder, exported: ModelFolder, threads: int | None) -> float:
     """Both engines score the original's translations of made-up sentences."""
     tokenizer, chance = original.tokenizer, random.Random(0)
     words = [index for index, piece in enumerate(tokenizer.pieces) if piece.lstrip("▁").isalpha()][:1000] or [
         tokenizer.unknown
     ]
-    sources = [[*chance.choices(words, k=chance.randint(3, 14)), tokenizer.end] for _ in range(64)]
+    source_lang, target_lang = original.metadata.directions[0]
+    direction = Direction(target_lang if source_lang == UNKNOWN else source_lang, target_lang)
+    prefix = tokenizer.prefix(original.metadata.target_langs, direction)
+    sources = [[*prefix, *chance.choices(words, k=chance.randint(3, 14)), tokenizer.end] for _ in range(64)]
     ours, theirs = (load_engine([folder], "cpu", threads) for folder in (original, exported))
     found = ours.generate([Request(source, 15) for source in sources], DecodingConfig(beam=1))
     targets = [[*best.ids, tokenizer.end] for best, *_ in found]

@@ -166,5 +166,10 @@ class Transformer(nn.Module):
         """(target tokens, width). Each attention block's weights are appended to `recorded_weights`, in order."""
         return self.decode(target, self.encode(source, recorded_weights), recorded_weights)
 
+    def output_layer(self, pieces: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The rows and biases of these pieces, or of all."""
+        table, bias = self.table("output"), self.output_bias
+        return (table, bias) if pieces is None else (table.index_select(0, pieces), bias.index_select(0, pieces))
+
     def logits(self, hidden: Tensor) -> Tensor:
         return F.linear(hidden, self.table("output"), self.output_bias)

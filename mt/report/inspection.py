@@ -27,10 +27,12 @@ def inspect(path: Path, sentence: str | None, to: str | None, out: Path | None, 
     folder = open_model(path)
     metadata, tokenizer = folder.metadata, folder.tokenizer
     yield "languages: " + ", ".join("→".join(direction) for direction in metadata.directions)
+    if out and metadata.engine == "transformers":
+        raise UserError(f"{path} runs in transformers, and mt draws only its own models.", "Leave out $out.")
     yield "shape: " + ", ".join(f"{name} {value}" for name, value in metadata.model.model_dump().items())
     yield f"vocabulary: {len(tokenizer):,} pieces"
     model = load_model(folder) if metadata.engine == "torch" or out else None
-    if model:
+    if isinstance(model, Transformer):
         yield "parameters: " + ", ".join(f"{part} {count:,}" for part, count in parameter_counts(model).items())
     codes = protect(Segment.of(sentence or "")).codes
     typed = {mark: code.text for mark, code in zip(assign_marks(codes) or [], codes, strict=False)}
@@ -45,7 +47,7 @@ def inspect(path: Path, sentence: str | None, to: str | None, out: Path | None, 
         yield f"source ids: {' '.join(map(str, source))}"
         yield f"translation: {translation}"
         yield f"target pieces: {' '.join(labels[index] for index in target)}"
-    if model and out:
+    if isinstance(model, Transformer) and out:
         for name, content in _pictures(model, labels, source, [tokenizer.start, *target], format).items():
             write_atomically(file := out / f"{name}.{format}", content)
             yield f"wrote {file}"

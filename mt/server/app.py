@@ -14,7 +14,6 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
 from mt import languages
-from mt.config.loading import revise
 from mt.errors import UserError
 from mt.formats.document import File, Filling
 from mt.formats.html import HtmlDocument
@@ -24,6 +23,7 @@ from mt.translator.messages import Text
 from mt.translator.translator import Translator
 
 _LIBRETRANSLATE_CODES = {"zt": "zh-Hant", "pb": "pt-BR"}
+_MOST_LISTED = 40
 
 
 class Route(NamedTuple):
@@ -34,21 +34,30 @@ class Route(NamedTuple):
 
 @dataclass(frozen=True)
 class _Search:
-    translator: Translator
-    target_lang: str
+    route: Route
     alternatives: int = 0
 
     def __call__(self, texts: Sequence[Text]) -> list[list[str]]:
         """The distinct translations of each text, best first."""
-        own = self.translator
-        decoding = revise(own.decoding, {"n_best": 1 + self.alternatives})
-        translator = Translator(own.engine, own.metadata, own.tokenizer, decoding, own.resources)
-        found = translator.alternatives(texts, self.target_lang)
+        source_lang, target_lang, translator = self.route
+        told = {"source_lang": source_lang} if translator.tokenizer.source_langs else {}
+        found = translator.revised(n_best=1 + self.alternatives, **told).alternatives(texts, target_lang)
         return [list(dict.fromkeys(each.text for each in translations)) for translations in found]
 
 
+def _routes_of(translator: Translator) -> list[Route]:
+    """A model that translates from any of its languages has a route from each."""
+    any_source = translator.tokenizer.source_langs or [languages.UNKNOWN]
+    return [
+        Route(source, target, translator)
+        for own, target in translator.metadata.directions
+        for source in (any_source if own == languages.UNKNOWN else [own])
+        if own != languages.UNKNOWN or source != target or source == own
+    ]
+
+
 def create_app(translators: Sequence[Translator], limits: Limits) -> FastAPI:
-    routes = [Route(*direction, each) for each in translators for direction in each.metadata.directions]
+    routes = [route for translator in translators for route in _routes_of(translator)]
     if len({route[:2] for route in routes}) < len(routes):
         raise UserError("two of the models translate between the same languages.", "Serve one of them.")
     app, batcher = FastAPI(title="mt", openapi_url=None), Batcher(limits.queue)
@@ -70,13 +79,11 @@ def create_app(translators: Sequence[Translator], limits: Limits) -> FastAPI:
 
     @app.api_route("/languages", methods=["GET", "POST"])
     async def list_languages() -> JSONResponse:
-        targets = {
-            code: [route.target_lang for route in routes if route.source_lang == code]
-            for each in routes
-            for code in each[:2]
-        }
+        targets: dict[str, list[str]] = {code: [] for route in routes for code in (route[0], route[1])}
+        for route in routes:
+            targets[route.source_lang].append(route.target_lang)
         return JSONResponse(
-            [{"code": code, "name": languages.english_name(str(code)), "targets": targets[code]} for code in targets]
+            [{"code": code, "name": languages.english_name(code), "targets": targets[code]} for code in targets]
         )
 
     @app.get("/frontend/settings")
@@ -106,9 +113,7 @@ def create_app(translators: Sequence[Translator], limits: Limits) -> FastAPI:
         if fields.get("format") == "html":
             pending = _translate_pages(batcher, route, texts)
         else:
-            pending = batcher.translate(
-                _Search(route.translator, route.target_lang, alternatives), list(map(Text, texts))
-            )
+            pending = batcher.translate(_Search(route, alternatives), list(map(Text, texts)))
         try:
             translations = await _unless_the_client_leaves(request, pending)
         except QueueFull:
@@ -148,7 +153,7 @@ async def _translate_pages(batcher: Batcher, route: Route, pages: list[str]) -> 
     except UserError as error:
         raise HTTPException(400, error.cause) from None
     texts = [Text(unit.source, unit.syntax) for document in documents for unit in document.units]
-    done = (best for best, *_ in await batcher.translate(_Search(route.translator, route.target_lang), texts))
+    done = (best for best, *_ in await batcher.translate(_Search(route), texts))
     filled = [each.written({index: Filling(next(done)) for index, _ in enumerate(each.units)}) for each in documents]
     return [[file.content.decode()] for file in filled]
 
@@ -159,11 +164,12 @@ def _route(routes: Sequence[Route], source: Any, target: Any) -> Route:
     fitting = list(routes)
     for side, code in ((1, target), (0, source)):
         if code != "auto":
-            matches = languages.best_matches(
-                _LIBRETRANSLATE_CODES.get(code, code), [str(route[side]) for route in fitting]
-            )
+            offered = {str(route[side]) for route in fitting}
+            # A model that names no language, or a group of them, takes any.
+            matches = languages.best_matches(_LIBRETRANSLATE_CODES.get(code, code), offered) or [languages.UNKNOWN]
             fitting = [route for route in fitting if route[side] in matches]
     if len(fitting) != 1:
-        offered = ", ".join(f"{route.source_lang} to {route.target_lang}" for route in routes)
-        raise HTTPException(400, f"Choose a source and a target among: {offered}.")
+        pairs = ", ".join(f"{route.source_lang} to {route.target_lang}" for route in routes[:_MOST_LISTED])
+        more = " and those of /languages" if len(routes) > _MOST_LISTED else ""
+        raise HTTPException(400, f"Choose a source and a target among: {pairs}{more}.")
     return fitting[0]

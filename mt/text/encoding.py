@@ -5,23 +5,24 @@ from dataclasses import dataclass
 
 from rapidfuzz.distance import Indel
 
+from mt.languages import Direction
 from mt.text.masking import mask_pair
 from mt.text.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """For one target language of a model. Texts must be normalised already."""
+    """For one direction of a model. Texts must be normalised already."""
 
     tokenizer: Tokenizer
     target_langs: Sequence[str]  # all of the model's, in its order
-    target_lang: str
+    direction: Direction
     synthetic: bool = False  # the sources are machine-made
     threads: int = 1
 
     @property
     def tags(self) -> list[int]:
-        return self.tokenizer.prefix(self.target_langs, self.target_lang, self.synthetic)
+        return self.tokenizer.prefix(self.target_langs, self.direction, self.synthetic)
 
     def source_ids(self, texts: Sequence[str]) -> list[list[int]]:
         """Any tags, the text's pieces, and the end token. Protected spans must be marks already."""

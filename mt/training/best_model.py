@@ -2,6 +2,8 @@
 
 import hashlib
 import logging
+import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,8 +17,9 @@ from safetensors import SafetensorError, safe_open
 from mt.config.loading import check, read_yaml
 from mt.errors import UserError
 from mt.files import atomic_folder, digest
-from mt.model.transformer import Transformer
+from mt.model.kinds import Model
 from mt.model_folder import (
+    BASE,
     CONFIG,
     SOURCE_HASHES,
     WEIGHTS,
@@ -32,7 +35,7 @@ log = logging.getLogger(__name__)
 
 
 class Validated(NamedTuple):
-    model: Transformer
+    model: Model
     update: int | None  # None if it is not known
     merit: float  # higher is better
     scores: dict[str, Any]
@@ -44,7 +47,7 @@ class BestModel:
     metadata: ModelMetadata
     tokenizer: Tokenizer
     source_hashes: NDArray[np.uint64]
-    unsaved: Transformer | None = None  # a new best model, which must not change until `save` has written it
+    unsaved: Model | None = None  # a new best model, which must not change until `save` has written it
 
     def gives_way(self, own_merit: float | None, new_merit: float) -> bool:
         """Whether a new model takes its place. Of two equal models the later is kept, and any is better than none."""
@@ -56,7 +59,7 @@ class BestModel:
             self._write(self.unsaved)
             self.unsaved = None
 
-    def _write(self, model: Transformer) -> None:
+    def _write(self, model: Model) -> None:
         """The folder appears whole, and each file is then replaced whole, so a reader always finds a model."""
         if self.folder.exists():
             write_weights(self.folder, _weights(model))
@@ -74,11 +77,14 @@ class BestModel:
             self._write_other_files(self.folder)
 
     def _write_other_files(self, folder: Path) -> None:
+        if self.metadata.engine == "transformers":
+            shutil.rmtree(folder / BASE, ignore_errors=True)
+            shutil.copytree(self.folder.parent / BASE, folder / BASE, copy_function=_link_or_copy)
         write_source_hashes(folder, self.source_hashes)
         self.tokenizer.save(folder)
         write_metadata(folder, self.metadata)
 
-    def load_into(self, model: Transformer) -> bool:
+    def load_into(self, model: Model) -> bool:
         """Gives whether there were weights that can be read and that fit."""
         try:
             model.load_state_dict(safetensors.torch.load_file(self.folder / WEIGHTS))
@@ -87,12 +93,20 @@ class BestModel:
         return True
 
 
-def weights_digest(model: Transformer) -> str:
+def _link_or_copy(source: str, destination: str) -> None:
+    """A link takes no room, but not every file system has them."""
+    try:
+        os.link(source, destination)
+    except OSError:
+        shutil.copy(source, destination)
+
+
+def weights_digest(model: Model) -> str:
     """The digest of the file that saving this model would write."""
     return hashlib.sha256(safetensors.numpy.save(dict(_weights(model)))).hexdigest()
 
 
-def _weights(model: Transformer) -> Weights:
+def _weights(model: Model) -> Weights:
     return {name: tensor.cpu().numpy() for name, tensor in model.state_dict().items()}
 
 
@@ -114,6 +128,10 @@ def damaged_file(folder: Path, tokenizer: Tokenizer, expected_digest: str | None
     return _damaged_beside_weights(folder, tokenizer)
 
 
+def _sizes(folder: Path) -> dict[str, int]:
+    return {path.name: path.stat().st_size for path in folder.glob("*")}
+
+
 def _damaged_beside_weights(folder: Path, tokenizer: Tokenizer) -> Path | None:
     for name, content in tokenizer.files.items():
         if not (folder / name).is_file() or (folder / name).read_bytes() != content:
@@ -124,6 +142,8 @@ def _damaged_beside_weights(folder: Path, tokenizer: Tokenizer) -> Path | None:
         return folder / CONFIG
     if "evaluation" not in metadata.model_fields_set:  # the last section, without which the file was cut short
         return folder / CONFIG
+    if metadata.engine == "transformers" and _sizes(folder / BASE) != _sizes(folder.parent / BASE):
+        return folder / BASE
     try:
         if (folder / SOURCE_HASHES).exists():  # the user may delete it
             np.load(folder / SOURCE_HASHES)

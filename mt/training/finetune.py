@@ -9,7 +9,7 @@ from torch import Tensor
 
 from mt.config.loading import UserSettings, flatten, merge
 from mt.config.presets import PRESETS
-from mt.config.sections import TokenizerConfig
+from mt.config.sections import Config
 from mt.corpus.cleaned import CleanedCorpus
 from mt.dataset.store import Store
 from mt.errors import UserError
@@ -17,9 +17,11 @@ from mt.languages import UNKNOWN, Direction, best_matches
 from mt.model.transformer import Transformer
 from mt.model_folder import ModelFolder, ModelMetadata
 from mt.text.masking import mask_pair
+from mt.text.published_tokenizers import PublishedTokenizer
 from mt.text.tokenizer import Tokenizer
 from mt.text.tokenizer_training import RESERVED, SAMPLE_PAIRS, with_new_characters, with_new_words
 from mt.training.initialisation import cooccurrence_embeddings
+from mt.training.published import with_new_languages
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +32,7 @@ _SHARPNESS = 12
 
 def inherit_settings(asked: UserSettings, parent: ModelFolder) -> UserSettings:
     """The settings, with the parent's shape, normalisation and use of near matches beneath them."""
+    parent.refuse_export()
     config, shape = asked.config, parent.metadata.model.model_dump()
     given, preset = flatten(asked.given), flatten(PRESETS[config.preset] if config.preset else {})
     differing = [f"model.{key}" for key in shape if getattr(config.model, key) != shape[key]]
@@ -58,13 +61,16 @@ def new_sides(parent: ModelMetadata, directions: Sequence[Direction]) -> list[in
     ]
 
 
-def inherit_tokenizer(parent: ModelFolder, corpus: CleanedCorpus, config: TokenizerConfig) -> Tokenizer:
-    """The parent's, with any characters that it lacks, and with the words of a new language."""
+def inherit_tokenizer(parent: ModelFolder, corpus: CleanedCorpus, config: Config) -> Tokenizer:
+    """The parent's, with any characters that it lacks, and with the words or the tag of a new language."""
     sides = list(zip(*(mask_pair(*pair) for pair in corpus.texts(corpus.sample(SAMPLE_PAIRS))), strict=True))
     tokenizer = with_new_characters(parent.tokenizer, sides[0] + sides[1])
-    for side in new_sides(parent.metadata, corpus.directions):
-        encoded = tokenizer.encode(sides[side], bool(side))
-        tokenizer = with_new_words(tokenizer, encoded, (config.vocab_size - RESERVED) // 2)
+    if isinstance(tokenizer, PublishedTokenizer):
+        tokenizer = with_new_languages(tokenizer, corpus.directions, config)
+    else:
+        for side in new_sides(parent.metadata, corpus.directions):
+            encoded = tokenizer.encode(sides[side], bool(side))
+            tokenizer = with_new_words(tokenizer, encoded, (config.tokenizer.vocab_size - RESERVED) // 2)
     if added := len(tokenizer) - len(parent.tokenizer):
         log.info(f"The tokenizer gains {added:,} pieces.")
     return tokenizer

@@ -11,8 +11,8 @@ from mt.config.sections import Precision
 from mt.dataset.batch import Batch
 from mt.hardware import DTYPES
 from mt.model.fast_paths import SIZE_STEP
+from mt.model.kinds import Model
 from mt.model.packing import to_device
-from mt.model.transformer import Transformer
 from mt.training.compiling import CompiledModel
 from mt.training.precision import autocast
 
@@ -35,31 +35,30 @@ class SampledPieces(NamedTuple):
 class Objective(nn.Module):
     """The forward pass and the loss as one module, for DistributedDataParallel to wrap."""
 
-    def __init__(self, model: Transformer, smoothing: float, precision: Precision) -> None:
+    def __init__(self, model: Model, smoothing: float, precision: Precision) -> None:
         super().__init__()
         self.model, self._smoothing, self._precision = model, smoothing, precision
         self.compiled: CompiledModel | None = None  # if set, it stands in for the model
 
     def forward(self, batch: Batch, sampled: SampledPieces | None, scale: Tensor) -> Tensor:
         """The loss, summed over the batch's target tokens. `scale` is that of `output_loss`."""
-        table = self.model.table("output")
-        bias: Tensor = self.model.output_bias
-        labels, weights = batch.labels, None
-        with autocast(table.device, self._precision):
+        with autocast(batch.labels.device, self._precision):
             hidden = self.compiled(batch) if self.compiled else self.model(batch.source, batch.target)
-        if sampled is not None:
-            pieces, weights = sampled
-            labels = torch.searchsorted(pieces, labels)
-            table, bias = table.index_select(0, pieces), bias.index_select(0, pieces)
+        pieces, weights = sampled or (None, None)
+        labels = batch.labels if pieces is None else torch.searchsorted(pieces, batch.labels)
+        table, bias = self.model.output_layer(pieces)
         return output_loss(hidden, table, bias, labels, self._smoothing, weights, scale, DTYPES[self._precision])
 
 
 class PieceSampler:
     """Sampled softmax: an update's own targets, and a draw from the rest that is weighted to be unbiased."""
 
-    def __init__(self, counts: NDArray[np.integer], draws: int) -> None:
+    def __init__(self, counts: NDArray[np.integer], draws: int, with_all_seen: bool = False) -> None:
+        """`with_all_seen` draws only among the pieces that the corpus lacks, and always takes the others."""
         popularity = (counts + 1.0) ** 0.25
         self._chances = np.minimum(1, draws * popularity / popularity.sum())
+        if with_all_seen:
+            self._chances[counts > 0] = 1
 
     def draw(self, targets: NDArray[np.integer], random: np.random.Generator) -> SampledPieces:
         chances = self._chances.copy()

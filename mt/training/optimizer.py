@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from mt.config.sections import TrainingConfig
 from mt.lanes import Lanes
+from mt.model.kinds import trainable
 from mt.training.distributed import Processes
 
 _MUON_MOMENTUM = 0.95
@@ -37,7 +38,7 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 def in_flat_order(model: nn.Module) -> list[nn.Parameter]:
     """Matrices grouped by shape, then embeddings, then vectors."""
     order_by_dimensions = {2: 0, 3: 1, 1: 2}  # the embeddings are a stack of tables
-    return sorted(model.parameters(), key=lambda each: (order_by_dimensions[each.ndim], each.shape))
+    return sorted(trainable(model), key=lambda each: (order_by_dimensions[each.ndim], each.shape))
 
 
 def flatten_weights(model: nn.Module) -> Tensor:

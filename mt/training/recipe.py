@@ -41,6 +41,8 @@ _SHAPES = [
 _TOKENS_PER_WEIGHT = 2.5  # a larger shape pays only if the budget feeds it this much
 _WEIGHTS_PER_CORPUS_TOKEN = 15  # and only if the corpus can constrain it
 _TEACHER_TO_STUDENT = 4
+# A student's vocabulary is at most that of this budget, about 7,000 pieces. Most of its time to translate goes there.
+_STUDENT_TOKENS = 900_000
 _OVERHEAD_SECONDS = 8  # to start and to end a run
 _DEFAULT_EPOCHS = 25
 # More time than this is not used. It is a judgement: the longest run that was measured had 44 epochs.
@@ -161,7 +163,7 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, hardware: Hardware
     # A validation costs about as much as training on its tokens, and may take a fiftieth of the run.
     validations = np.clip(tokens / corpus.valid_tokens / 50, 1.6, 40)
     return {
-        "tokenizer": {"vocab_size": vocab_size(corpus, tokens)},
+        "tokenizer": {"vocab_size": vocab_size(corpus, min(tokens, _STUDENT_TOKENS) if config.teacher else tokens)},
         "model": {**config.model.model_dump(), "heads": _heads(config.model)},
         "training": {
             "precision": hardware.precision,
@@ -205,10 +207,12 @@ def _heads(model: ModelConfig) -> int:
 
 def micro_batch_tokens(model: ModelConfig, hardware: Hardware) -> int:
     """As many as fit the memory that is set aside for activations."""
-    layers = model.encoder_layers + 1.5 * model.decoder_layers
-    bytes_per_token = 4 * (14 * model.width + 4 * model.feed_forward) * layers
     memory = hardware.memory / 2 if hardware.memory else _ACTIVATION_BYTES_ON_A_CPU
-    return _rounded(max(1000, memory / bytes_per_token), 100)
+    return _rounded(max(1000, memory / activation_bytes_per_token(model)), 100)
+
+
+def activation_bytes_per_token(model: ModelConfig) -> float:
+    return 4 * (14 * model.width + 4 * model.feed_forward) * (model.encoder_layers + 1.5 * model.decoder_layers)
 
 
 def _rounded(value: float, step: int) -> int:

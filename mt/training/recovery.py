@@ -3,10 +3,9 @@
 That follows a kill between writing the two, the loss of a newer checkpoint, or damage to the folder.
 """
 
-import copy
 import logging
 
-from mt.model.transformer import Transformer
+from mt.model.kinds import Model, copied
 from mt.model_folder import WEIGHTS
 from mt.training.best_model import BestModel, Validated, holds_weights
 from mt.training.checkpoints import Checkpoints
@@ -18,12 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def recover_best_model(
-    state: State,
-    latest: Transformer,
-    best_model: BestModel,
-    checkpoints: Checkpoints,
-    validator: Validator,
-    metric: str,
+    state: State, latest: Model, best_model: BestModel, checkpoints: Checkpoints, validator: Validator, metric: str
 ) -> Validated | None:
     """The best of the models that are left. None if the folder has the right one, or if there is none yet.
 
@@ -47,17 +41,17 @@ def recover_best_model(
 
 
 def _surviving_models(
-    state: State, latest: Transformer, best_model: BestModel, checkpoints: Checkpoints
-) -> list[tuple[Transformer, int | None]]:
+    state: State, latest: Model, best_model: BestModel, checkpoints: Checkpoints
+) -> list[tuple[Model, int | None]]:
     """A checkpoint's model and then the folder's, as far as they exist. Each has its update, if that is known."""
-    survivors: list[tuple[Transformer, int | None]] = []
+    survivors: list[tuple[Model, int | None]] = []
     stored_best = _stored_best(state, latest, checkpoints)
     if stored_best is not None:
         survivors.append((stored_best, state.best_update))
     elif state.best is not None:
         survivors.append((latest, state.update))
 
-    in_folder, path = copy.deepcopy(latest), best_model.folder / WEIGHTS
+    in_folder, path = copied(latest), best_model.folder / WEIGHTS
     if best_model.load_into(in_folder):
         log.info(f"The checkpoint does not know the model in {best_model.folder}, so that is validated again.")
         survivors.append((in_folder, None))
@@ -71,13 +65,13 @@ def _surviving_models(
     return survivors
 
 
-def _stored_best(state: State, like: Transformer, checkpoints: Checkpoints) -> Transformer | None:
+def _stored_best(state: State, like: Model, checkpoints: Checkpoints) -> Model | None:
     """The best model, if a checkpoint still holds it."""
     if state.best is None or state.best_update is None:
         return None
     weights = checkpoints.averaged_weights(state.best_update)
     if weights is None:
         return None
-    model = copy.deepcopy(like)
+    model = copied(like)
     flatten_weights(model).copy_(weights)
     return model

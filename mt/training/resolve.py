@@ -23,6 +23,7 @@ from mt.text.tokenizer import Tokenizer
 from mt.training.corpus_size import CorpusSize, measure_corpus
 from mt.training.distributed import Processes
 from mt.training.finetune import inherit_settings, inherit_tokenizer, new_sides
+from mt.training.published import published_settings
 from mt.training.recipe import Hardware, choose_recipe, micro_batch_tokens, planned_tokens, tokens_per_second
 from mt.training.run_folder import BUDGET_KEYS, RunFolder
 from mt.training.validation import by_direction
@@ -46,6 +47,10 @@ class ResolvedRun:
     parent: ModelMetadata | None  # of the model that the run started from
     manifest: dict[str, Any]  # what `run.json` holds
     is_new: bool
+
+    @property
+    def tunes_published(self) -> bool:
+        return self.parent is not None and self.parent.engine == "transformers"
 
     def save(self) -> None:
         """A folder with a config counts as a run that can resume, so a new run writes its config last."""
@@ -91,14 +96,17 @@ def _new_run(
     if parent and not new_sides(parent.metadata, splits.train.directions):
         size = replace(size, familiar=True)
     teachers = [open_model(name).metadata.model for name in asked.config.teacher]
-    config = choose_recipe(merge(asked.given, _fallback_scoring(splits, asked.config)), size, hardware, teachers)
-    if config.model.width % (2 * config.model.heads):
+    settings = merge(asked.given, _fallback_scoring(splits, asked.config))
+    if parent and parent.metadata.engine == "transformers":
+        settings = merge(published_settings(parent, asked.config, hardware), settings)
+    config = choose_recipe(settings, size, hardware, teachers)
+    if not parent and config.model.width % (2 * config.model.heads):
         raise UserError(
             f"a width of {config.model.width} does not suit {config.model.heads} heads.",
             "$model.width should be a multiple of twice $model.heads.",
         )
     if parent:
-        tokenizer = inherit_tokenizer(parent, splits.train, config.tokenizer)
+        tokenizer = inherit_tokenizer(parent, splits.train, config)
     else:
         tokenizer = obtain_tokenizer(splits.train, config.tokenizer)
     _report_recipe(config, tokenizer, size, hardware, device)
@@ -262,7 +270,8 @@ def _report_recipe(
     log.info(
         f"Recipe ({config.preset or 'chosen'}): {model.encoder_layers}+{model.decoder_layers} layers, "
         f"width {model.width}, {len(tokenizer):,} pieces, {training.batch_tokens:,} tokens an update, "
-        f"dropout {training.dropout}; {training.precision} on {device_name(device)}."
+        f"dropout {training.dropout}{f', changes of rank {training.rank}' if training.rank else ''}; "
+        f"{training.precision} on {device_name(device)}."
     )
     tokens = planned_tokens(config, size, hardware)
     minutes = tokens / tokens_per_second(config, size, hardware) / 60

@@ -5,6 +5,7 @@ import logging
 from typing import Any
 
 from mt.cache import fingerprint
+from mt.config.sections import Config
 from mt.errors import UserError
 from mt.files import write_atomically
 from mt.training.advice import advice
@@ -52,5 +53,18 @@ def write_result(run: ResolvedRun, state: State, test: EvaluationSet) -> dict[st
     if test.pairs:
         translator = Translator.load(folder.model, device=config.device, **config.decoding.model_dump())
         result["test"] = test.evaluate(translator).scores
+        if before := _parents_scores(config, test):
+            result["test_before"] = before
     write_atomically(folder.result, json.dumps(result, indent=1, ensure_ascii=False))
     return result
+
+
+def _parents_scores(config: Config, test: EvaluationSet) -> dict[str, Any] | None:
+    """Beside the model's own, they show what it has gained or forgotten."""
+    if not config.init:
+        return None
+    try:
+        return test.evaluate(Translator.load(config.init, device=config.device, **config.decoding.model_dump())).scores
+    except UserError as error:  # it lacks these languages, or is gone
+        log.info(f"The parent has no test score: {error.cause}")
+        return None

@@ -20,6 +20,7 @@ from mt.errors import UserError
 from mt.hardware import open_device
 from mt.interop.opening import open_model
 from mt.lanes import Lanes, open_lanes
+from mt.model.kinds import Model
 from mt.model.transformer import Transformer
 from mt.training.best_model import BestModel, damaged_file
 from mt.training.checkpoints import Checkpoint, Checkpoints
@@ -30,6 +31,7 @@ from mt.training.initialisation import start_from_statistics
 from mt.training.loop import Loop
 from mt.training.metrics_log import MetricsLog
 from mt.training.precision import validation_dtype
+from mt.training.published import tunable_model, write_base
 from mt.training.recipe import compiles
 from mt.training.resolve import ResolvedRun, nominal_hardware, resolve
 from mt.training.result import result_without_checkpoints, write_result
@@ -123,11 +125,14 @@ def _fit(
 ) -> State:
     """Build the loop's parts, and run it. Gives the state in which it ends."""
     config, training, state = run.config, run.config.training, checkpoint.state
-    valid = EvaluationSet(validation_pairs(splits), splits.train.directions, config.evaluation)
+    valid = EvaluationSet(validation_pairs(splits, run.tunes_published), splits.train.directions, config.evaluation)
     dataset = build_dataset(splits, run.tokenizer, config, run.parent)
     if processes.is_leader:
         run.save()
+    if run.tunes_published:
+        processes.from_leader(lambda: _keep_base(run))
 
+    tested = splits.test * (2 if config.init else 1)  # the parent is scored too
     with _open_step(run, dataset, checkpoint, device, processes) as step:
         loop = Loop(
             config=training,
@@ -138,10 +143,15 @@ def _fit(
             best_model=BestModel(run.folder.model, dataset.metadata, run.tokenizer, splits.train.source_hashes()),
             metrics=MetricsLog(run.folder, state, training, writes=processes.is_leader),
             checkpoints=Checkpoints(run.folder.checkpoints),
-            clock=Clock(training, state, started, closing_tokens(splits, config.decoding.beam), processes),
+            clock=Clock(training, state, started, closing_tokens(valid.pairs, tested, config.decoding.beam), processes),
             processes=processes,
         )
         return loop.run(validate_first=bool(config.init) and not state.update)
+
+
+def _keep_base(run: ResolvedRun) -> None:
+    if run.config.init and not run.folder.base.exists():
+        write_base(run.folder, open_model(run.config.init), run.tokenizer, run.config)
 
 
 @contextmanager
@@ -153,8 +163,8 @@ def _open_step(
     model = _initial_model(run, dataset, resumes=bool(checkpoint.tensors)).to(device)
     hardware = nominal_hardware(device, processes.count)
     compiled = compiles(config, count_tokens(dataset), hardware, torch.get_num_threads())
-    # Compiled code draws its dropout from one generator, in which lanes would take turns by chance.
-    has_lanes = processes.count == 1 and not compiled
+    # Compiled code and transformers draw their dropout from one generator, in which lanes would take turns by chance.
+    has_lanes = processes.count == 1 and not compiled and not run.tunes_published
     most_lanes = math.ceil(training.batch_tokens / _TOKENS_PER_LANE)
 
     with open_lanes(device, most_lanes, config.model.width) if has_lanes else nullcontext(Lanes()) as lanes:
@@ -170,9 +180,11 @@ def _open_step(
         yield step
 
 
-def _initial_model(run: ResolvedRun, dataset: Dataset, resumes: bool) -> Transformer:
+def _initial_model(run: ResolvedRun, dataset: Dataset, resumes: bool) -> Model:
     config, training = run.config, run.config.training
     torch.manual_seed(training.seed)
+    if run.tunes_published:
+        return tunable_model(run.folder, run.tokenizer, dataset.store, config)
     model = Transformer(config.model, len(run.tokenizer), training.dropout, training.word_dropout)
     if resumes:
         return model  # the checkpoint has its weights

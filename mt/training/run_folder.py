@@ -14,6 +14,7 @@ from mt.config.loading import Settings, check, flatten, merge, read_yaml, to_yam
 from mt.config.sections import Config
 from mt.errors import UserError
 from mt.files import remove_partials, write_atomically
+from mt.model_folder import BASE
 from mt.text.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
@@ -42,6 +43,11 @@ class RunFolder:
     @property
     def checkpoints(self) -> Path:
         return self.path / "checkpoints"
+
+    @property
+    def base(self) -> Path:
+        """The published network that the run tunes, if it tunes one."""
+        return self.path / BASE
 
     @property
     def metrics(self) -> Path:
@@ -95,7 +101,7 @@ class RunFolder:
         except UserError:
             raise UserError(
                 f"the tokenizer in {self.path} is missing or damaged.",
-                "Copy tokenizer.model, or an OPUS-MT model's .spm files and vocab.json, there from $folder.",
+                "Copy the tokenizer's files there from $folder.",
                 folder=self.model,
             ) from None
 

@@ -5,7 +5,6 @@ pairs forward and backward in micro-batches that fit the memory, and the optimis
 No value is read back from the device, so the host can prepare the next batch while a GPU works on this one.
 """
 
-import copy
 import logging
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -13,7 +12,7 @@ from contextlib import AbstractContextManager, nullcontext
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
 from mt.config.sections import TrainingConfig
 from mt.dataset.batch import Batch
@@ -21,6 +20,8 @@ from mt.errors import Failure
 from mt.hardware import is_out_of_memory
 from mt.lanes import Lanes
 from mt.model.fast_paths import seeded_dropout
+from mt.model.kinds import Model, copied, replica
+from mt.model.published import PublishedModel
 from mt.model.transformer import Transformer
 from mt.training.compiling import abandon_compiling, shapes_for, try_compiling
 from mt.training.distributed import Processes, over_processes
@@ -37,7 +38,7 @@ _MOST_SKIPS_IN_A_ROW = 20
 class TrainStep:
     def __init__(
         self,
-        model: Transformer,
+        model: Model,
         target_counts: NDArray[np.integer],
         config: TrainingConfig,
         processes: Processes,
@@ -45,11 +46,11 @@ class TrainStep:
     ) -> None:
         """target_counts: (vocabulary,) how often each piece is a target."""
         self._config, self._processes, self._lanes = config, processes, lanes
-        self.averaged_model = copy.deepcopy(model).eval().requires_grad_(False)
+        self.averaged_model = copied(model).eval()
         self._average = flatten_weights(self.averaged_model)
         self._optimizer = Optimizer(model, config, processes, lanes)
         self._workers = [_Worker(model, config, processes.count > 1) for _ in range(lanes.count)]
-        self._sampler = PieceSampler(target_counts, SAMPLED_PIECES)
+        self._sampler = PieceSampler(target_counts, SAMPLED_PIECES, with_all_seen=isinstance(model, PublishedModel))
         self._loss_scale = LossScale(config.precision, self._average.device)
         self._skips_in_a_row = self._average.new_zeros(())
 
@@ -147,9 +148,8 @@ def _add_to_first(total: Tensor, *others: Tensor) -> Tensor:
 class _Worker:
     """A replica of the model with the same weights but gradients of its own, so that several can work at once."""
 
-    def __init__(self, model: Transformer, config: TrainingConfig, distributed: bool) -> None:
-        same_weights = {id(parameter): nn.Parameter(parameter.data) for parameter in model.parameters()}
-        self._model = copy.deepcopy(model, same_weights).train()
+    def __init__(self, model: Model, config: TrainingConfig, distributed: bool) -> None:
+        self._model = replica(model).train()
         self._objective = Objective(self._model, config.label_smoothing, config.precision)
         self._over_processes = over_processes(self._objective) if distributed else None
         self._device, self._precision = model.output_bias.device, config.precision
@@ -212,4 +212,5 @@ class _Worker:
         log.warning(f"Out of memory; going on with micro-batches of {self._micro_batch_tokens:,} tokens.")
 
     def compile(self, micro_batches: Iterable[Batch]) -> None:
+        assert isinstance(self._model, Transformer)
         self._objective.compiled = try_compiling(self._model, shapes_for(micro_batches), self._precision)

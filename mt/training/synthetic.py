@@ -15,11 +15,12 @@ from mt.cache import cached, fingerprint
 from mt.config.loading import UserSettings, without
 from mt.config.sections import TrainingConfig
 from mt.corpus.locating import fetch
-from mt.corpus.splits import training_splits
+from mt.corpus.splits import read_references, training_splits
 from mt.errors import UserError
 from mt.files import atomic_file, digest, read_lines, write_atomically
 from mt.interop.opening import open_model
-from mt.model_folder import ModelMetadata
+from mt.languages import UNKNOWN, Direction
+from mt.model_folder import ModelFolder, ModelMetadata
 from mt.text.normalization import tidy
 from mt.training.distributed import Processes
 from mt.training.run_folder import RunFolder
@@ -29,8 +30,12 @@ log = logging.getLogger(__name__)
 
 _REVERSE_FRACTION = 0.3  # of the budget, for the model that translates the other way
 _GENERATION_FRACTION = 0.3  # of a time budget, at most
-_SYNTHETIC_PER_REAL = 3.0  # in an epoch, at most
+_GENERATION_FRACTION_WITHOUT_PAIRS = 0.6
+_SYNTHETIC_PER_REAL = 3.0  # back-translated pairs in an epoch, at most
+_TEACHERS_BEAM, _REVERSE_BEAM = 4, 2
+_COST_OF_A_BEAM = 0.7  # the time of a search grows about with this power of its beam
 _CHUNK_LINES = 2000
+_FIRST_CHUNK_LINES = 200  # under a time budget, while the speed is not known
 
 
 @dataclass
@@ -45,41 +50,49 @@ class _Progress:
 
 
 class SyntheticCorpus:
-    """The folder `synthetic/` of a run. A teacher translates the sources, or a reverse model the monolingual text."""
+    """The folder `synthetic/` of a run. A teacher translates source text, or a reverse model target text."""
 
     def __init__(self, run: RunFolder, asked: UserSettings, processes: Processes) -> None:
         """This checks all the input, so that a mistake does not cost a training run."""
         config = asked.config
-        if config.teacher and config.data.monolingual:
-            raise UserError(
-                "distillation and back-translation do not go in one run.",
-                "Give either $teacher or $data.monolingual. To have both, back-translate for the teacher first.",
-            )
         self.reverse_folder = RunFolder(run.path / "reverse")
         if stored := run.read_settings() or self.reverse_folder.read_settings():
             asked = asked.changed({"data": {"rules": stored["data"]["rules"]}})
-        self._splits = training_splits(asked.config.data)
-        if len(self._splits.train.directions) > 1:
+        self._asked, self._processes, self._folder = asked, processes, run.path / "synthetic"
+        self._backward = not config.teacher
+        self._monolingual = [fetch(name, config.data) for name in config.data.monolingual]
+        teachers = [open_model(name) for name in config.teacher]
+
+        needs_pairs = config.data.train or not (teachers and self._monolingual)
+        self._splits = training_splits(asked.config.data) if needs_pairs else None
+        directions = self._splits.train.directions if self._splits else [self._named_direction(teachers[0].metadata)]
+        if len(directions) > 1:
             raise UserError(
                 "back-translation and distillation take one direction.", "Give corpora of one language pair."
             )
-        (self._direction,) = self._splits.train.directions
-        self._asked, self._processes, self._folder = asked, processes, run.path / "synthetic"
-        self._monolingual = [fetch(name, config.data) for name in config.data.monolingual]
+        (self._direction,) = directions
         self._check_monolingual()
-
-        teachers = [open_model(name) for name in config.teacher]
         for name, teacher in zip(config.teacher, teachers, strict=True):
-            _check_teacher(name, teacher.metadata, self._direction.target_lang)
-        weights = [path for teacher in teachers for path in sorted(teacher.path.glob("model.*"))]
-        key = fingerprint([self._splits.digests, [digest(path) for path in self._monolingual + weights]])
+            _check_teacher(name, teacher, self._direction)
+
+        weights = [path for each in teachers for path in sorted((each.published or each.path).glob("model.*"))]
+        digests = self._splits.digests if self._splits else []
+        key = fingerprint([digests, [digest(path) for path in self._monolingual + weights]])
         self._progress = processes.from_leader(lambda: self._stored_progress(run, key))
 
+    def _named_direction(self, teacher: ModelMetadata) -> Direction:
+        """Without pairs, the settings say it, or else the text's name and the teacher."""
+        data = self._asked.config.data
+        target_lang = data.target_lang or (teacher.target_langs[0] if len(teacher.target_langs) == 1 else UNKNOWN)
+        sources = teacher.source_langs if len(teacher.source_langs) == 1 else [UNKNOWN]
+        return Direction(data.source_lang or languages.from_suffix(self._monolingual[0]) or sources[0], target_lang)
+
     def needs_reverse_model(self) -> bool:
-        return bool(self._monolingual) and not self._progress.chunks
+        return self._backward and not self._progress.chunks
 
     def reverse_settings(self) -> UserSettings:
         """For training on the cleaned pairs, turned round."""
+        assert self._splits
         corpus, valid = self._splits.train, [(pair.source, pair.target) for pair in self._splits.valid]
 
         def write(folder: Path) -> None:
@@ -108,23 +121,23 @@ class SyntheticCorpus:
 
         `spent` seconds of the budget had passed at the monotonic time `started`.
         """
-        config, backward = self._asked.config, bool(self._monolingual)
-        reverse_fraction = _REVERSE_FRACTION if backward else 0
+        config = self._asked.config
+        reverse_fraction = _REVERSE_FRACTION if self._backward else 0
         if self._processes.is_leader and not self._progress.done:
             origin = started - (self._progress.seconds or spent)
-            self._translate_chunks(
-                origin, (config.training.time or math.inf) * (reverse_fraction + _GENERATION_FRACTION)
-            )
+            fraction = reverse_fraction + _GENERATION_FRACTION if self._splits else _GENERATION_FRACTION_WITHOUT_PAIRS
+            self._translate_chunks(origin, (config.training.time or math.inf) * fraction)
             self._join_chunks()
         progress = self._processes.broadcast(self._progress)
 
+        real_pairs = self._splits.train.counts["kept"] if self._splits else math.inf
         corpus = {
             "source": str((self._folder / "source.txt").resolve()),
             "target": str((self._folder / "target.txt").resolve()),
             **self._direction._asdict(),
             "encoding": "utf-8",
-            "weight": min(1.0, _SYNTHETIC_PER_REAL * self._splits.train.counts["kept"] / progress.lines),
-            "synthetic": backward,
+            "weight": min(1.0, _SYNTHETIC_PER_REAL * real_pairs / progress.lines) if self._backward else 1.0,
+            "synthetic": self._backward,
         }
         budget = _scaled_budget(config.training, 1 - reverse_fraction)
         if config.training.time:
@@ -133,23 +146,33 @@ class SyntheticCorpus:
         return self._asked.changed({"data": {"train": corpora}, "training": budget})
 
     def _check_monolingual(self) -> None:
-        source_lang, target_lang = self._direction
+        wanted, other = self._direction[::-1] if self._backward else self._direction
         for path in self._monolingual:
-            if languages.names_only(path, source_lang, target_lang):
+            if languages.names_only(path, other, wanted):
+                purpose = "To back-translate" if self._backward else "With a teacher"
                 raise UserError(
-                    f"{path} is named as {source_lang}.", "$data.monolingual takes $code.", code=target_lang
+                    f"{path} is named as {other}.", f"{purpose}, $data.monolingual takes $code.", code=wanted
                 )
         if self._monolingual and next(self._monolingual_lines(), None) is None:
-            raise UserError(f"{self._monolingual[0]} has no lines to back-translate.", "Check the file.")
+            raise UserError(f"{self._monolingual[0]} has no lines to translate.", "Check the file.")
 
     def _monolingual_lines(self) -> Iterator[str]:
         data = self._asked.config.data
-        evaluated = {tidy(pair.target) for pair in self._splits.valid + self._splits.test}
+        pairs = (
+            self._splits.valid + self._splits.test if self._splits else read_references(data.valid + data.test, data)
+        )
+        evaluated = {tidy(pair.target if self._backward else pair.source) for pair in pairs}
         longest = data.cleaning.max_characters or math.inf
         for path in self._monolingual:
             for line in map(tidy, read_lines(path, data.encoding)):
                 if line and len(line) <= longest and line not in evaluated:
                     yield line
+
+    def _lines(self) -> Iterator[str]:
+        """What is to be translated. For a teacher, the sources of the pairs come last, since they have a target."""
+        yield from self._monolingual_lines()
+        if self._splits and not self._backward:
+            yield from (source for source, _ in self._splits.train.texts(self._splits.train.rows()))
 
     def _stored_progress(self, run: RunFolder, key: str) -> _Progress:
         file = self._folder / "progress.json"
@@ -170,26 +193,35 @@ class SyntheticCorpus:
         write_atomically(self._folder / "progress.json", json.dumps(asdict(self._progress)))
 
     def _translate_chunks(self, origin: float, limit: float) -> None:
-        """Translate until the lines end, or until `limit` seconds have passed since `origin`."""
-        config, progress, corpus = self._asked.config, self._progress, self._splits.train
-        backward = bool(self._monolingual)
-        if backward:
-            log.info("Translating the monolingual text.")
-            models, beam, into = [self.reverse_folder.path], 2, self._direction.source_lang
-            lines = self._monolingual_lines()
-        else:
-            log.info("Translating the sources with the teacher.")
-            models, beam, into = [Path(name) for name in config.teacher], 4, self._direction.target_lang
-            lines = (source for source, _ in corpus.texts(corpus.rows()))
-        translator = Translator.load(models, device=config.device, beam=beam, n_best=1, sample=False)
+        """Translate until the lines end, or until `limit` seconds have passed since `origin`.
 
-        remaining = islice(lines, progress.lines, None)
-        while not progress.chunks or time.monotonic() - origin < limit:  # one chunk at least
-            chunk = list(islice(remaining, _CHUNK_LINES))
-            if not chunk:
+        The search is greedy as long as a beam would not get through the remaining lines in time.
+        """
+        config, progress = self._asked.config, self._progress
+        if self._backward:
+            log.info("Translating the monolingual text.")
+            models, beam, (into, out_of) = [self.reverse_folder.path], _REVERSE_BEAM, self._direction
+        else:
+            log.info("Translating with the teacher.")
+            models, beam, (out_of, into) = list(map(Path, config.teacher)), _TEACHERS_BEAM, self._direction
+        translator = Translator.load(models, device=config.device, beam=beam, n_best=1, sample=False)
+        if translator.tokenizer.source_langs:
+            translator = translator.revised(source_lang=out_of)
+
+        total, remaining = sum(1 for _ in self._lines()), islice(self._lines(), progress.lines, None)
+        size, seconds_per_line = (_CHUNK_LINES, 0.0) if math.isinf(limit) else (_FIRST_CHUNK_LINES, math.inf)
+        while chunk := list(islice(remaining, size)):
+            begun = time.monotonic()
+            left = limit - (begun - origin)
+            if left <= 0 and progress.chunks:
+                log.warning(f"The time paid for translating {progress.lines:,} of the {total:,} lines.")
                 break
-            made = translator.translate(chunk, to=into)
-            sides = {"source": made, "target": chunk} if backward else {"source": chunk, "target": made}
+            width = beam if beam**_COST_OF_A_BEAM * seconds_per_line * (total - progress.lines) <= left else 1
+            made = translator.revised(beam=width).translate(chunk, to=None if into == UNKNOWN else into)
+            if not math.isinf(limit):
+                seconds_per_line = (time.monotonic() - begun) / len(chunk) / width**_COST_OF_A_BEAM
+                size = int(min(_CHUNK_LINES, max(_FIRST_CHUNK_LINES, limit / 10 / seconds_per_line)))
+            sides = {"source": made, "target": chunk} if self._backward else {"source": chunk, "target": made}
             for side, texts in sides.items():
                 write_atomically(self._folder / f"{side}.{progress.chunks}", "".join(text + "\n" for text in texts))
             progress.chunks += 1
@@ -209,15 +241,20 @@ class SyntheticCorpus:
         log.info(f"Made {self._progress.lines:,} synthetic pairs.")
 
 
-def _check_teacher(name: str, teacher: ModelMetadata, target_lang: str) -> None:
-    is_known = target_lang != languages.UNKNOWN
+def _check_teacher(name: str, teacher: ModelFolder, direction: Direction) -> None:
+    source_lang, target_lang = direction
     try:
-        teacher.target_lang(target_lang if is_known else None)
+        teacher.metadata.target_lang(None if target_lang == UNKNOWN else target_lang)
     except UserError:
-        advice = "Use another model for $code as $teacher." if is_known else "Choose one with $data.target_lang."
-        raise UserError(
-            f"the teacher {name} translates into {', '.join(teacher.target_langs)}.", advice, code=target_lang
-        ) from None
+        offered = languages.listed(teacher.metadata.target_langs, None if target_lang == UNKNOWN else target_lang)
+        advice = (
+            "Choose one with $data.target_lang."
+            if target_lang == UNKNOWN
+            else "Use another model for $code as $teacher."
+        )
+        raise UserError(f"the teacher {name} translates into {offered}.", advice, code=target_lang) from None
+    if teacher.tokenizer.source_langs and source_lang == UNKNOWN:
+        raise UserError(f"the teacher {name} must be told the language of the source.", "Give $data.source_lang.")
 
 
 def _scaled_budget(config: TrainingConfig, fraction: float) -> dict[str, Any]:

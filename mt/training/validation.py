@@ -17,7 +17,7 @@ from mt.engines.torch_engine import TorchEngine
 from mt.errors import UserError
 from mt.languages import Direction
 from mt.metrics import build_metric, pick_tokenizer
-from mt.model.transformer import Transformer
+from mt.model.kinds import Model
 from mt.model_folder import ModelMetadata
 from mt.text.tokenizer import Tokenizer
 from mt.training.corpus_size import MOST_VALID_PAIRS, estimate_tokens
@@ -26,6 +26,7 @@ from mt.translator.translator import Translator
 T = TypeVar("T")
 
 _SAMPLES = 2
+_MOST_FOR_A_PUBLISHED_MODEL = 250  # pairs, since it translates so slowly
 
 
 @dataclass(frozen=True)
@@ -71,11 +72,16 @@ class EvaluationSet:
         samples = []
         for direction, pairs in self._by_direction.items():
             sources = [pair.source for pair in pairs]
-            hypotheses = translator.translate(sources, to=direction.target_lang)
+            own = (
+                translator.revised(source_lang=direction.source_lang)
+                if translator.tokenizer.source_langs
+                else translator
+            )
+            hypotheses = own.translate(sources, to=direction.target_lang)
             samples += _evenly(list(zip(sources, hypotheses, strict=True)), _SAMPLES)
             metrics = self._metrics[direction]
             each[str(direction)] = {
-                "loss": _loss(translator, pairs, direction),
+                "loss": _loss(own, pairs, direction),
                 **{name: metric.corpus_score(hypotheses, None).score for name, metric in metrics.items()},
                 "signature": str(metrics["bleu"].get_signature()),
             }
@@ -92,20 +98,20 @@ class Validator:
     tokenizer: Tokenizer
     search_dtype: torch.dtype
 
-    def evaluate(self, model: Transformer) -> Evaluation:
+    def evaluate(self, model: Model) -> Evaluation:
         greedy = revise(self.metadata.decoding, {"beam": 1, "n_best": 1, "sample": False, "mbr": False})
         engine = TorchEngine([model], self.tokenizer, self.search_dtype)
         return self.pairs.evaluate(Translator(engine, self.metadata, self.tokenizer, greedy))
 
 
-def validation_pairs(splits: Splits) -> list[Pair]:
-    return _evenly(splits.valid, MOST_VALID_PAIRS)
+def validation_pairs(splits: Splits, for_published: bool) -> list[Pair]:
+    return _evenly(splits.valid, _MOST_FOR_A_PUBLISHED_MODEL if for_published else MOST_VALID_PAIRS)
 
 
-def closing_tokens(splits: Splits, beam: int) -> float:
+def closing_tokens(valid: Sequence[Pair], test: Sequence[Pair], beam: int) -> float:
     """The last validation and the test take about as long as training on this many tokens."""
-    valid_tokens = estimate_tokens("\n".join(pair.target for pair in validation_pairs(splits)))
-    test_tokens = estimate_tokens("\n".join(pair.target for pair in splits.test))
+    valid_tokens = estimate_tokens("\n".join(pair.target for pair in valid))
+    test_tokens = estimate_tokens("\n".join(pair.target for pair in test))
     return 2.5 * valid_tokens + (2.5 + 0.5 * beam) * test_tokens
 
 

@@ -12,6 +12,7 @@ from mt.engines.loading import load_engine
 from mt.engines.protocol import Engine
 from mt.errors import UserError
 from mt.interop.opening import open_model
+from mt.languages import Direction
 from mt.memory.resources import Resources
 from mt.model_folder import ModelMetadata
 from mt.text.encoding import Encoder
@@ -43,6 +44,9 @@ class Translator:
     ) -> None:
         if decoding.sample and not engine.can_sample:
             raise UserError("an exported model cannot sample.", "Give the run or model folder that it was made from.")
+        self._whole = metadata  # with all its directions, whose order decides their tags
+        if decoding.source_lang:
+            metadata = metadata.from_language(decoding.source_lang, tokenizer.source_langs)
         self.engine, self.metadata, self.tokenizer = engine, metadata, tokenizer
         self.decoding = revise(decoding, {"beam": max(decoding.beam, decoding.n_best)})
         self.resources = resources or Resources()
@@ -71,8 +75,8 @@ class Translator:
         config = revise(each[0].decoding, decoding)
         translator = cls(load_engine(folders, device, threads), revise(shortest, common), folders[0].tokenizer, config)
         if glossary or memory:
-            has_several = len(shortest.target_langs) > 1
-            default_lang = shortest.target_lang(to) if to or not has_several else None
+            has_several = len(translator.metadata.target_langs) > 1
+            default_lang = translator.metadata.target_lang(to) if to or not has_several else None
             translator.use(Resources(_listed(glossary), _listed(memory), default_lang, has_several))
         return translator
 
@@ -90,6 +94,10 @@ class Translator:
         return cls.load(
             models, device=asked.device, threads=asked.threads, to=to, glossary=glossary, memory=memory, **decoding
         )
+
+    def revised(self, **decoding: Any) -> "Translator":
+        """The same model and resources, with other keys of the `decoding` section."""
+        return Translator(self.engine, self._whole, self.tokenizer, revise(self.decoding, decoding), self.resources)
 
     def use(self, resources: Resources) -> None:
         """They are read for one language now, so that a bad file is refused before any work."""
@@ -114,7 +122,7 @@ class Translator:
         wording = self.resources.wording(direction)
         splitter = Splitter(self.metadata, self.tokenizer, self.decoding, wording, direction)
         planner = Planner(splitter, wording.memory, self.decoding, direction)
-        prompter = Prompter(self.metadata, self._encoder(direction.target_lang), splitter)
+        prompter = Prompter(self.metadata, self._encoder(direction), splitter)
         searcher = Searcher(self.engine, prompter, wording.memory, self.decoding, direction)
 
         numbered = enumerate((Text(text) if isinstance(text, str) else text for text in texts), start=first_line)
@@ -138,10 +146,10 @@ class Translator:
     ) -> list[tuple[list[int], list[int]]]:
         """Both sides as training would see them, for `engine.score`."""
         normalized = [[normalize(side, self.metadata.normalization) for side in pair] for pair in pairs]
-        return self._encoder(self.metadata.target_lang(to)).pair_ids(normalized)
+        return self._encoder(self.metadata.direction(to)).pair_ids(normalized)
 
-    def _encoder(self, target_lang: str) -> Encoder:
-        return Encoder(self.tokenizer, self.metadata.target_langs, target_lang)
+    def _encoder(self, direction: Direction) -> Encoder:
+        return Encoder(self.tokenizer, self._whole.target_langs, direction)
 
 
 def _listed(paths: Paths) -> list[Path]:

@@ -82,7 +82,7 @@ def test_rare_words_neither_vouch_for_their_pair_nor_condemn_it(tmp_path):
     pairs, swapped = with_noise(invented(3000), 0.1)
     rare = invented(400, words=100_000, seed=5)
     entries = [(source.split()[-1] + "x", target.split()[-1] + "x") for source, target in rare]
-    padded = [(f"{pairs[row][0]} q{row:03x} j{row:03x}", f"{pairs[row][1]} ü{row:03x} ö{row:03x}") for row in swapped]
+    padded = [(f"{pairs[row][0]} q{row:03x}", f"{pairs[row][1]} ü{row:03x}") for row in swapped]
     kept = [pair for row, pair in enumerate(pairs) if row not in swapped]
     found = dropped(table(tmp_path / "c.tsv", padded + kept + entries))
     assert len(found & set(range(len(padded)))) >= 0.8 * len(padded)

@@ -15,9 +15,10 @@ from safetensors import SafetensorError
 from mt.config.sections import ModelConfig
 from mt.errors import UserError
 from mt.files import atomic_folder
-from mt.languages import UNKNOWN
+from mt.languages import UNKNOWN, is_known, ordinary_codes
 from mt.model_folder import ModelFolder, ModelMetadata, write_metadata, write_weights
-from mt.text.tokenizer import LANGUAGE_TAGS, MarianTokenizer, Tokenizer
+from mt.text.published_tokenizers import MarianTokenizer
+from mt.text.tokenizer import LANGUAGE_TAGS, Tokenizer
 
 # Our settings, and the keys of config.json that must all have that value.
 _SHAPE = {
@@ -51,7 +52,7 @@ def _layer_names(config: ModelConfig) -> Iterator[tuple[str, str]]:
                     yield f"{stack}.{layer}.{ours}.{kind}", f"model.{stack}.layers.{layer}.{theirs}.{kind}"
 
 
-def import_huggingface(path: Path, out: Path) -> None:
+def import_opus_mt(path: Path, out: Path) -> None:
     """Fill the folder `out`. transformers is not needed, and no code from the model is run."""
     try:
         theirs, tokenizer = json.loads((path / "config.json").read_bytes()), Tokenizer.load(path)
@@ -75,12 +76,17 @@ def import_huggingface(path: Path, out: Path) -> None:
     ) as error:
         raise UserError(f"{path} is not a whole OPUS-MT model: {error!r:.200}.", "Download it again.") from None
     assert isinstance(tokenizer, MarianTokenizer)
-    targets = tokenizer.language_codes or [codes.get("target_lang") or UNKNOWN]
-    directions = [(codes.get("source_lang") or UNKNOWN, target) for target in targets]
+    source_lang, target_lang = (_one_language(codes.get(key)) for key in ("source_lang", "target_lang"))
+    directions = [(source_lang, target) for target in tokenizer.tags or [target_lang]]
     longest = min(150, config.max_length // 2)
     write_metadata(out, ModelMetadata(directions=directions, length_ratio=1.5, longest_source=longest, model=config))
     write_weights(out, weights)
     tokenizer.save(out)
+
+
+def _one_language(code: str | None) -> str:
+    """A group such as gmw, mul or ROMANCE names no one language, so the model takes any."""
+    return ordinary_codes([code])[0] if code and code != "mul" and is_known(code) else UNKNOWN
 
 
 def _model_config(path: Path, theirs: dict[str, Any], tokenizer: Tokenizer) -> ModelConfig:
@@ -108,7 +114,7 @@ def _read_tensors(path: Path) -> dict[str, Any]:
     return {name: tensor.float().contiguous().numpy() for name, tensor in tensors.items()}
 
 
-def export_huggingface(folder: ModelFolder, out: Path) -> None:
+def export_as_opus_mt(folder: ModelFolder, out: Path) -> None:
     metadata, tokenizer, weights = folder.metadata, folder.tokenizer, folder.weights()
     config = metadata.model
     obstacles = [

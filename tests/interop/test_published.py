@@ -1,0 +1,233 @@
+"""Models that run in transformers. The oracle is transformers' own `generate`, used as each model card says."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+import transformers
+
+from mt import Translator
+from mt.config.sections import DecodingConfig
+from mt.engines.protocol import Request
+from mt.interop.opening import open_model
+from tests import families
+from tests.toys import TOY, metrics, sets, toy_lines, write
+
+SOURCES = [*toy_lines("test.en")[:4], "The dog."]
+GREEDY = DecodingConfig(beam=1)
+QUICK = sets(training__batch_tokens=200, training__precision="fp32", threads=1, device="cpu")
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folders = {}
+
+    def folder_of(family):
+        if family not in folders:
+            folders[family] = families.build(tmp_path_factory.mktemp(family), family)
+        return folders[family]
+
+    return folder_of
+
+
+def greedy(model, texts=SOURCES, to="de", most=12):
+    """The engine's ids for all texts in one batch, and the translator."""
+    translator = Translator.load(model, source_lang="en", device="cpu")
+    requests = [Request(source, most) for source, _ in translator.encode_pairs([(text, "") for text in texts], to)]
+    return [best.ids for best, *_ in translator.engine.generate(requests, GREEDY)], translator
+
+
+def assert_like_transformers(ours, theirs, family, to="de", codes=None):
+    found, translator = greedy(ours, to=to)
+    for text, ids in zip(SOURCES, found, strict=True):
+        expected = families.generated(theirs, family, text, 12, translator.tokenizer.never_written, codes)
+        assert (ids, translator.tokenizer.decode(ids).split()) == (expected[0], expected[1].split())
+    return found
+
+
+def corpus(folder, target="de", change=str):
+    source = write(folder / "train.en", *toy_lines("train.en")[:80])
+    return "--source", source, "--target", write(folder / f"train.{target}", *map(change, toy_lines("train.de")[:80]))
+
+
+@pytest.mark.parametrize("family", families.CODES)
+def test_greedy_search_equals_generate(built, family):
+    found = assert_like_transformers(built(family), built(family), family)
+    assert len({tuple(ids) for ids in found}) > 1  # or the source would not have been compared
+
+
+@pytest.mark.parametrize("family", families.CODES)
+def test_a_beams_hypotheses_carry_their_log_probability_whatever_the_batch(built, family):
+    translator = Translator.load(built(family), source_lang="en", device="cpu")
+    engine, end = translator.engine, translator.tokenizer.end
+    sources = [source for source, _ in translator.encode_pairs([(text, "") for text in SOURCES], "de")]
+    requests = [Request(source, 3 + 2 * number) for number, source in enumerate(sources)]
+    together, apart = (engine.generate(requests, DecodingConfig(beam=3, batch_tokens=size)) for size in (10_000, 1))
+    assert [[each.ids for each in found] for found in together] == [[each.ids for each in found] for found in apart]
+    for found, alone in zip(together, apart, strict=True):
+        assert [each.log_probability for each in found] == pytest.approx([each[1] for each in alone], abs=1e-3)
+    targets = [[*found[0].ids, end] for found in together]
+    alone = [engine.score([source], [target])[0] for source, target in zip(sources, targets, strict=True)]
+    assert engine.score(sources, targets) == pytest.approx(alone, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("family", "rank"), [("t5", 0), ("madlad", 4), ("nllb", 4), ("m2m100", 0), ("mbart50", 0), ("mbart25", 4)]
+)
+def test_a_tuned_model_learns_new_characters_and_its_exports_translate_as_it_does(mt, built, tmp_path, family, rank):
+    run, data = tmp_path / "run", corpus(tmp_path, change=lambda line: line.replace("e", "ẽ"))
+    mt(
+        "train",
+        *data,
+        "--init",
+        built(family),
+        *QUICK,
+        *sets(training__rank=rank, training__adam_rate=0.01),
+        "--steps",
+        12,
+        "--out",
+        run,
+    )
+    result = json.loads((run / "result.json").read_bytes())
+    assert (
+        result["valid"]["loss"] < result["before"]["loss"]
+        or metrics(run, "valid")[-1]["loss"] < result["before"]["loss"]
+    )
+
+    mt("export", run, "--format", "huggingface", "--out", tmp_path / "hf")
+    assert_like_transformers(run, tmp_path / "hf", family)
+    theirs = transformers.AutoTokenizer.from_pretrained(tmp_path / "hf")("Dẽr Hund", add_special_tokens=False).input_ids
+    tokenizer = open_model(run).tokenizer
+    assert [theirs] == tokenizer.encode(["Dẽr Hund"]) and tokenizer.decode(theirs) == "Dẽr Hund"
+    mt("export", run, "--quantization", "fp32", "--out", tmp_path / "ct2")
+    assert greedy(run)[0] == greedy(tmp_path / "hf")[0] == greedy(tmp_path / "ct2")[0]
+
+
+@pytest.mark.parametrize(("family", "tag"), [("nllb", "__yrl__"), ("m2m100", "yrl"), ("madlad", None)])
+def test_a_new_language_gets_a_tag_that_starts_from_a_related_one(mt, built, tmp_path, family, tag, monkeypatch):
+    run, data = tmp_path / "run", corpus(tmp_path, "yrl", lambda line: line.replace("e", "ẽ"))
+    said = mt(
+        "train", *data, "--init", built(family), *QUICK, *sets(training__related_lang="es"), "--steps", 2, "--out", run
+    )
+    assert "lacks yrl" in said.err and open_model(run).metadata.directions == [("en", "yrl")]
+    tokenizer, table = (
+        open_model(run).tokenizer,
+        transformers.AutoModelForSeq2SeqLM.from_pretrained(run / "base").lm_head.weight,
+    )
+    new = table[tokenizer.ids[tokenizer.tags.tag("yrl")]]
+    nearest = (table - new).norm(dim=1).topk(2, largest=False).indices[1]
+    assert tokenizer.pieces[nearest] == tokenizer.tags.tag("es")
+
+    mt("export", run, "--format", "huggingface", "--out", tmp_path / "hf")
+    monkeypatch.setitem(families.PREFIXES, "madlad", "<2yrl> ")
+    assert_like_transformers(run, tmp_path / "hf", family, "yrl", tag and (families.CODES[family][0], tag))
+    mt("export", run, "--quantization", "fp32", "--out", tmp_path / "ct2")
+    assert greedy(run, to="yrl")[0] == greedy(tmp_path / "ct2", to="yrl")[0]
+
+
+@pytest.mark.parametrize("rank", [0, 4])
+def test_a_resumed_run_equals_an_uninterrupted_one_without_its_parent(mt, built, tmp_path, rank):
+    parent = shutil.copytree(built("nllb"), tmp_path / "parent")
+    settings = sets(training__rank=rank, training__dropout=0.1, training__save_every=2, training__metric="loss")
+    command = "train", *corpus(tmp_path), "--init", parent, *QUICK, *settings, "--steps", 4, "--out", tmp_path / "run"
+    mt(*command)
+    weights = (tmp_path / "run/model/model.safetensors").read_bytes()
+    shutil.rmtree(parent)
+    shutil.rmtree(tmp_path / "run/model")
+    max((tmp_path / "run/checkpoints").iterdir()).unlink()
+    assert "Resuming at update" in mt(*command).err
+    assert (tmp_path / "run/model/model.safetensors").read_bytes() == weights
+    moved = shutil.move(tmp_path / "run/model", tmp_path / "moved")
+    shutil.rmtree(tmp_path / "run")
+    assert mt("translate", moved, stdin="The dog.\n").out.count("\n") == 1
+
+
+def test_a_tuned_model_is_tuned_again_and_the_test_shows_before_and_after(mt, built, tmp_path):
+    test = "--test-source", write(tmp_path / "t.en", *SOURCES), "--test-target", write(tmp_path / "t.de", *SOURCES)
+    common = *corpus(tmp_path), *test, *QUICK, *sets(training__rank=2, training__metric="loss"), "--steps", 3
+    mt("train", *common, "--init", built("t5"), "--out", tmp_path / "first")
+    printed = mt("train", *common, "--init", tmp_path / "first", "--out", tmp_path / "second").out
+    first, second = (json.loads((tmp_path / name / "result.json").read_bytes()) for name in ("first", "second"))
+    assert "before fine-tuning, test en→de" in printed
+    assert second["test_before"] == first["test"] != first["test_before"]
+    assert second["before"]["loss"] == pytest.approx(first["valid"]["loss"], abs=1e-4)
+
+
+def test_languages_have_ordinary_codes(built):
+    offered = {family: set(open_model(built(family)).metadata.target_langs) for family in families.CODES}
+    assert offered["t5"] == {"de", "fr"} and offered["madlad"] == {"de", "en", "es", "zh-Hant"}
+    assert {"en", "gn", "sw", "ar", "zh", "zh-Hant"} <= offered["nllb"] and len(offered["nllb"]) == 202
+    assert [len(offered[family]) for family in ("m2m100", "mbart50", "mbart25")] == [100, 52, 25]
+    for family in ("nllb", "m2m100", "mbart50"):
+        folder = open_model(built(family))
+        assert all(folder.metadata.target_lang(code) == code for code in offered[family])
+        assert len({folder.tokenizer.tags.tag(code) for code in offered[family]}) == len(offered[family])
+    nllb = open_model(built("nllb")).tokenizer.tags
+    assert [nllb.tag(code) for code in ("zh-TW", "zh_CN", "deu_Latn", "pt-BR")] == [
+        "zho_Hant",
+        "zho_Hans",
+        "deu_Latn",
+        "por_Latn",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("family", "flags", "said"),
+    [
+        ("nllb", ("--to", "de"), "Name it with --source-lang"),
+        ("nllb", ("--source-lang", "en"), "202 languages, such as"),
+        ("nllb", ("--source-lang", "en", "--to", "germn"), "de (German)"),
+        ("m2m100", ("--source-lang", "Englsh", "--to", "de"), "en (English)"),
+        ("t5", ("--to", "es"), "translates into de, fr"),
+        ("t5", ("--to", "de", "--source-lang", "fr"), "translates from en"),
+    ],
+)
+def test_a_missing_or_unknown_language_is_refused(mt, built, family, flags, said):
+    assert said in mt("translate", built(family), *flags, stdin="", expect=2).err
+
+
+def test_it_is_a_baseline_and_a_teacher_without_any_pairs(mt, built, trained, tmp_path):
+    source, reference = (write(tmp_path / name, *toy_lines(name)[:8]) for name in ("test.en", "test.de"))
+    scored = "--model", trained, "--source", source, "--ref", reference, "--beam", 1, "--json"
+    assert json.loads(mt("evaluate", *scored, "--not-worse-than", built("nllb")).out)["passed"]
+    taught = "--teacher", built("nllb"), "--source", source, "--target-lang", "de"
+    mt("train", *taught, *QUICK, "--steps", 2, "--out", tmp_path / "student")
+    assert (tmp_path / "student/synthetic/source.txt").read_bytes() == source.read_bytes()
+    assert open_model(tmp_path / "student").metadata.directions == [("en", "de")]
+
+
+def test_an_export_for_ctranslate2_runs_without_torch(mt, built, tmp_path):
+    mt("export", built("nllb"), "--out", tmp_path / "ct2", "--quantization", "fp32")
+    code = "import mt, sys; print(mt.Translator.load(sys.argv[1], source_lang='en').translate('A dog.', to='de'))"
+    blocked = "import sys; sys.modules['torch'] = sys.modules['transformers'] = None; "
+    done = subprocess.run([sys.executable, "-c", blocked + code, tmp_path / "ct2"], capture_output=True, text=True)
+    assert done.returncode == 0 and done.stdout.strip(), done.stderr
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "config.json", "tokenizer.json"])
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_a_damaged_file_is_one_message(mt, built, tmp_path, name, kept):
+    folder = shutil.copytree(built("t5"), tmp_path / "model")
+    (folder / name).write_bytes((content := (folder / name).read_bytes())[: int(kept * len(content))])
+    assert str(folder) in mt("translate", folder, "--to", "de", stdin="A dog.\n", expect=2).err
+
+
+def test_a_models_own_code_is_never_run(mt, built, tmp_path):
+    folder = shutil.copytree(built("t5"), tmp_path / "model")
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\n")
+    classes = {name: "own.Thing" for name in ("AutoConfig", "AutoModelForSeq2SeqLM")}
+    for name, entry in (("config.json", classes), ("tokenizer_config.json", {"AutoTokenizer": ["own.Thing", None]})):
+        (folder / name).write_text(json.dumps(json.loads((folder / name).read_bytes()) | {"auto_map": entry}))
+    mt("translate", folder, "--to", "de", stdin="A dog.\n")
+    assert not (tmp_path / "ran").exists()
+    (folder / "config.json").write_text('{"model_type": "llama"}')
+    assert "of the type llama" in mt("translate", folder, "-i", TOY / "test.en", expect=2).err
+
+
+def test_the_real_t5_small_translates_as_in_transformers(mt):
+    folder, lines = families.t5_small(), ["A man in a red shirt is riding a bicycle.", "The file could not be opened."]
+    translated = mt("translate", folder, "--to", "de", "--beam", 1, stdin="\n".join(lines)).out.splitlines()
+    assert translated == [families.generated(folder, "t5", line, 60)[1] for line in lines]
+    assert "Datei" in translated[1]
