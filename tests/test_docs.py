@@ -19,7 +19,7 @@ from tests.toys import ROOT, TOY, toy_lines, write
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These need a network or a GPU, or never end. Their flags are still parsed.
-NOT_RUN = re.compile(r"mt serve|configs/|Helsinki-NLP|runs/opus")
+NOT_RUN = re.compile(r"mt serve|configs/|Helsinki-NLP|runs/opus|hf:|runs/tuned")
 
 
 def blocks(page, language):

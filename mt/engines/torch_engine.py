@@ -7,11 +7,11 @@ from typing import TypeVar
 
 import torch
 
-from mt.config.sections import DecodingConfig
+from mt.config.sections import DecodingConfig, Precision
 from mt.engines.networks import network_of
 from mt.engines.protocol import Hypothesis, Request
 from mt.errors import Failure, UserError
-from mt.hardware import is_out_of_memory
+from mt.hardware import fastest_precision, is_out_of_memory
 from mt.lanes import open_lanes
 from mt.model.incremental import IncrementalDecoder
 from mt.model.kinds import Model
@@ -43,9 +43,15 @@ def load_model(folder: ModelFolder) -> Model:
     return model.eval()
 
 
+def rough_dtype(model: Model, precision: Precision) -> torch.dtype:
+    """A CPU compiles bf16 kernels for every new number of rows. Only a published model is large enough to repay it."""
+    pays = model.output_bias.is_cuda or isinstance(model, PublishedModel)
+    return torch.bfloat16 if pays and precision == "bf16" else torch.float32
+
+
 def _with_weights_in(dtype: torch.dtype, model: Model) -> Model:
     """Converted once, where autocast would convert them at every step. The tables of positions stay in fp32."""
-    if model.output_bias.dtype == dtype or isinstance(model, PublishedModel):
+    if model.output_bias.dtype == dtype:
         return model
     converted = {id(each): torch.nn.Parameter(each.to(dtype), requires_grad=False) for each in model.parameters()}
     return copy.deepcopy(model, converted)
@@ -64,6 +70,10 @@ class TorchEngine:
         self._banned = torch.tensor(tokenizer.never_written, device=self._device)
         # A published model has a copy of the source for each hypothesis, and a large vocabulary.
         self._halvings = models[0].config.width // 512 if isinstance(models[0], PublishedModel) else 0
+
+    def rough(self) -> "TorchEngine":
+        """The same, in half precision if that is faster. For work in bulk, where a near tie may go either way."""
+        return TorchEngine(self._models, self._tokenizer, rough_dtype(self._models[0], fastest_precision(self._device)))
 
     def generate(self, requests: Sequence[Request], config: DecodingConfig) -> list[list[Hypothesis]]:
         def search(batch: list[int]) -> list[list[Hypothesis]]:

@@ -129,7 +129,7 @@ class PublishedModel(nn.Module):
         return self._tables[-1][rows] + self._units[-1] * changes, self.output_bias[rows]
 
     def logits(self, hidden: Tensor) -> Tensor:
-        logits = F.linear(hidden, self._tables[-1], self.output_bias)
+        logits = F.linear(hidden, self._tables[-1], self.output_bias.to(hidden.dtype))
         return logits.index_add_(1, self.pieces, hidden @ self.changes[-1, 1:].T, alpha=self._units[-1])
 
 

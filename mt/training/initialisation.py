@@ -1,6 +1,7 @@
-"""A head start from counting, which would otherwise take a small model hundreds of updates to learn."""
+"""A head start on what would otherwise take a small model hundreds of updates to learn."""
 
 import warnings
+from typing import cast
 
 import numpy as np
 import torch
@@ -8,10 +9,11 @@ from torch import Tensor
 
 from mt.config.sections import TrainingConfig
 from mt.dataset.store import Store
-from mt.model.transformer import Transformer
+from mt.model.transformer import DecoderLayer, Transformer
 
 _MOST_TOKENS = 1_000_000
 _POWER_ITERATIONS = 2
+_COPIED_FRACTION = 0.5
 _COUNTED_FRACTION = 0.8  # of an embedding's variance; the rest stays random, so that no two pieces are alike
 
 
@@ -26,6 +28,20 @@ def start_from_statistics(model: Transformer, store: Store, config: TrainingConf
         directions, reliability = cooccurrence_embeddings(store, vocab_size, width)
         counted = _COUNTED_FRACTION * reliability[:, None]
         model.embeddings.mul_((1 - counted).sqrt()).add_(counted.sqrt() * directions)
+
+
+@torch.no_grad()
+def start_by_copying(model: Transformer) -> None:
+    """Each token attends to the source tokens that are like it and near its place, and passes them on as they are.
+
+    That is about what trained attention does (Trockman and Kolter, 2023). Names are then copied early in a run.
+    """
+    identity = torch.eye(model.config.width)
+    for layer in model.decoder:
+        attention = cast(DecoderLayer, layer).cross_attention
+        attention.query.weight.copy_(attention.key.weight)
+        attention.value.weight.copy_(identity)
+        attention.output.weight.copy_(_COPIED_FRACTION * identity)
 
 
 def cooccurrence_embeddings(store: Store, vocab_size: int, width: int) -> tuple[Tensor, Tensor]:

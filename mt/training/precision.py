@@ -25,11 +25,6 @@ def size_multiple(device: torch.device, precision: Precision) -> int:
     return 1 if device.type == "cpu" and precision == "fp32" else SIZE_STEP
 
 
-def validation_dtype(device: torch.device, precision: Precision) -> torch.dtype:
-    """What validation searches in. On a CPU, half precision would compile kernels for every new number of rows."""
-    return torch.bfloat16 if device.type == "cuda" and precision == "bf16" else torch.float32
-
-
 @contextmanager
 def tensor_float_32() -> Iterator[None]:
     """Let CUDA round fp32 products, which training bears and a comparison of translations does not."""

@@ -31,6 +31,7 @@ _BYTES_PER_TUNED_WEIGHT = 60
 _MEMORY_FRACTION = 0.5
 _LOW_RANK = 16
 _ACTIVATION_BYTES_ON_A_CPU = 1.5e9
+_BATCH_TOKENS_ON_A_CPU = 512  # with fewer, going through so many weights costs more than the products
 _NOISE = 0.1  # on a new piece's embedding, so that no two are alike
 
 
@@ -62,6 +63,7 @@ def published_settings(parent: ModelFolder, config: Config, hardware: Hardware) 
     if hardware.precision == "fp16" and is_t5:  # its activations overflow
         training["precision"] = "fp32"
     if hardware.kind == "cpu":
+        training["batch_tokens"] = _BATCH_TOKENS_ON_A_CPU
         training["micro_batch_tokens"] = max(200, int(_ACTIVATION_BYTES_ON_A_CPU / activation_bytes_per_token(shape)))
     return {"training": training}
 

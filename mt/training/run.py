@@ -27,10 +27,9 @@ from mt.training.checkpoints import Checkpoint, Checkpoints
 from mt.training.corpus_size import count_tokens
 from mt.training.distributed import Processes, join_processes, local_count, local_rank
 from mt.training.finetune import inherit_weights
-from mt.training.initialisation import start_from_statistics
+from mt.training.initialisation import start_by_copying, start_from_statistics
 from mt.training.loop import Loop
 from mt.training.metrics_log import MetricsLog
-from mt.training.precision import validation_dtype
 from mt.training.published import tunable_model, write_base
 from mt.training.recipe import compiles
 from mt.training.resolve import ResolvedRun, nominal_hardware, resolve
@@ -139,7 +138,7 @@ def _fit(
             state=state,
             dataset=dataset,
             step=step,
-            validator=Validator(valid, dataset.metadata, run.tokenizer, validation_dtype(device, training.precision)),
+            validator=Validator(valid, dataset.metadata, run.tokenizer, training.precision),
             best_model=BestModel(run.folder.model, dataset.metadata, run.tokenizer, splits.train.source_hashes()),
             metrics=MetricsLog(run.folder, state, training, writes=processes.is_leader),
             checkpoints=Checkpoints(run.folder.checkpoints),
@@ -192,4 +191,6 @@ def _initial_model(run: ResolvedRun, dataset: Dataset, resumes: bool) -> Model:
         inherit_weights(model, open_model(config.init), dataset.store)
     else:
         start_from_statistics(model, dataset.store, training)
+        if config.model.norm == "pre":  # only there do the embeddings reach every layer unchanged
+            start_by_copying(model)
     return model

@@ -16,6 +16,7 @@ from mt.config.loading import UserSettings, without
 from mt.config.sections import TrainingConfig
 from mt.corpus.locating import fetch
 from mt.corpus.splits import read_references, training_splits
+from mt.engines.torch_engine import TorchEngine
 from mt.errors import UserError
 from mt.files import atomic_file, digest, read_lines, write_atomically
 from mt.interop.opening import open_model
@@ -205,6 +206,8 @@ class SyntheticCorpus:
             log.info("Translating with the teacher.")
             models, beam, (out_of, into) = list(map(Path, config.teacher)), _TEACHERS_BEAM, self._direction
         translator = Translator.load(models, device=config.device, beam=beam, n_best=1, sample=False)
+        if isinstance(translator.engine, TorchEngine):
+            translator.engine = translator.engine.rough()
         if translator.tokenizer.source_langs:
             translator = translator.revised(source_lang=out_of)
 

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, TypeVar
 
-import torch
-
 from mt.config.loading import revise
-from mt.config.sections import EvaluationConfig
+from mt.config.sections import EvaluationConfig, Precision
 from mt.corpus.cleaned import same_direction
 from mt.corpus.pairs import Pair
 from mt.corpus.splits import Splits
-from mt.engines.torch_engine import TorchEngine
+from mt.engines.torch_engine import TorchEngine, rough_dtype
 from mt.errors import UserError
 from mt.languages import Direction
 from mt.metrics import build_metric, pick_tokenizer
@@ -96,11 +94,11 @@ class Validator:
     pairs: EvaluationSet
     metadata: ModelMetadata
     tokenizer: Tokenizer
-    search_dtype: torch.dtype
+    precision: Precision
 
     def evaluate(self, model: Model) -> Evaluation:
         greedy = revise(self.metadata.decoding, {"beam": 1, "n_best": 1, "sample": False, "mbr": False})
-        engine = TorchEngine([model], self.tokenizer, self.search_dtype)
+        engine = TorchEngine([model], self.tokenizer, rough_dtype(model, self.precision))
         return self.pairs.evaluate(Translator(engine, self.metadata, self.tokenizer, greedy))
 
 

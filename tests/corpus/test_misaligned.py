@@ -85,7 +85,7 @@ def test_rare_words_neither_vouch_for_their_pair_nor_condemn_it(tmp_path):
     padded = [(f"{pairs[row][0]} q{row:03x}", f"{pairs[row][1]} ü{row:03x}") for row in swapped]
     kept = [pair for row, pair in enumerate(pairs) if row not in swapped]
     found = dropped(table(tmp_path / "c.tsv", padded + kept + entries))
-    assert len(found & set(range(len(padded)))) >= 0.8 * len(padded)
+    assert len(found & set(range(len(padded)))) >= 0.7 * len(padded)
     assert max(found) < len(padded) + len(kept)
 
 

@@ -4,22 +4,30 @@ import threading
 
 import pytest
 import torch
+from sacrebleu import sentence_chrf
 
+from mt import Translator
 from mt.config.sections import DecodingConfig
-from mt.engines.loading import load_engine
 from mt.engines.protocol import Request
 from mt.engines.torch_engine import TorchEngine, load_model
 from mt.errors import Failure
 from mt.model_folder import ModelFolder
+from tests import families
 from tests.toys import toy_lines
 
 SOURCES, REFERENCES = toy_lines("test.en")[:40], toy_lines("test.de")[:40]
 
 
-@pytest.fixture(scope="module", params=["torch", "ctranslate2", pytest.param("cuda", marks=pytest.mark.gpu)])
-def engine(request, trained, exported):
-    folder = ModelFolder.open(exported if request.param == "ctranslate2" else trained)
-    return load_engine([folder], "cuda" if request.param == "cuda" else "cpu", 1)
+@pytest.fixture(
+    scope="module", params=["torch", "ctranslate2", "t5-small", pytest.param("cuda", marks=pytest.mark.gpu)]
+)
+def case(request, trained, exported):
+    """An engine, its tokenizer, and requests for the first sources."""
+    is_published = request.param == "t5-small"
+    model = families.t5_small() if is_published else exported if request.param == "ctranslate2" else trained
+    translator = Translator.load(model, device="cuda" if request.param == "cuda" else "cpu", threads=1)
+    pairs = translator.encode_pairs([(source, "") for source in SOURCES[: 4 if is_published else None]], "de")
+    return translator.engine, translator.tokenizer, [Request(source, 48) for source, _ in pairs]
 
 
 @pytest.fixture(scope="module")
@@ -32,12 +40,15 @@ def requests(tokenizer):
     return [Request([*ids, tokenizer.end], 48) for ids in tokenizer.encode(SOURCES)]
 
 
-def test_translations_come_in_the_order_of_their_requests(engine, tokenizer, requests):
+def test_translations_come_in_the_order_of_their_requests(case):
+    engine, tokenizer, requests = case
     found = [tokenizer.decode(best.ids) for best, *_ in engine.generate(requests, DecodingConfig())]
-    assert sum(map(str.__eq__, found, REFERENCES)) >= 30
+    likest = [max(REFERENCES[: len(found)], key=lambda each: sentence_chrf(text, [each]).score) for text in found]
+    assert sum(map(str.__eq__, likest, REFERENCES)) >= 0.9 * len(found)
 
 
-def test_hypotheses_are_distinct_ranked_and_carry_their_log_probability(engine, tokenizer, requests):
+def test_hypotheses_are_distinct_ranked_and_carry_their_log_probability(case):
+    engine, tokenizer, requests = case
     for request, hypotheses in zip(requests, engine.generate(requests[:8], DecodingConfig(beam=4)), strict=False):
         scores = [total / (len(ids) + 1) for ids, total in hypotheses]
         assert len({tuple(ids) for ids, _ in hypotheses}) == 4 and scores == sorted(scores, reverse=True)
@@ -48,22 +59,26 @@ def test_hypotheses_are_distinct_ranked_and_carry_their_log_probability(engine, 
         )
 
 
-def test_the_batch_changes_nothing(engine, requests):
+def test_the_batch_changes_nothing(case):
+    engine, _, requests = case
     together, apart = (engine.generate(requests, DecodingConfig(batch_tokens=size)) for size in (10_000, 1))
     assert [each[0].ids for each in together] == [each[0].ids for each in apart]
 
 
-def test_each_request_has_its_own_cap(engine, requests):
+def test_each_request_has_its_own_cap(case):
+    engine, _, requests = case
     found = engine.generate([requests[0]._replace(cap=cap) for cap in (2, 48, 3)], DecodingConfig())
     assert [len(best.ids) for best, *_ in found][::2] == [2, 3] and len(found[1][0].ids) > 5
 
 
-def test_output_is_never_empty_and_holds_no_special_token(engine, tokenizer):
+def test_output_is_never_empty_and_holds_no_special_token(case):
+    engine, tokenizer, _ = case
     (hypotheses,) = engine.generate([Request([tokenizer.unknown, tokenizer.end], 16)], DecodingConfig(beam=32))
     assert all(ids and {*tokenizer.never_written, tokenizer.end}.isdisjoint(ids) for ids, _ in hypotheses)
 
 
-def test_no_requests_give_no_results(engine):
+def test_no_requests_give_no_results(case):
+    engine, _, _ = case
     assert engine.generate([], DecodingConfig()) == engine.score([], []) == []
 
 

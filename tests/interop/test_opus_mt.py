@@ -1,17 +1,21 @@
 import json
+import shutil
 
 import pytest
 import sentencepiece
 import torch
 from transformers import MarianConfig, MarianMTModel, MarianTokenizer
 
+from mt import Translator
 from mt.config.sections import DecodingConfig
 from mt.engines.protocol import Request
 from mt.engines.torch_engine import TorchEngine, load_model
 from mt.interop.opening import open_model
+from mt.languages import Direction
 from mt.model.packing import Packed
 from mt.text import marks
-from tests.toys import CPU, TOY, toy_flags, toy_lines, untrained_folder
+from mt.training.finetune import new_sides
+from tests.toys import CPU, TOY, real_data, toy_flags, toy_lines, untrained_folder
 
 SOURCES, TARGETS = [*toy_lines("test.en")[:6], "Ｗide  ﬁ, unknown ж."], [*toy_lines("test.de")[:6], "Ein ж Hund."]
 
@@ -152,7 +156,55 @@ def test_a_hub_name_that_cannot_be_fetched_is_a_message(mt, monkeypatch):
     def offline(*_, **__):
         raise ConnectionError
 
-    monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     assert (
         "could not be downloaded" in mt("translate", "Helsinki-NLP/opus-mt-en-de", "-i", TOY / "test.en", expect=2).err
     )
+
+
+def with_real_tokenizer(name, folder, **declared):
+    """A published model's own tokenizer and config, with few and random weights."""
+    shutil.copytree(real_data(f"corpora/opus-mt-tokenizers/{name}"), folder, copy_function=shutil.copyfile)
+    folder.chmod(0o755)
+    sizes = {"layers": 1, "attention_heads": 2, "ffn_dim": 8}
+    small = {f"{stack}_{key}": value for stack in ("encoder", "decoder") for key, value in sizes.items()}
+    MarianMTModel(MarianConfig.from_pretrained(folder, d_model=8, **small)).save_pretrained(folder)
+    stored = json.loads((folder / "tokenizer_config.json").read_bytes())
+    (folder / "tokenizer_config.json").write_text(json.dumps(stored | declared))
+    return folder
+
+
+def what_the_model_reads(folder, text, to=None):
+    translator, seen = Translator.load(folder, beam=1), []
+    generate = translator.engine.generate
+    translator.engine.generate = lambda requests, config: seen.extend(requests) or generate(requests, config)
+    translator.translate(text, to=to)
+    return seen[0].source
+
+
+def test_punctuation_that_a_real_model_lacks_reaches_it_in_its_plain_form(tmp_path):
+    folder = with_real_tokenizer("en-mg", tmp_path / "model")
+    plain = MarianTokenizer.from_pretrained(folder)("I don't say \"the boys' dog\" - or so... he said").input_ids
+    assert what_the_model_reads(folder, "I don’t say “the boys’ dog” — or so… he said") == plain
+
+
+@pytest.mark.parametrize(
+    ("to", "tag"), [("pt-BR", "pob"), ("pt_BR", "pob"), ("pob", "pob"), ("pt", "por"), ("pt-PT", "por"), ("por", "por")]
+)
+def test_a_real_models_tags_have_ordinary_codes(tmp_path, to, tag):
+    folder = with_real_tokenizer("tc-big-en-pt", tmp_path / "model")
+    assert sorted(open_model(folder).metadata.directions) == [("en", "pt"), ("en", "pt-BR")]
+    expected = MarianTokenizer.from_pretrained(folder)(f">>{tag}<< A dog.").input_ids
+    assert what_the_model_reads(folder, "A dog.", to) == expected
+
+
+@pytest.mark.parametrize("group", ["gmw", "mul", "ROMANCE", "en+de"])
+def test_a_group_of_source_languages_takes_english(mt, marian, tmp_path, group):
+    folder = shutil.copytree(marian, tmp_path / "model")
+    (folder / "tokenizer_config.json").write_text(json.dumps({"source_lang": group, "target_lang": "de"}))
+    (tmp_path / "a.xlf").write_text(
+        '<xliff version="1.2"><file source-language="en" target-language="de"><body>'
+        '<trans-unit id="1"><source>A dog.</source></trans-unit></body></file></xliff>'
+    )
+    assert "<target" in mt("translate", folder, "-i", tmp_path / "a.xlf").out
+    assert new_sides(open_model(folder).metadata, [Direction("en", "de")]) == []

@@ -217,7 +217,7 @@ def test_a_damaged_file_is_one_message(mt, built, tmp_path, name, kept):
 def test_a_models_own_code_is_never_run(mt, built, tmp_path):
     folder = shutil.copytree(built("t5"), tmp_path / "model")
     (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\n")
-    classes = {name: "own.Thing" for name in ("AutoConfig", "AutoModelForSeq2SeqLM")}
+    classes = dict.fromkeys(("AutoConfig", "AutoModelForSeq2SeqLM"), "own.Thing")
     for name, entry in (("config.json", classes), ("tokenizer_config.json", {"AutoTokenizer": ["own.Thing", None]})):
         (folder / name).write_text(json.dumps(json.loads((folder / name).read_bytes()) | {"auto_map": entry}))
     mt("translate", folder, "--to", "de", stdin="A dog.\n")

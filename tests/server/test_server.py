@@ -19,6 +19,7 @@ from libretranslatepy import LibreTranslateAPI
 from mt.server.batcher import Batcher, QueueFull
 from mt.translator.messages import Text
 from mt.translator.translator import Translator
+from tests import families
 from tests.toys import spawn, toy_lines, untrained_folder, write
 
 DOG, HUND, KEY = "The dog sees a cat.", "Der Hund sieht eine Katze.", "sésame"
@@ -225,3 +226,15 @@ def test_a_server_uses_a_memory_for_the_languages_that_it_has(trained, tmp_path)
     with serving(untrained_folder(tmp_path / "zh", "zh-TW"), trained, "--memory", memory) as (_, port):
         german, chinese = (ask(port, GOOD | {"target": code})[1]["translatedText"] for code in ("de", "zh-TW"))
     assert german == "Gemerkt." != chinese
+
+
+def test_a_published_model_is_served_between_any_two_of_its_languages(tmp_path):
+    model = families.build(tmp_path, "m2m100")
+    with serving(model, "--beam", 1) as (_, port):
+        offered = {each["code"]: each["targets"] for each in ask(port, path="/languages")[1]}
+        assert len(offered) == 100 and len(offered["sw"]) == 99 and "de" in offered["sw"]
+        for source in ("en", "sw"):
+            expected = Translator.load(model, source_lang=source, beam=1).translate(DOG, to="de")
+            assert ask(port, GOOD | {"source": source}) == (200, {"translatedText": expected})
+        status, answer = ask(port, GOOD | {"source": "auto"})
+        assert status == 400 and len(answer["error"]) < 1000

@@ -8,11 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mt.config.loading import revise
 from mt.config.sections import DecodingConfig
 from mt.engines.protocol import Hypothesis
 from mt.model_folder import ModelFolder
 from mt.text import marks
 from mt.translator.translator import Translator
+from tests import families
 from tests.toys import INPUTS, real_data, toy_tokenizer
 
 SPANS = [
@@ -67,9 +69,13 @@ class Babbler:
         return [[Hypothesis(self.ids, -1.0)] for _ in requests]
 
 
-@pytest.fixture(scope="module")
-def translator(untrained):
-    return Translator.load(untrained, beam=2)
+@pytest.fixture(scope="module", params=["own", "nllb"])
+def translator(request, untrained, tmp_path_factory):
+    if request.param == "own":
+        return Translator.load(untrained, beam=2)
+    published = Translator.load(families.build(tmp_path_factory.mktemp("nllb"), "nllb"), beam=1)
+    metadata = revise(published.metadata, {"directions": [("en", "de")], "length_ratio": 0.2})
+    return Translator(published.engine, metadata, published.tokenizer, published.decoding)
 
 
 def babbling(untrained, text):
@@ -100,6 +106,17 @@ def check_markup(source, output):
 @given(anything)
 def test_any_text_keeps_its_spans_and_white_space_with_an_untrained_model(translator, source):
     check_any_text(source, translator.translate(source))
+
+
+@pytest.fixture(scope="module")
+def t5_small():
+    return Translator.load(families.t5_small(), beam=1)
+
+
+@settings(max_examples=8)
+@given(markup)
+def test_spans_come_back_from_a_real_published_model(t5_small, source):
+    check_markup(source, t5_small.translate(source, to="de"))
 
 
 @settings(max_examples=300)
