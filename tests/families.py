@@ -62,8 +62,8 @@ def _t5(folder, is_madlad):
     if is_madlad:
         own = {"tie_word_embeddings": False, "feed_forward_proj": "gated-gelu"}
     config = transformers.T5Config(
-        vocab_size=len(tokenizer) + 5, d_model=32, d_kv=16, d_ff=48, num_layers=2, num_heads=2, decoder_start_token_id=0,
-        pad_token_id=ids["pad_id"], eos_token_id=ids["eos_id"], **own,
+        vocab_size=len(tokenizer) + 5, d_model=32, d_kv=16, d_ff=48, num_layers=2, num_heads=2,
+        decoder_start_token_id=0, pad_token_id=ids["pad_id"], eos_token_id=ids["eos_id"], **own,
     )  # fmt: skip
     network = transformers.T5ForConditionalGeneration(config)
     if is_madlad:

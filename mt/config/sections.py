@@ -287,7 +287,7 @@ class Config(Section):
     preset: Literal["tiny", "small", "base", "big", "classic"] | None = setting(
         None, "A fixed shape. `classic` is the base model of Vaswani et al. (2017), with its training."
     )
-    init: str | None = setting(None, "Start from this model: a folder, or an OPUS-MT model's name on the hub.")
+    init: str | None = setting(None, "Start from this model: a folder, or `hf:NAME` on the Hugging Face hub.")
     teacher: Names = setting([], "Also learn from this model's translations. Several form an ensemble.")
     device: str = setting("auto", "`cpu`, `mps`, `cuda` or `cuda:N`. `auto` is CUDA if there is any, or else the CPU.")
     threads: Annotated[int, Field(ge=1, le=1024)] | None = setting(None, "CPU threads. Unset: one for each core.")

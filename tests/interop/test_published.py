@@ -84,17 +84,14 @@ def test_a_tuned_model_learns_new_characters_and_its_exports_translate_as_it_doe
         "--init",
         built(family),
         *QUICK,
-        *sets(training__rank=rank, training__adam_rate=0.01),
+        *sets(training__rank=rank, training__adam_rate=0.01, training__metric="loss"),
         "--steps",
         12,
         "--out",
         run,
     )
     result = json.loads((run / "result.json").read_bytes())
-    assert (
-        result["valid"]["loss"] < result["before"]["loss"]
-        or metrics(run, "valid")[-1]["loss"] < result["before"]["loss"]
-    )
+    assert result["valid"]["loss"] < result["before"]["loss"]
 
     mt("export", run, "--format", "huggingface", "--out", tmp_path / "hf")
     assert_like_transformers(run, tmp_path / "hf", family)
@@ -231,3 +228,13 @@ def test_the_real_t5_small_translates_as_in_transformers(mt):
     translated = mt("translate", folder, "--to", "de", "--beam", 1, stdin="\n".join(lines)).out.splitlines()
     assert translated == [families.generated(folder, "t5", line, 60)[1] for line in lines]
     assert "Datei" in translated[1]
+
+
+def test_two_processes_tune_as_one_does(mt, built, tmp_path):
+    settings = sets(training__rank=2, training__dropout=0, training__metric="loss")
+    command = "train", *corpus(tmp_path), "--init", built("nllb"), *QUICK, *settings, "--steps", 3, "--out"
+    mt(*command, tmp_path / "one")
+    launcher = "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2", "-m", "--"
+    subprocess.run([sys.executable, *launcher, "mt", *map(str, command), tmp_path / "two"], check=True)
+    one, two = ([entry["loss"] for entry in metrics(tmp_path / name, "valid")] for name in ("one", "two"))
+    assert two == pytest.approx(one, abs=1e-5) and one[-1] != pytest.approx(one[0], abs=1e-4)
