@@ -212,3 +212,13 @@ def output_stream(path: Path) -> Iterator[BinaryIO]:
 def refuse_to_overwrite(output: Path, inputs: Iterable[Path]) -> None:
     if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
         raise UserError(f"{output} is also an input, and would be overwritten.", "Choose another output path.")
+
+
+def link_folder(source: Path, destination: Path) -> None:
+    """A copy that takes no room, where the file system has hard links. `source` must have no subfolders."""
+    with atomic_folder(destination) as partial:
+        for path in source.iterdir():
+            try:
+                (partial / path.name).hardlink_to(path)
+            except OSError:
+                shutil.copy(path, partial)

@@ -1,6 +1,7 @@
 """Language codes and names. Any code is accepted; the Unicode CLDR only adds what it knows."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import cache, lru_cache
@@ -19,6 +20,8 @@ _CODE_IN_A_NAME = r"([a-z]{2}(?:[-_][A-Z][a-z]{3})?(?:[-_][A-Z]{2})?(?:@\w+)?)$"
 _WHOLE_CODE, _CODE_ENDING_A_NAME = re.compile(_CODE_IN_A_NAME), re.compile(rf"(?:^|[-_.]){_CODE_IN_A_NAME}")
 _FILE_TYPES = {"txt", "tsv", "csv", "src", "tgt", "trg", "ref", "hyp", "out", "raw", "tok", "tmp", "dat"}
 _THREE_LETTER_CODES = {"cmn": "zh", "nob": "nb", "no": "nb"}
+# Published models tell apart some that the CLDR takes for one, and have one variety stand for a language.
+_NOT_AS_IN_CLDR = {"prs": "prs", "ajp": "ajp", "twi": "tw", "tw": "tw", "pbt": "ps", "quy": "qu", "fuv": "ff"}
 _VARIETIES = {"pob": "pt-BR"}  # OPUS's own code
 _MOST_LISTED = 12
 
@@ -44,7 +47,7 @@ def parse(code: str) -> Tag:
     if not match:
         return Tag(code.strip().lower())
     language, script, region = match[1].lower(), (match[2] or "").title(), (match[3] or "").upper()
-    language = get_global("language_aliases").get(language, language).split("_")[0]
+    language = _NOT_AS_IN_CLDR.get(language) or get_global("language_aliases").get(language, language).split("_")[0]
     language = _THREE_LETTER_CODES.get(language, language)
     if region and not script:
         script = _likely(f"{language}_{region}").script or _likely(language).script
@@ -76,20 +79,27 @@ def best_matches(wanted: str, offered: Iterable[str]) -> list[str]:
     def closeness(code: str) -> tuple[bool, ...]:
         own = parse(code)
         same_script = bool(tag.script) and (own.script or _likely(own.language).script) == tag.script
-        return code == wanted, own == tag, same_script, bool(tag.region) and own.region in ("", tag.region)
+        fits_region = bool(tag.region) and own.region in ("", tag.region)
+        return code == wanted, own == tag, same_script, fits_region, same_script and bool(own.script)
 
     ranks = {code: closeness(code) for code in offered if compatible(wanted, code)}
     return [code for code, rank in ranks.items() if rank == max(ranks.values())]
 
 
 def ordinary_codes(codes: Sequence[str]) -> list[str]:
-    """en for eng_Latn or en_XX, zh-Hant for zho_Hant, pt-BR for pob. Codes that would become equal stay apart."""
+    """en for eng_Latn or en_XX, zh-Hant for zho_Hant, pt-BR for pob. Codes that would become equal stay apart.
+
+    A language that has other scripts keeps its own, as in sr-Cyrl, unless another code offers one of those.
+    """
+    counts = Counter(parse(code).language for code in codes)
 
     def shortest(code: str) -> str:
         language, script, region = parse(code.removesuffix("_XX"))
         if region:
             return f"{language}-{region}"
-        return f"{language}-{script}" if script and script != (_likely(language).script or script) else language
+        is_usual = script in ("", "Hang", _likely(language).script or script)
+        could_mislead = counts[language] == 1 and localedata.exists(f"{language}_{script}")
+        return language if is_usual and not could_mislead else f"{language}-{script}"
 
     short = list(map(shortest, codes))
     return [own if short.count(own) == 1 else code.replace("_", "-") for code, own in zip(codes, short, strict=True)]

@@ -12,8 +12,16 @@ from mt.text.scripts import SPACED_LETTER
 
 _STEM = 4  # letters. Longer stems are too rare in a small corpus, and endings add little.
 _MOST_STEMS = 100  # of a text; the work grows with the product of the two sides
-_SPACE, _LETTER, _SINGLE = range(3)  # a sign, or a character of a script without spaces, is a stem by itself
-_IS_LETTER = regex.compile(f"(?V1){SPACED_LETTER}")
+_MOST_CHARACTERS = 2000  # of a text
+# A word's first letter begins a stem. A sign, or a character of Chinese or Japanese, is a stem by itself. An alphabet
+# without spaces, such as Thai, begins one at every letter that is no mark.
+_SPACE, _SINGLE, _LETTER, _UNSPACED_LETTER, _UNSPACED_MARK = range(5)
+_KINDS = {
+    _SPACE: regex.compile(r"\s"),
+    _LETTER: regex.compile(f"(?V1){SPACED_LETTER}"),
+    _UNSPACED_MARK: regex.compile(r"(?V1)[[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&\p{M}]"),
+    _UNSPACED_LETTER: regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"),
+}
 _HASH_BASE = np.uint32(0x9E3779B1)
 
 
@@ -35,12 +43,12 @@ class Stems(NamedTuple):
     @classmethod
     def of(cls, texts: Sequence[str]) -> Self:
         """No text may hold a line break."""
-        joined = "\n".join(texts).lower() + "\n" * _STEM
+        joined = "\n".join([text[:_MOST_CHARACTERS] for text in texts]).lower() + "\n" * _STEM
         characters = np.frombuffer(joined.encode("utf-32-le", "replace"), np.uint32)
         kinds = _kinds(characters)
-        is_letter = kinds == _LETTER
-        begins = kinds != _SPACE
-        begins[1:] &= ~(is_letter[1:] & is_letter[:-1])
+        is_letter = kinds >= _LETTER
+        begins = (kinds != _SPACE) & (kinds != _UNSPACED_MARK)
+        begins[1:] &= (kinds[1:] != _LETTER) | (kinds[:-1] != _LETTER)
         firsts = np.flatnonzero(begins)
 
         hashes, goes_on = characters[firsts] * _HASH_BASE, is_letter[firsts]
@@ -50,7 +58,11 @@ class Stems(NamedTuple):
         text_numbers = np.flatnonzero(characters == ord("\n")).searchsorted(firsts)
         distinct = np.sort(np.unique(text_numbers << 32 | hashes, return_index=True)[1])
         lengths = np.bincount(text_numbers[distinct], minlength=len(texts))
-        return cls(hashes[distinct], np.minimum(lengths, _MOST_STEMS), lengths.cumsum() - lengths)
+        stems = np.append(hashes[distinct], np.uint32(0))  # one more, so that there is always something to pad with
+        return cls(stems, np.minimum(lengths, _MOST_STEMS), lengths.cumsum() - lengths)
+
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        return self._replace(lengths=self.lengths[rows], starts=self.starts[rows])
 
     def padded(self, rows: NDArray[np.intp]) -> Padded:
         lengths = self.lengths[rows, None]
@@ -68,7 +80,4 @@ def _kinds(characters: NDArray[np.uint32]) -> NDArray[np.uint8]:
 
 @cache
 def _kind(code: int) -> int:
-    character = chr(code)
-    if character.isspace():
-        return _SPACE
-    return _LETTER if _IS_LETTER.match(character) else _SINGLE
+    return next((kind for kind, pattern in _KINDS.items() if pattern.match(chr(code))), _SINGLE)

@@ -120,9 +120,12 @@ def _disproportion(source_lengths: NDArray[np.uint32], target_lengths: NDArray[n
     return np.asarray(np.maximum(off, 1 / off))
 
 
+def pair_hashes(facts: Facts, rows: NDArray[np.intp]) -> NDArray[np.uint64]:
+    return np.asarray(facts["source_hash"][rows] * np.uint64(0x9E3779B97F4A7C15) + facts["target_hash"][rows])
+
+
 def _repeats(facts: Facts) -> NDArray[np.bool_]:
     kept = np.flatnonzero(facts["reason"] == KEPT)
-    keys = facts["source_hash"][kept] * np.uint64(0x9E3779B97F4A7C15) + facts["target_hash"][kept]
     repeats = np.ones(len(facts), bool)
-    repeats[kept[np.unique(keys, return_index=True)[1]]] = False
+    repeats[kept[np.unique(pair_hashes(facts, kept), return_index=True)[1]]] = False
     return repeats

@@ -87,7 +87,9 @@ def expand(corpus: Corpus) -> Found:
     if not corpora:
         raise OtherLanguages(
             f"{path} has no file to read. Its files: {describe_passed_over(passed_over.values())}.",
-            "Check $data.source_lang and $data.target_lang. Two aligned files go in $source and $target.",
+            "Check $data.source_lang and $data.target_lang."
+            if {"other_language", "no_language"} & set(passed_over.values())
+            else "Two aligned text files go in $source and $target. For tables named .txt, give a pattern.",
         )
     return Found(corpora, dict(sorted(passed_over.items())))
 

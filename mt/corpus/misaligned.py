@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from mt.alignment.parallelism import Scorer, Scores
 from mt.alignment.stems import Stems
 from mt.corpus.cleaned import read_cells
-from mt.corpus.cleaning import REASONS, Facts
+from mt.corpus.cleaning import REASONS, Facts, pair_hashes
 
 Rows = NDArray[np.intp]
 
 _MOST_SAMPLE_PAIRS = 60_000
-_MOST_SAMPLE_AREA = 600e6  # source characters times target characters, over all of its pairs
+_MOST_SAMPLE_CELLS = 20e6  # source stems times target stems, over all of its pairs
 _DECOY_FRACTION = 0.1
 _MOST_DECOYS = 2000
 _FEWEST_DECOYS = 80  # with a score. Fewer give no threshold, so a corpus of under 800 pairs is left as it is.
@@ -29,48 +29,55 @@ _BLOCK = 20_000
 
 def drop_misaligned(folder: Path, facts: Facts, rows: Rows) -> bool:
     """Judge these rows, which are of one direction. Gives False if they hardly look like translations at all."""
-    sample = _sample(facts, rows)
-    decoy_count = min(_MOST_DECOYS, int(_DECOY_FRACTION * len(sample))) // 2 * 2
+    # Equal pairs would vouch for each other. The order of the hashes is as good as a random one.
+    _, firsts, copies = np.unique(pair_hashes(facts, rows), return_index=True, return_inverse=True)
+    distinct = rows[firsts]
+    sources, targets = _sample(folder, distinct[:_MOST_SAMPLE_PAIRS])
+    size = len(sources.lengths)
+    decoy_count = min(_MOST_DECOYS, int(_DECOY_FRACTION * size)) // 2 * 2
     if decoy_count < _FEWEST_DECOYS:
         return True
-    text_of = dict(zip(np.sort(sample).tolist(), read_cells(folder, np.sort(sample)), strict=True))
-    donors = sample.copy()
-    donors[:decoy_count] = _neighbours_in_length(sample[:decoy_count], facts["target_length"])
-    scorer = Scorer(
-        Stems.of([text_of[row][0] for row in sample.tolist()]), Stems.of([text_of[row][1] for row in donors.tolist()])
-    )
+    donors = np.arange(size)
+    donors[:decoy_count] = _neighbours_in_length(facts["target_length"][distinct[:decoy_count]])
+    scorer = Scorer(sources, targets.take(donors))
     decoys, real = (scores[~np.isnan(scores)] for scores in np.split(scorer.sample, [decoy_count]))
     if min(len(decoys), len(real)) < _FEWEST_DECOYS:
         return True
     if (real > np.quantile(decoys, 0.99, method="lower")).mean() < _LEAST_CLEAR_FRACTION:
         return False
 
-    facts["score"][sample[decoy_count:]] = scorer.sample[decoy_count:]
-    others = np.setdiff1d(rows, sample[decoy_count:], assume_unique=True)
+    facts["score"][distinct[decoy_count:size]] = scorer.sample[decoy_count:]
+    others = np.sort(np.concatenate([distinct[:decoy_count], distinct[size:]]))
     facts["score"][others] = np.concatenate(list(_scores(scorer, read_cells(folder, others))))
+    facts["score"][rows] = facts["score"][distinct][copies]
     facts["reason"][rows[facts["score"][rows] <= _threshold(real, decoys)]] = REASONS.index("misaligned")
     return True
 
 
-def _sample(facts: Facts, rows: Rows) -> Rows:
-    """In the order of the pairs' hashes, which is as good as a random one."""
-    hashes = facts["source_hash"][rows] ^ (facts["target_hash"][rows] >> np.uint64(1))
-    sample = rows[np.argsort(hashes, kind="stable")[:_MOST_SAMPLE_PAIRS]]
-    areas = facts["source_length"][sample].astype(np.int64) * facts["target_length"][sample]
-    return sample[: areas.cumsum().searchsorted(_MOST_SAMPLE_AREA)]
+def _sample(folder: Path, rows: Rows) -> tuple[Stems, Stems]:
+    """The sources and targets of the first rows, as many as can be learned from quickly."""
+    texts = list(read_cells(folder, np.sort(rows)))
+    sources, targets = _stems(texts)
+    order = np.argsort(np.argsort(rows))
+    order = order[: (sources.lengths * targets.lengths)[order].cumsum().searchsorted(_MOST_SAMPLE_CELLS)]
+    return sources.take(order), targets.take(order)
 
 
-def _neighbours_in_length(rows: Rows, lengths: NDArray[np.uint32]) -> Rows:
-    """For each of an even number of rows another one, whose length is nearly the same."""
-    order = np.argsort(lengths[rows], kind="stable")
-    neighbours = np.empty_like(rows)
-    neighbours[order] = rows[order.reshape(-1, 2)[:, ::-1].ravel()]
+def _stems(pairs: Sequence[Sequence[str]]) -> tuple[Stems, Stems]:
+    return Stems.of([cells[0] for cells in pairs]), Stems.of([cells[1] for cells in pairs])
+
+
+def _neighbours_in_length(lengths: NDArray[np.uint32]) -> Rows:
+    """For each of an even number of texts the index of another, whose length is nearly the same."""
+    order = np.argsort(lengths, kind="stable")
+    neighbours = np.empty_like(order)
+    neighbours[order] = order.reshape(-1, 2)[:, ::-1].ravel()
     return neighbours
 
 
 def _scores(scorer: Scorer, pairs: Iterator[Sequence[str]]) -> Iterator[Scores]:
     while block := list(islice(pairs, _BLOCK)):
-        yield scorer.score(Stems.of([cells[0] for cells in block]), Stems.of([cells[1] for cells in block]))
+        yield scorer.score(*_stems(block))
 
 
 def _threshold(real: Scores, decoys: Scores) -> float:

@@ -17,6 +17,7 @@ from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.spooling import Spool
 
 _ALARMING_FRACTION = 0.25
+OUT_OF_ORDER = "look shifted against each other", "look like translations"  # words of the warnings that say so
 
 
 def write_cleaned(
@@ -61,7 +62,7 @@ def _direction_numbers(facts: Facts, parts: Sequence[Part]) -> Facts:
 
 
 def _loss_warnings(counts: dict[str, int]) -> Iterator[str]:
-    dropped = {reason: count for reason, count in counts.items() if reason not in ("kept", "held_out")}
+    dropped = {reason: count for reason, count in counts.items() if reason not in ("kept", "held_out", "duplicate")}
     fraction = sum(dropped.values()) / sum(counts.values())
     if fraction > _ALARMING_FRACTION:
         yield (
@@ -77,7 +78,7 @@ def _file_warnings(facts: Facts, files: list[str]) -> Iterator[str]:
         elif (shift := first_shift(facts["source_length"][rows], facts["target_length"][rows])) is not None:
             yield (
                 f"{name}: the two sides look shifted against each other from near line {facts['line'][rows[shift]]:,}. "
-                "Check for a missing or extra line."
+                "Check for a missing or extra line: many such pairs are not dropped."
             )
 
 

@@ -44,10 +44,11 @@ def summarise(splits: Splits) -> dict[str, Any]:
 def _examples(corpus: CleanedCorpus, reason: str) -> list[dict[str, Any]]:
     """The first ones or, of the misaligned, the worst."""
     rows = corpus.rows(reason)
-    worst = rows[np.argsort(corpus.facts["score"][rows], kind="stable")[:_EXAMPLES]] if reason == "misaligned" else rows
+    if reason == "misaligned":
+        rows = rows[np.argsort(corpus.facts["score"][rows], kind="stable")]
     return [
         {"file": pair.file, "line": pair.line, "source": pair.source[:200], "target": pair.target[:200]}
-        for pair in corpus.pairs(np.sort(worst[:_EXAMPLES]))
+        for pair in corpus.pairs(np.sort(rows[:_EXAMPLES]))
     ]
 
 

@@ -92,7 +92,8 @@ def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: 
     extras = _Extras.of(config, tokenizer)
     store = _cached_store(corpus, encoders, extras, config.model.max_length)
     _report_too_long(corpus, store, config.model.max_length)
-    ratio, source_lengths = _length_ratio(store, directions), store.source.lengths[store.parts < 3 * len(directions)]
+    has_no_match = store.parts // len(directions) != 1 + _Extras._fields.index("matches")
+    ratio, source_lengths = _length_ratio(store, directions), store.source.lengths[has_no_match]
     metadata = _metadata(list(dict.fromkeys(inherited + directions)), ratio, source_lengths, config, parent)
     metadata = revise(metadata, {"reads_terms": extras.terms > 0, "reads_matches": extras.matches > 0})
     return Dataset(store, _weights(splits, store, extras, config.data.temperature), tokenizer.start, metadata)

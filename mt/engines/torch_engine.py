@@ -51,7 +51,7 @@ def rough_dtype(model: Model, precision: Precision) -> torch.dtype:
 
 def _with_weights_in(dtype: torch.dtype, model: Model) -> Model:
     """Converted once, where autocast would convert them at every step. The tables of positions stay in fp32."""
-    if model.output_bias.dtype == dtype:
+    if next(model.parameters()).dtype == dtype:
         return model
     converted = {id(each): torch.nn.Parameter(each.to(dtype), requires_grad=False) for each in model.parameters()}
     return copy.deepcopy(model, converted)
@@ -73,7 +73,8 @@ class TorchEngine:
 
     def rough(self) -> "TorchEngine":
         """The same, in half precision if that is faster. For work in bulk, where a near tie may go either way."""
-        return TorchEngine(self._models, self._tokenizer, rough_dtype(self._models[0], fastest_precision(self._device)))
+        dtype = rough_dtype(self._models[0], fastest_precision(self._device))
+        return TorchEngine([_with_weights_in(dtype, model) for model in self._models], self._tokenizer, dtype)
 
     def generate(self, requests: Sequence[Request], config: DecodingConfig) -> list[list[Hypothesis]]:
         def search(batch: list[int]) -> list[list[Hypothesis]]:

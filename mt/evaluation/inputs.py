@@ -12,7 +12,7 @@ from mt.errors import UserError
 from mt.evaluation.reading import Named, Reader, Text
 from mt.interop.hub import is_hub_name
 from mt.interop.opening import open_model
-from mt.languages import from_suffix
+from mt.languages import from_suffix, is_known
 from mt.metrics import pick_tokenizer, require_tokenizer
 from mt.model_folder import ModelFolder
 
@@ -89,7 +89,7 @@ def gather_inputs(
         if isinstance(entry, _Model):
             warnings += _overlap_warnings(entry, lines or [])
             own = settings
-            if source_lang and entry.folder.tokenizer.source_langs:
+            if source_lang and is_known(source_lang) and entry.folder.tokenizer.source_langs:
                 own = merge({"decoding": {"source_lang": source_lang}}, dict(settings))
             entry = Named(str(entry.path), _translate(entry.path, lines or [], target_lang, own, glossaries, memories))
         systems.append(entry)

@@ -18,7 +18,7 @@ from mt.text.language_tags import LanguageTags, Style
 _MAX_LENGTH = 512  # what these families were trained with, or less
 _LONGEST_SOURCE = 150
 _LENGTH_RATIO = 2.0  # their vocabularies cut some languages into far more pieces than others
-_MADLAD_TAG = re.compile(r"<2([a-z]{2,3}(?:[-_]\w+)*)>")
+_MADLAD_TAG = re.compile(r"<2([a-z]{2,3}(?:[-_](?:[A-Z][a-z]{3}|[A-Z]{2}))*)>")
 _NLLB_TAG = re.compile(r"([a-z]{3}_[A-Z][a-z]{3})")
 _M2M_TAG = re.compile(r"__([a-z]{2,3})__")
 _MBART_TAG = re.compile(r"([a-z]{2})_[A-Z]{2}")

@@ -12,6 +12,7 @@ from mt.text.segments import Code, Segment
 # A word or phrase four times in a row; in a script without spaces, any short stretch five times.
 # On a long line of like words, `regex` would take quadratic time over this, and `re` does not.
 _LOOP = re.compile(r"(?<!\S)(\S.{0,60}?)(?: \1){3,}(?!\w)|([^\s\d]{1,20}?)\2{4,}")
+_ARGUMENT_NUMBER = re.compile(r"%\d{1,2}\$")  # a translator may write %2$s for %s, to change the order
 _FEW_CODES = 100
 
 
@@ -33,6 +34,7 @@ def changes_numbers(source: str, translation: str) -> bool:
 
 def loses_codes(source: str, translation: str) -> bool:
     """Whether a placeholder, tag, address or the like is missing. Numbers are judged by `changes_numbers`."""
+    source, translation = (_ARGUMENT_NUMBER.sub("%", text) for text in (source, translation))
     wanted = _count_codes(source)
     if len(wanted) > _FEW_CODES:  # a search for each would take quadratic time
         found = _count_codes(translation)

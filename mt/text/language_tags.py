@@ -32,13 +32,16 @@ class LanguageTags(BaseModel):
     def needs_source(self) -> bool:
         return self.style.startswith("both")
 
-    def instruction(self, direction: Direction) -> str:
+    def instruction(self, direction: Direction, target_langs: Sequence[str]) -> str:
         """The text before the source, for a style that has the languages there."""
         if self.style == "target":
             return self.tag(direction.target_lang)
         if UNKNOWN in direction:
             return ""
-        return "translate {} to {}:".format(*map(languages.english_name, direction))
+        source, target = map(languages.english_name, direction)
+        if sum(languages.english_name(code) == target for code in target_langs) > 1:  # as for pt and pt-BR
+            target += f" {direction.target_lang}"
+        return f"translate {source} to {target}:"
 
     def tag(self, code: str) -> str:
         if code == UNKNOWN:

@@ -114,13 +114,18 @@ class PublishedTokenizer(_Foreign):
         self._set_pieces(pieces + [f"<unused:{number}>" for number in range(self.tags.spare_rows)])
         self.start = self.ids[self.tags.start]
 
+    def encode(self, texts: Sequence[str], target: bool = False, threads: int = 1) -> list[list[int]]:
+        """Text that spells a tag or the end token does not act as one."""
+        control = {*self.never_written, self.end}
+        return [[self.unknown if index in control else index for index in ids] for ids in super().encode(texts, target)]
+
     def _text(self, ids: Sequence[int]) -> str:
         return "".join(self.pieces[index] for index in ids).replace(WORD_START, " ")
 
     def prefix(self, target_langs: Sequence[str], direction: Direction, synthetic: bool = False) -> list[int]:
         if self.tags.needs_source:
             return [self.ids[self.tags.tag(code)] for code in reversed(direction)]
-        return self._ids([self.tags.instruction(direction)], False)[0]
+        return self._ids([self.tags.instruction(direction, target_langs)], False)[0]
 
     def framed(self, source: Sequence[int]) -> tuple[list[int], list[int]]:
         if self.tags.style == "both":

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +15,7 @@ from safetensors import SafetensorError, safe_open
 
 from mt.config.loading import check, read_yaml
 from mt.errors import UserError
-from mt.files import atomic_folder, digest
+from mt.files import atomic_folder, digest, link_folder
 from mt.model.kinds import Model
 from mt.model_folder import (
     BASE,
@@ -77,9 +76,9 @@ class BestModel:
             self._write_other_files(self.folder)
 
     def _write_other_files(self, folder: Path) -> None:
-        if self.metadata.engine == "transformers":
+        if self.metadata.engine == "transformers" and _sizes(folder / BASE) != _sizes(self.folder.parent / BASE):
             shutil.rmtree(folder / BASE, ignore_errors=True)
-            shutil.copytree(self.folder.parent / BASE, folder / BASE, copy_function=_link_or_copy)
+            link_folder(self.folder.parent / BASE, folder / BASE)
         write_source_hashes(folder, self.source_hashes)
         self.tokenizer.save(folder)
         write_metadata(folder, self.metadata)
@@ -91,14 +90,6 @@ class BestModel:
         except (SafetensorError, OSError, RuntimeError):
             return False
         return True
-
-
-def _link_or_copy(source: str, destination: str) -> None:
-    """A link takes no room, but not every file system has them."""
-    try:
-        os.link(source, destination)
-    except OSError:
-        shutil.copy(source, destination)
 
 
 def weights_digest(model: Model) -> str:
@@ -142,7 +133,8 @@ def _damaged_beside_weights(folder: Path, tokenizer: Tokenizer) -> Path | None:
         return folder / CONFIG
     if "evaluation" not in metadata.model_fields_set:  # the last section, without which the file was cut short
         return folder / CONFIG
-    if metadata.engine == "transformers" and _sizes(folder / BASE) != _sizes(folder.parent / BASE):
+    own, runs = _sizes(folder / BASE), _sizes(folder.parent / BASE)  # the user may delete the run's
+    if metadata.engine == "transformers" and (not own or own != (runs or own)):
         return folder / BASE
     try:
         if (folder / SOURCE_HASHES).exists():  # the user may delete it

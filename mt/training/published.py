@@ -1,8 +1,10 @@
 """Fine-tuning a model that runs in transformers: its settings, its new pieces, and the network that it starts from."""
 
 import logging
+import shutil
 import unicodedata
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,15 +12,17 @@ import torch
 from torch import Tensor
 
 from mt import languages
+from mt.cache import fingerprint
 from mt.config.loading import Settings
 from mt.config.sections import Config
 from mt.dataset.store import Store
 from mt.engines.networks import load_network, network_of
 from mt.errors import UserError, require_extra
-from mt.files import atomic_folder
+from mt.files import atomic_folder, digest, link_folder
+from mt.interop.opening import open_model
 from mt.languages import UNKNOWN, Direction
 from mt.model.published import PublishedModel
-from mt.model_folder import ModelFolder
+from mt.model_folder import BASE, ModelFolder
 from mt.text.published_tokenizers import PublishedTokenizer
 from mt.text.tokenizer import Tokenizer
 from mt.training.recipe import Hardware, activation_bytes_per_token, layer_weights
@@ -48,7 +52,8 @@ def published_settings(parent: ModelFolder, config: Config, hardware: Hardware) 
     assert isinstance(parent.tokenizer, PublishedTokenizer)
     shape = parent.metadata.model
     memory = hardware.memory or psutil.virtual_memory().available / hardware.processes
-    has_room = _BYTES_PER_TUNED_WEIGHT * sum(layer_weights(shape)) <= _MEMORY_FRACTION * memory
+    needed = _BYTES_PER_TUNED_WEIGHT * sum(layer_weights(shape)) + 6 * len(parent.tokenizer) * shape.width
+    has_room = needed <= _MEMORY_FRACTION * memory
     rank = config.training.rank if "rank" in config.training.model_fields_set else 0 if has_room else _LOW_RANK
     is_t5 = not parent.tokenizer.tags.needs_source  # its weights are several times as large as the others'
     training: Settings = {
@@ -87,13 +92,33 @@ def _related_lang(code: str, parent: PublishedTokenizer, config: Config) -> str:
     )
 
 
-def write_base(folder: RunFolder, parent: ModelFolder, tokenizer: Tokenizer, config: Config) -> None:
-    """The parent's network with a row for each of the run's pieces. The run keeps it, to resume from."""
+def keep_base(folder: RunFolder, tokenizer: Tokenizer, config: Config) -> None:
+    """See that the run has the very network that it began with, since its weights are changes to that.
+
+    It is the parent's, with a row for each of the run's pieces. If it is lost, the model's copy or the parent gives it.
+    """
+    manifest = folder.read_manifest() or {}
+    known = manifest.get("base")
+    if known and _digest(folder.base) == known:
+        return
+    shutil.rmtree(folder.base, ignore_errors=True)
+    if known and _digest(folder.model / BASE) == known:
+        link_folder(folder.model / BASE, folder.base)
+        return
+    parent = open_model(str(config.init))
     network = network_of(parent)
     if tokenizer.pieces != parent.tokenizer.pieces:
         _refit_tables(network, parent.tokenizer, tokenizer, config)
     with atomic_folder(folder.base) as partial:
         network.save_pretrained(partial)
+        made = _digest(partial)
+        if known and made != known:
+            raise UserError(f"{folder.base} is lost, and {config.init} has changed since.", "Restore it from a copy.")
+    folder.write_manifest(manifest | {"base": made})
+
+
+def _digest(base: Path) -> str:
+    return fingerprint([digest(path) for path in sorted(base.glob("*"))])
 
 
 @torch.no_grad()

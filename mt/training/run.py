@@ -30,7 +30,7 @@ from mt.training.finetune import inherit_weights
 from mt.training.initialisation import start_by_copying, start_from_statistics
 from mt.training.loop import Loop
 from mt.training.metrics_log import MetricsLog
-from mt.training.published import tunable_model, write_base
+from mt.training.published import keep_base, tunable_model
 from mt.training.recipe import compiles
 from mt.training.resolve import ResolvedRun, nominal_hardware, resolve
 from mt.training.result import result_without_checkpoints, write_result
@@ -129,7 +129,7 @@ def _fit(
     if processes.is_leader:
         run.save()
     if run.tunes_published:
-        processes.from_leader(lambda: _keep_base(run))
+        processes.from_leader(lambda: keep_base(run.folder, run.tokenizer, config))
 
     tested = splits.test * (2 if config.init else 1)  # the parent is scored too
     with _open_step(run, dataset, checkpoint, device, processes) as step:
@@ -146,11 +146,6 @@ def _fit(
             processes=processes,
         )
         return loop.run(validate_first=bool(config.init) and not state.update)
-
-
-def _keep_base(run: ResolvedRun) -> None:
-    if run.config.init and not run.folder.base.exists():
-        write_base(run.folder, open_model(run.config.init), run.tokenizer, run.config)
 
 
 @contextmanager

@@ -93,7 +93,9 @@ class RunFolder:
             raise self.beyond_mending(file, error.cause if file.exists() else "") from None
         if "evaluation" not in settings:  # the last section, without which the file was cut short
             raise self.beyond_mending(file)
-        return merge({"data": {"rules": 1}}, settings)  # a run that names no rules began under the first
+        return merge(
+            {"data": {"rules": 1, "cleaning": {"misaligned": False}}}, settings
+        )  # for a run that names neither
 
     def read_tokenizer(self) -> Tokenizer:
         try:

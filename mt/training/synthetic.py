@@ -76,8 +76,10 @@ class SyntheticCorpus:
         for name, teacher in zip(config.teacher, teachers, strict=True):
             _check_teacher(name, teacher, self._direction)
 
-        weights = [path for each in teachers for path in sorted((each.published or each.path).glob("model.*"))]
-        digests = self._splits.digests if self._splits else []
+        weights = [path for teacher in teachers for path in sorted(teacher.path.glob("model.*"))]
+        # A published model is too large to read at each start. Its folder on the hub is named by its version.
+        published = [str(teacher.published.resolve()) for teacher in teachers if teacher.published]
+        digests = [*(self._splits.digests if self._splits else ()), *published]
         key = fingerprint([digests, [digest(path) for path in self._monolingual + weights]])
         self._progress = processes.from_leader(lambda: self._stored_progress(run, key))
 
@@ -256,7 +258,9 @@ def _check_teacher(name: str, teacher: ModelFolder, direction: Direction) -> Non
             else "Use another model for $code as $teacher."
         )
         raise UserError(f"the teacher {name} translates into {offered}.", advice, code=target_lang) from None
-    if teacher.tokenizer.source_langs and source_lang == UNKNOWN:
+    if teacher.metadata.engine == "transformers" and source_lang != UNKNOWN:
+        teacher.metadata.from_language(source_lang, teacher.tokenizer.source_langs)
+    elif teacher.tokenizer.source_langs and source_lang == UNKNOWN:
         raise UserError(f"the teacher {name} must be told the language of the source.", "Give $data.source_lang.")
 
 

@@ -67,9 +67,29 @@ def test_pairs_beyond_the_sample_are_judged_too(tmp_path, monkeypatch):
     assert len(found & swapped) >= 0.85 * len(swapped) and len(found - swapped) <= 0.02 * len(pairs)
 
 
-@pytest.mark.parametrize("count", [500, 900, 2000, 5000])
+@pytest.mark.parametrize("count", [900, 2000, 5000])
 def test_a_clean_corpus_loses_almost_nothing(tmp_path, count):
     assert len(dropped(table(tmp_path / "c.tsv", invented(count)))) <= count / 500
+
+
+def test_copies_of_a_pair_do_not_vouch_for_it_and_a_huge_pair_is_no_obstacle(tmp_path):
+    pairs, swapped = with_noise(invented(2000), 0.1)
+    huge = [tuple(" ".join(side) for side in zip(*invented(600, seed=0)[start:], strict=True)) for start in range(3)]
+    corpus = table(tmp_path / "c.tsv", pairs + pairs + huge)
+    found = dropped(corpus, cleaning={"duplicates": False, "max_characters": None})
+    assert len(found & swapped) >= 0.85 * len(swapped) and {number + 2000 for number in found & swapped} <= found
+
+
+def test_a_side_without_any_text_is_no_obstacle(tmp_path):
+    corpus = write(tmp_path / "c.csv", "en,de", *(f"{source}, " for source, _ in invented(1000)))
+    assert not dropped(corpus, cleaning={"empty": False, "max_ratio": None})
+
+
+def test_a_memory_is_not_judged(mt, untrained, tmp_path):
+    pairs, _ = with_noise(invented(2000), 0.1)
+    memory = table(tmp_path / "c.tsv", [("en", "de"), *pairs])
+    sources, targets = zip(*pairs, strict=True)
+    assert mt("translate", untrained, "--memory", memory, stdin="\n".join(sources)).out.splitlines() == list(targets)
 
 
 def test_the_order_of_the_pairs_changes_nothing(tmp_path):
@@ -141,8 +161,8 @@ def test_stems_are_the_distinct_beginnings_of_words(texts):
     ]
     assert stems.lengths.tolist() == list(map(len, expected))
     spellings = [stem for each in expected for stem in each]
-    assert len(set(zip(spellings, stems.hashes.tolist(), strict=True))) == len(set(spellings))
-    assert len(np.unique(stems.hashes)) == len(set(spellings))
+    assert len(set(zip(spellings, stems.hashes[:-1].tolist(), strict=True))) == len(set(spellings))
+    assert len(np.unique(stems.hashes[:-1])) == len(set(spellings))
 
 
 def test_a_third_of_real_news_swapped(tmp_path):

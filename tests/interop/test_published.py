@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 import transformers
@@ -132,7 +133,7 @@ def test_a_resumed_run_equals_an_uninterrupted_one_without_its_parent(mt, built,
     mt(*command)
     weights = (tmp_path / "run/model/model.safetensors").read_bytes()
     shutil.rmtree(parent)
-    shutil.rmtree(tmp_path / "run/model")
+    shutil.rmtree(tmp_path / ("run/base" if rank else "run/model"))
     max((tmp_path / "run/checkpoints").iterdir()).unlink()
     assert "Resuming at update" in mt(*command).err
     assert (tmp_path / "run/model/model.safetensors").read_bytes() == weights
@@ -161,7 +162,16 @@ def test_languages_have_ordinary_codes(built):
         folder = open_model(built(family))
         assert all(folder.metadata.target_lang(code) == code for code in offered[family])
         assert len({folder.tokenizer.tags.tag(code) for code in offered[family]}) == len(offered[family])
-    nllb = open_model(built("nllb")).tokenizer.tags
+    folder = open_model(built("nllb"))
+    nllb = folder.tokenizer.tags
+    assert [nllb.tag(folder.metadata.target_lang(tag)) for tag in nllb.tags.values()] == list(nllb.tags.values())
+    assert [nllb.tag(code) for code in ("fa", "ps", "tw", "ko", "sr")] == [
+        "pes_Arab",
+        "pbt_Arab",
+        "twi_Latn",
+        "kor_Hang",
+        "srp_Cyrl",
+    ]
     assert [nllb.tag(code) for code in ("zh-TW", "zh_CN", "deu_Latn", "pt-BR")] == [
         "zho_Hant",
         "zho_Hans",
@@ -177,6 +187,7 @@ def test_languages_have_ordinary_codes(built):
         ("nllb", ("--source-lang", "en"), "202 languages, such as"),
         ("nllb", ("--source-lang", "en", "--to", "germn"), "de (German)"),
         ("m2m100", ("--source-lang", "Englsh", "--to", "de"), "en (English)"),
+        ("nllb", ("--source-lang", "en", "--to", "sr-Latn"), "sr-Cyrl (Serbian)"),
         ("t5", ("--to", "es"), "translates into de, fr"),
         ("t5", ("--to", "de", "--source-lang", "fr"), "translates from en"),
     ],
@@ -225,7 +236,9 @@ def test_a_models_own_code_is_never_run(mt, built, tmp_path):
 
 def test_the_real_t5_small_translates_as_in_transformers(mt):
     folder, lines = families.t5_small(), ["A man in a red shirt is riding a bicycle.", "The file could not be opened."]
-    translated = mt("translate", folder, "--to", "de", "--beam", 1, stdin="\n".join(lines)).out.splitlines()
+    translated = mt(
+        "translate", "hf:google-t5/t5-small", "--to", "de", "--beam", 1, stdin="\n".join(lines)
+    ).out.splitlines()
     assert translated == [families.generated(folder, "t5", line, 60)[1] for line in lines]
     assert "Datei" in translated[1]
 
@@ -238,3 +251,44 @@ def test_two_processes_tune_as_one_does(mt, built, tmp_path):
     subprocess.run([sys.executable, *launcher, "mt", *map(str, command), tmp_path / "two"], check=True)
     one, two = ([entry["loss"] for entry in metrics(tmp_path / name, "valid")] for name in ("one", "two"))
     assert two == pytest.approx(one, abs=1e-5) and one[-1] != pytest.approx(one[0], abs=1e-4)
+
+
+def test_a_run_whose_base_is_lost_refuses_a_parent_that_has_changed(mt, built, tmp_path):
+    parent, run = shutil.copytree(built("t5"), tmp_path / "parent"), tmp_path / "run"
+    command = "train", *corpus(tmp_path), "--init", parent, *QUICK, "--out", run, "--steps"
+    mt(*command, 1)
+    for base in (run / "base", run / "model/base"):
+        shutil.rmtree(base)
+    network = transformers.AutoModelForSeq2SeqLM.from_pretrained(built("t5"))
+    network.shared.weight.data += 1
+    network.save_pretrained(parent)
+    assert "has changed since" in mt(*command, 2, expect=2).err
+    shutil.copy(built("t5") / "model.safetensors", parent)
+    assert "Resuming at update 1" in mt(*command, 2).err
+
+
+def test_a_teacher_of_another_source_language_is_refused(mt, built, tmp_path):
+    taught = "--teacher", built("t5"), "--source", write(tmp_path / "text.fr", "Un chien."), "--target-lang", "de"
+    assert "translates from en" in mt("train", *taught, "--out", tmp_path / "run", expect=2).err
+
+
+def test_a_download_says_its_size_first_and_takes_one_copy_of_the_weights(mt, built, tmp_path, monkeypatch):
+    hub, cache = shutil.copytree(built("t5"), tmp_path / "hub"), tmp_path / "cache"
+    (hub / "model.safetensors").unlink()
+    transformers.AutoModelForSeq2SeqLM.from_pretrained(built("t5")).save_pretrained(hub, max_shard_size="50KB")
+    (hub / "pytorch_model.bin").write_bytes(bytes(3_000_000))
+    cache.mkdir()
+
+    def snapshot(_, allow_patterns, dry_run=False):
+        files = [path for pattern in allow_patterns for path in hub.glob(pattern)]
+        if dry_run:
+            return [SimpleNamespace(file_size=path.stat().st_size) for path in files]
+        return [shutil.copy(path, cache) for path in files] and cache
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda _, name: shutil.copy(hub / name, cache))
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda _, name: str(cache / name))
+    first = mt("translate", "hf:some/model", "--to", "de", stdin="A dog.\n")
+    assert "Downloading some/model: 0 MB" in first.err and not (cache / "pytorch_model.bin").exists()
+    shutil.rmtree(hub)
+    assert mt("translate", "hf:some/model", "--to", "de", stdin="A dog.\n").out == first.out
