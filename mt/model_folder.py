@@ -59,7 +59,9 @@ class ModelMetadata(Section):
         offered = self.target_langs
         matches = languages.best_matches(wanted, offered) if wanted and offered != [languages.UNKNOWN] else offered
         if len(matches) != 1:
-            advice = "Choose one of them with $to." if len(offered) > 1 else "Use another model for $wanted."
+            advice = "Use another model for $wanted."
+            if len(offered) > 1:
+                advice = "Choose one of them with $to" + (", in place of $wanted." if wanted else ".")
             raise UserError(f"this model translates into {languages.listed(offered, wanted)}.", advice, wanted=wanted)
         return matches[0]
 
@@ -92,7 +94,7 @@ class ModelFolder:
     def open(cls, path: Path) -> "ModelFolder":
         """`path` is a model folder, an exported one, or a run folder."""
         if not path.exists():
-            raise UserError(f"{path} does not exist.", "Give the folder that training wrote.")
+            raise UserError(f"{path} does not exist.", "Give the folder that training wrote, or hf:NAME for the hub.")
         if path.is_file():
             raise UserError(f"{path} is a file, not a model folder.", "Text to translate goes after -i.")
         if (path / "run.json").is_file():

@@ -230,7 +230,8 @@ def _gettext(path: Path, corpus: Corpus) -> Iterator[Pair]:
         if corpus.all_plural_forms and entry.msgid_plural and skip != "obsolete":
             forms = [(unit.source, unit.target, unit.form) for unit in catalogue.units_of(entry)]
         else:
-            forms = [(source, target, None) for source, target in po.translations(entry)[: 1 if skip else None]]
+            texts = po.translations(entry) if skip or corpus.first_rules else catalogue.singular_and_plural(entry)
+            forms = [(source, target, None) for source, target in texts[: 1 if skip else None]]
         for source, target, form in forms:
             pair = Pair(source, target, source_lang, target_lang, str(path), entry.linenum, skip)
             yield _oriented(pair._replace(context=entry.msgctxt or "", form=form), corpus)

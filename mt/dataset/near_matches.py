@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Indel
 
 from mt.dataset.store import Example, Store
-from mt.memory.index import LEAST_SIMILARITY, Index
+from mt.memory.index import Index
+from mt.memory.memory import LEAST_SIMILARITY
 from mt.text.encoding import Encoder
 from mt.text.tokenizer import WORD_START
 

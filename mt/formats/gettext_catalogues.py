@@ -19,7 +19,7 @@ _LANGUAGE_FIELD = re.compile(rb"""(?m)^"?((?:X-Source-)?Language): *([\w@-]*) *(
 def read_catalogue(file: File, direction: Direction) -> tuple[PoDocument, list[int]]:
     """The catalogue, and the lines of the entries that could not be read."""
     if plain_name(file.path).suffix.lower() == ".mo":
-        return PoDocument(_decompiled(file), direction), []
+        return PoDocument(_decompiled(file), direction), [0] * _system_dependent_entries(file.content)
     try:
         return PoDocument(file, direction), []
     except BadSyntax as error:
@@ -46,6 +46,13 @@ def _decompiled(file: File) -> File:
         return File(file.path, str(catalogue).encode("utf-8-sig"))
     except (OSError, ValueError, struct.error) as error:
         raise UserError(f"{file.path} is not a whole MO file ({error}).", "Compile it again with msgfmt.") from None
+
+
+def _system_dependent_entries(content: bytes) -> int:
+    """Those with a macro such as PRIdMAX lie in a table of their own, which polib does not read."""
+    order = "<" if content.startswith(b"\xde") else ">"
+    _, revision, *_, count = struct.unpack_from(f"{order}10I", content.ljust(40, b"\0"))
+    return min(count, len(content) // 8) if revision & 0xFFFF else 0
 
 
 def declared_languages(path: Path) -> tuple[str | None, str | None]:

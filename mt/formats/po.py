@@ -106,6 +106,13 @@ class PoDocument(Document):
             for form, (source, target) in enumerate(zip(sources, targets, strict=True))
         ]
 
+    def singular_and_plural(self, entry: Any) -> list[tuple[str, str]]:
+        """Of a language with more forms than two, those for 1 and for 5. Arabic's first two are for 0 and 1."""
+        if not entry.msgid_plural or len(self._numbers_of_forms) <= 2:
+            return translations(entry)
+        units = zip(self.units_of(entry), self._numbers_of_forms, strict=True)
+        return [(unit.source, unit.target) for unit, numbers in units if {1, 5} & set(numbers)]
+
     def remarks(self) -> set[str]:
         """Translators' comments, and the translations of obsolete entries."""
         comments = (

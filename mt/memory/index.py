@@ -20,8 +20,6 @@ from sparse_dot_topn import sp_matmul_topn
 
 from mt.text.scripts import SPACED_LETTER
 
-LEAST_SIMILARITY = 0.6  # below this a match misleads more than it helps
-
 _FEATURES = 1 << 21
 _STEM = 6  # letters; the forms of a word mostly begin alike
 _MOST_TEXTS_WITH_A_FEATURE = 1000  # a more common one says little, and would make most texts candidates

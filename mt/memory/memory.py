@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from mt.memory.index import LEAST_SIMILARITY
 from mt.memory.stored import Entry, StoredMemory, shape
 from mt.text.faults import smallest_codes
 from mt.text.masking import twins
@@ -12,6 +11,8 @@ from mt.text.normalization import tidy
 from mt.text.placeholders import keeps_its_order
 from mt.text.protection import protect
 from mt.text.segments import Code, Segment
+
+LEAST_SIMILARITY = 0.6  # below this a match misleads more than it helps
 
 
 class NearMatch(NamedTuple):

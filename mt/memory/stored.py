@@ -10,7 +10,7 @@ from dataclasses import asdict
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,11 +20,13 @@ from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.readers import read_pairs
 from mt.errors import UserError
 from mt.files import digest
-from mt.memory.index import Index
 from mt.text.normalization import tidy
 from mt.text.protection import protect
 from mt.text.segments import Segment
 from mt.text.sentences import split_sentences
+
+if TYPE_CHECKING:
+    from mt.memory.index import Index
 
 _SMALLEST_CACHED = 200_000  # bytes; a smaller file is read anew, which is quick and leaves nothing behind
 _START_OF_A_CODE = re.compile(r"[<{%*`\[]")
@@ -87,8 +89,9 @@ class StoredMemory:
         return [self.entry(row) for row in self._rows[first:last]]
 
     @cached_property
-    def index(self) -> Index:
-        """Only a model that reads near matches needs it."""
+    def index(self) -> "Index":
+        """Only a model that reads near matches needs it, and scipy, which takes a while to load."""
+        from mt.memory.index import Index
 
         def build(folder: Path) -> None:
             Index.of(map(self.source, range(len(self)))).save(folder / "index.npz")

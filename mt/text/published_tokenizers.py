@@ -16,7 +16,12 @@ from mt.text.language_tags import LanguageTags
 from mt.text.tokenizer import WORD_START, Tokenizer, with_pieces
 
 _NUMBERS: Mapping[str, str] = {mark: str(77100 + number) for number, mark in enumerate(marks.ALL)}
-_MARK, _SPELLED_MARK = re.compile(f" ?([{marks.ALL}]) ?"), re.compile("|".join(_NUMBERS.values()))
+_SPELLED_MARK = re.compile("|".join(_NUMBERS.values()))
+# Where a mark's number would run into a word or another number. Next to other signs it stands as the mark does.
+_NEEDS_A_SPACE = re.compile(
+    rf"(?<=[{marks.ALL}])(?=[\w{marks.ALL}]|[.,][\d{marks.ALL}])"
+    rf"|(?:(?<=\w)|(?<=[\d{marks.ALL}][.,]))(?=[{marks.ALL}])"
+)
 _SPACES_INSIDE_PAIRS = re.compile(f"(?<=[{marks.OPENING}]) | (?=[{marks.CLOSING}])")
 _PLAIN_PUNCTUATION = {**dict.fromkeys("’‘‚‹›", "'"), **dict.fromkeys("“”„«»", '"'), **dict.fromkeys("–—−‐‑", "-")}
 
@@ -34,9 +39,8 @@ class _Foreign(Tokenizer):
         raise NotImplementedError
 
     def encode(self, texts: Sequence[str], target: bool = False, threads: int = 1) -> list[list[int]]:
-        plain = self._plain_punctuation[target]
-        spelled = [_MARK.sub(lambda mark: f" {_NUMBERS[mark[1]]} ", text.translate(plain)).strip() for text in texts]
-        return self._ids(spelled, target)
+        spellings = self._plain_punctuation[target] | str.maketrans(dict(_NUMBERS))
+        return self._ids([_NEEDS_A_SPACE.sub(" ", text).translate(spellings) for text in texts], target)
 
     def decode(self, ids: Sequence[int]) -> str:
         marked = _SPELLED_MARK.sub(lambda number: marks.ALL[int(number[0]) % 100], self._text(ids).strip())

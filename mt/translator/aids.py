@@ -1,9 +1,11 @@
 """What the model is shown beside a sentence, if it has learned to read it: a glossary's terms, and a near match."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import regex
+from rapidfuzz.distance import Indel
 
 from mt.memory.glossary import count_term
 from mt.memory.memory import NearMatch
@@ -16,6 +18,7 @@ from mt.text.scripts import SPACED_LETTER
 from mt.text.segments import Segment
 from mt.translator.splitting import Sentence, Splitter, as_written, is_term
 
+_WORDING_BONUS = 1.7
 _NAME = regex.compile(rf"(?V1){SPACED_LETTER}{{3,}}|(?=\w?\p{{Lu}}){SPACED_LETTER}+")  # in lower case too, as vim is
 _WORD = regex.compile(rf"(?V1){SPACED_LETTER}+")
 _WORD_OR_CHARACTER = regex.compile(rf"(?V1){SPACED_LETTER}+|\p{{L}}")  # for scripts without spaces too
@@ -33,6 +36,13 @@ class Prompt:
     outdated: tuple[str, ...] | None = None  # the words of the match's translation, if its source has other words
     ready: list[int] | None = None  # the match's translation, if the sources differ only in case, stops and codes
     similarity: float | None = None  # of the match that is shown
+    match_ids: Sequence[int] = ()  # its translation
+
+    def bonus(self, ids: Sequence[int]) -> float:
+        """Added to a hypothesis's score for keeping the match's wording, which a small model too often gives up."""
+        if self.similarity is None:
+            return 0.0
+        return _WORDING_BONUS * (self.similarity - 0.5) * Indel.normalized_similarity(ids, self.match_ids)
 
     def is_obeyed_by(self, translation: str, inflect_terms: bool) -> bool:
         has_terms = all(
@@ -97,6 +107,7 @@ class Prompter:
             outdated=_folded_words(target) if _folded_words(own) != _folded_words(source) else None,
             ready=target_ids[:-1] if _bare(own) == _bare(source) and not source.isupper() else None,
             similarity=match.similarity,
+            match_ids=target_ids[:-1],
         )
 
 

@@ -24,6 +24,7 @@ _STRAY_SIGN = regex.compile(r"[_{}<>|\\]|(?<!\p{L})[*`]|[*`](?!\p{L})|(?<!\p{Lu}
 _SIGNS_OF_PLACEHOLDERS = "%&$"
 _SIGNS_OF_MARKUP = "*`[]"
 _BRACKETS = ("(（", ")）", "[［【", "]］】", "_")
+_ANY_BRACKET = regex.compile(f"[{regex.escape(''.join(_BRACKETS))}]")
 
 
 class Restored(NamedTuple):
@@ -119,6 +120,8 @@ def _is_harmful(code: Code, guard: Guard) -> bool:
 
 def _loses_brackets(source: str, translation: str) -> bool:
     """Whether a bracket or an access key is gone, or a bracket has no partner although all had one."""
+    if not _ANY_BRACKET.search(source + translation):
+        return False
     before, after = ([sum(map(text.count, forms)) for forms in _BRACKETS] for text in (source, translation))
     is_lost = any(new < old for old, new in zip(before, after, strict=True))
     return is_lost or (before[0] == before[1] and after[0] != after[1])

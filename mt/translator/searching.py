@@ -94,6 +94,13 @@ class Searcher:
         """The `n_best` that are least damaged, in the engine's order or that of their consensus."""
         config = self.decoding
         candidates: list[Candidate] = []
+        if prompt.match_ids and not config.sample:
+            hypotheses = sorted(
+                hypotheses,
+                key=lambda each: (
+                    -each.log_probability / (len(each.ids) + 1) ** config.length_penalty - prompt.bonus(each.ids)
+                ),
+            )
         if prompt.ready and not config.sample:
             hypotheses = [Hypothesis(prompt.ready, 0.0), *hypotheses]
         for hypothesis in hypotheses or [Hypothesis([], 0.0)]:

@@ -110,3 +110,14 @@ def test_sentences_that_were_joined_and_divided_are_not_paired():
     source = "Yes. We walked along the river until it grew dark, and then we went home and slept for a long time."
     target = "Ja, wir gingen am Fluss entlang, bis es dunkel wurde. Dann gingen wir heim und schliefen lange."
     assert sentence_pairs(Pair(source, target, "en", "de", "file", 1)) == []
+
+
+def test_arabic_plurals_are_those_for_one_and_five(mt, tmp_path):
+    rule = "nplurals=6; plural=n==0 ? 0 : n==1 ? 1 : n==2 ? 2 : n%100>=3 && n%100<=10 ? 3 : n%100>=11 ? 4 : 5;"
+    forms = [
+        f'msgstr[{number}] "{text}"'
+        for number, text in enumerate(["صفر", "واحد", "اثنان", "%d ملفات", "%d ملفا", "%d ملف"])
+    ]
+    header = 'msgid ""', f'msgstr "Language: ar\\nPlural-Forms: {rule}\\n"', ""
+    catalogue = write(tmp_path / "ar.po", *header, 'msgid "one file"', 'msgid_plural "%d files"', *forms)
+    assert mt("data", "--corpus", catalogue, "--out", "-").out == "one file\tواحد\n%d files\t%d ملفات\n"

@@ -13,6 +13,7 @@ from mt import Translator
 from mt.config.sections import DecodingConfig
 from mt.engines.protocol import Request
 from mt.interop.opening import open_model
+from mt.text import marks
 from tests import families
 from tests.toys import TOY, metrics, sets, toy_lines, write
 
@@ -292,3 +293,10 @@ def test_a_download_says_its_size_first_and_takes_one_copy_of_the_weights(mt, bu
     assert "Downloading some/model: 0 MB" in first.err and not (cache / "pytorch_model.bin").exists()
     shutil.rmtree(hub)
     assert mt("translate", "hf:some/model", "--to", "de", stdin="A dog.\n").out == first.out
+
+
+@pytest.mark.parametrize("text", ["Der: {a}.", "Der {b}Hund{c}: {a}.", "Der Hund {a}"])
+def test_a_mark_gains_no_space_beside_a_sign(built, text):
+    tokenizer = open_model(built("t5")).tokenizer
+    marked = text.format(a=marks.ALONE[0], b=marks.OPENING[0], c=marks.CLOSING[0])
+    assert tokenizer.decode(tokenizer.encode([marked])[0]) == marked

@@ -183,3 +183,8 @@ def test_a_number_keeps_its_value_and_sign_in_any_spelling(source, language, tra
 @pytest.mark.parametrize("after", ["", ".5", " trillion"])
 def test_a_number_of_any_length_is_missed_when_it_is_gone(digits, after):
     assert len(missing_numbers(f"There are {'7' * digits}{after}", "en", "Es gibt viele", "de")) == 1
+
+
+def test_numbered_arguments_are_no_lost_placeholders():
+    assert not faults.loses_codes("'%s' instead of '%d'", "statt „%2$d“ nun „%1$s“")
+    assert faults.loses_codes("'%s' instead of '%d'", "nun „%1$s“")
