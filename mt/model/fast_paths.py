@@ -25,6 +25,7 @@ _FAST_ROW = 16
 # On a CPU, two batched products beat the fused attention kernel until sentences are about this long.
 _LONGEST_FOR_PRODUCTS = 96
 _MASK_POOL_SIZE = 1 << 21
+_HAS_ONEDNN = torch.backends.mkldnn.is_available()
 
 Attend = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 
@@ -59,6 +60,14 @@ def attention(plain: Attend, query: Tensor, key: Tensor, value: Tensor, mask: Te
 def in_working_precision(x: Tensor) -> Tensor:
     """On a CPU in half precision, convert the embeddings once, so that autocast need not before every product."""
     return x.to(torch.get_autocast_dtype("cpu")) if _in_half_precision_on_a_cpu(x) else x
+
+
+def wide_linear(weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
+    """`F.linear` with these, for search. In fp32 on a CPU, oneDNN's product is faster than the one that torch picks."""
+    if torch.is_grad_enabled() or not (weight.is_cpu and weight.dtype == torch.float32 and _HAS_ONEDNN):
+        return lambda x: F.linear(x, weight, bias)
+    packed = weight.to_mkldnn(), bias.to_mkldnn()
+    return lambda x: F.linear(x.to_mkldnn(), *packed).to_dense()
 
 
 def reserve(size: int, like: Tensor) -> Tensor:
