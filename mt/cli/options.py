@@ -39,7 +39,8 @@ Assignments = Annotated[
 
 Model = Annotated[Path, typer.Argument(help="A run, model or exported folder, or hf:NAME.", show_default=False)]
 Models = Annotated[
-    list[Path], typer.Argument(help="A run, model or exported folder, or hf:NAME. Several form an ensemble.", show_default=False)
+    list[Path],
+    typer.Argument(help="A run, model or exported folder, or hf:NAME. Several form an ensemble.", show_default=False),
 ]
 To = Annotated[str | None, option("The target language, for a model that has several.", metavar="CODE")]
 From = Annotated[

@@ -33,6 +33,10 @@ def count_faults(hypotheses: Sequence[str], references: Sequence[str], sources: 
         counts["copies"] = sum(
             tidy(source) == tidy(hypothesis) != tidy(reference) for source, hypothesis, reference in rows
         )
+        counts["lost_names"] = sum(
+            faults.loses_names(source, reference, hypothesis) for source, hypothesis, reference in rows
+        )
+    counts["stutter"] = sum(faults.stutters(reference, hypothesis) for _, hypothesis, reference in rows)
     checks = {"loops": faults.loops, "lost_placeholders": faults.loses_codes, "changed_numbers": faults.changes_numbers}
     return counts | {
         name: sum(check(source, hypothesis) for source, hypothesis, _ in rows) for name, check in checks.items()

@@ -94,7 +94,20 @@ def test_hidden_faults_are_counted():
     result = package.evaluate(hypotheses, ["Ein Hund", "Eine Katze", "Eins", "Hallo %s", "1984", "OK"], source=sources)
     assert result["systems"][0]["faults"] == dict.fromkeys(
         ("empty", "copies", "loops", "lost_placeholders", "changed_numbers"), 1
-    )
+    ) | {"stutter": 0, "lost_names": 0}
+
+
+def test_stutter_and_lost_names_are_judged_against_the_reference():
+    rows = [
+        ("Okular opens it", "Okular öffnet es", "Okkuläre öffnet es"),
+        ("Open Okular now", "Öffne Okular jetzt", "Das Okular-Fenster öffnen"),
+        ("Munich is large", "München ist groß", "Die Stadt ist groß"),
+        ("he said so", "er sagte das", "er sagte das so und Er sagte das so"),
+        ("so be it, so be it", "so sei es nun so sei es nun", "so sei es denn so sei es denn"),
+    ]
+    sources, references, outputs = map(list, zip(*rows, strict=True))
+    faults = package.evaluate(outputs, references, source=sources)["systems"][0]["faults"]
+    assert (faults["lost_names"], faults["stutter"]) == (1, 1)
 
 
 def test_tokenised_output_and_seen_sources_are_warned_of(mt, trained, exported):
