@@ -50,10 +50,14 @@ def rough_dtype(model: Model, precision: Precision) -> torch.dtype:
 
 
 def _with_weights_in(dtype: torch.dtype, model: Model) -> Model:
-    """Converted once, where autocast would convert them at every step. The tables of positions stay in fp32."""
+    """Converted once, where autocast would convert them at every step. Our own tables of positions stay in fp32."""
     if next(model.parameters()).dtype == dtype:
         return model
-    converted = {id(each): torch.nn.Parameter(each.to(dtype), requires_grad=False) for each in model.parameters()}
+    converted: dict[int, torch.Tensor] = {
+        id(each): torch.nn.Parameter(each.to(dtype), requires_grad=False) for each in model.parameters()
+    }
+    if isinstance(model, PublishedModel):
+        converted |= {id(each): each.to(dtype) for each in model.network.buffers() if each.is_floating_point()}
     return copy.deepcopy(model, converted)
 
 

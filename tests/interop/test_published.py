@@ -7,11 +7,13 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+import torch
 import transformers
 
 from mt import Translator
 from mt.config.sections import DecodingConfig
 from mt.engines.protocol import Request
+from mt.engines.torch_engine import TorchEngine, load_model
 from mt.interop.opening import open_model
 from mt.text import marks
 from tests import families
@@ -73,6 +75,18 @@ def test_a_beams_hypotheses_carry_their_log_probability_whatever_the_batch(built
     targets = [[*found[0].ids, end] for found in together]
     alone = [engine.score([source], [target])[0] for source, target in zip(sources, targets, strict=True)]
     assert engine.score(sources, targets) == pytest.approx(alone, abs=1e-3)
+
+
+@pytest.mark.parametrize("family", families.CODES)
+def test_search_in_half_precision_gives_nearly_the_same_probabilities(built, family):
+    folder = open_model(built(family))
+    pairs = Translator.load(built(family), source_lang="en").encode_pairs([(text, "") for text in SOURCES], "de")
+    requests = [Request(source, 1) for source, _ in pairs]
+    exact, rough = (
+        TorchEngine([load_model(folder)], folder.tokenizer, dtype).generate(requests, GREEDY)
+        for dtype in (torch.float32, torch.bfloat16)
+    )
+    assert [best.log_probability for (best,) in rough] == pytest.approx([best[1] for (best,) in exact], rel=0.15)
 
 
 @pytest.mark.parametrize(
@@ -245,7 +259,7 @@ def test_the_real_t5_small_translates_as_in_transformers(mt):
 
 
 def test_two_processes_tune_as_one_does(mt, built, tmp_path):
-    settings = sets(training__rank=2, training__dropout=0, training__metric="loss")
+    settings = sets(training__rank=2, training__dropout=0, training__adam_rate=0.01, training__metric="loss")
     command = "train", *corpus(tmp_path), "--init", built("nllb"), *QUICK, *settings, "--steps", 3, "--out"
     mt(*command, tmp_path / "one")
     launcher = "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2", "-m", "--"
@@ -290,7 +304,8 @@ def test_a_download_says_its_size_first_and_takes_one_copy_of_the_weights(mt, bu
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda _, name: shutil.copy(hub / name, cache))
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda _, name: str(cache / name))
     first = mt("translate", "hf:some/model", "--to", "de", stdin="A dog.\n")
-    assert "Downloading some/model: 0 MB" in first.err and not (cache / "pytorch_model.bin").exists()
+    megabytes = sum(path.stat().st_size for path in cache.iterdir()) / 1e6
+    assert f"Downloading some/model: {megabytes:.0f} MB" in first.err and not (cache / "pytorch_model.bin").exists()
     shutil.rmtree(hub)
     assert mt("translate", "hf:some/model", "--to", "de", stdin="A dog.\n").out == first.out
 
