@@ -4,6 +4,7 @@ import ctypes
 import os
 import platform
 from functools import cache
+from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 
@@ -11,6 +12,12 @@ _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 def core_count() -> int:
     """The cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def overflows_in_int8() -> bool:
+    """Without VNNI, an x86 CPU adds int8 products in 16 bits, and large ones are cut off. Only Linux is asked."""
+    features = Path("/proc/cpuinfo")
+    return platform.machine() == "x86_64" and features.is_file() and b"_vnni" not in features.read_bytes()
 
 
 @cache

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from mt.config.sections import DecodingConfig
-from mt.cpu import core_count, keep_freed_memory
+from mt.cpu import core_count, keep_freed_memory, overflows_in_int8
 from mt.engines.protocol import Hypothesis, Request
 from mt.errors import UserError, require_extra
 from mt.model_folder import ModelFolder
@@ -23,7 +23,11 @@ class CTranslate2Engine:
         kind, _, index = device.replace("auto", "cpu").partition(":")
         try:
             self._translator = ctranslate2.Translator(
-                str(folder.path), device=kind, device_index=int(index or 0), intra_threads=threads or core_count()
+                str(folder.path),
+                device=kind,
+                device_index=int(index or 0),
+                compute_type="float32" if kind == "cpu" and overflows_in_int8() else "default",
+                intra_threads=threads or core_count(),
             )
             self._translator.translate_batch([["</s>"]], [["</s>"]], max_decoding_length=1)  # it loads them only now
         except (RuntimeError, ValueError) as error:

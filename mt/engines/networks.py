@@ -26,6 +26,7 @@ def load_network(path: Path, dropout: float = 0) -> Any:
         config = transformers.AutoConfig.from_pretrained(path, trust_remote_code=False, local_files_only=True)
         # A layer that is skipped at random would get no gradient.
         rates = {"dropout": dropout, "dropout_rate": dropout, "encoder_layerdrop": 0.0, "decoder_layerdrop": 0.0}
+        rates |= {name: min(dropout, getattr(config, name, 0)) for name in ("attention_dropout", "activation_dropout")}
         config.update({name: rate for name, rate in rates.items() if hasattr(config, name)})
         network, report = transformers.AutoModelForSeq2SeqLM.from_pretrained(
             path, config=config, dtype=torch.float32, trust_remote_code=False, output_loading_info=True

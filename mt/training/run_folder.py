@@ -93,19 +93,14 @@ class RunFolder:
             raise self.beyond_mending(file, error.cause if file.exists() else "") from None
         if "evaluation" not in settings:  # the last section, without which the file was cut short
             raise self.beyond_mending(file)
-        return merge(
-            {"data": {"rules": 1, "cleaning": {"misaligned": False}}}, settings
-        )  # for a run that names neither
+        of_the_first_release = {"data": {"rules": 1, "cleaning": {"misaligned": False}}}
+        return merge(of_the_first_release, settings)
 
     def read_tokenizer(self) -> Tokenizer:
         try:
             return Tokenizer.load(self.path)
-        except UserError:
-            raise UserError(
-                f"the tokenizer in {self.path} is missing or damaged.",
-                "Copy the tokenizer's files there from $folder.",
-                folder=self.model,
-            ) from None
+        except UserError as error:
+            raise UserError(error.cause, "Copy the tokenizer's files there from $folder.", folder=self.model) from None
 
     def write_config(self, config: Config) -> None:
         write_atomically(self.path / "config.yaml", to_yaml(config.model_dump(mode="json")))

@@ -1,7 +1,7 @@
 """The methods of docs/little-data.md, on Multi30k: python -m scripts.benchmarks.little_data WORK MULTI30K METHOD
 
-METHOD is fine-tuning, languages, back-translation or distillation. Scores are BLEU on test2016, and every run has one
-thread. Finished runs are kept in WORK and not repeated.
+METHOD is fine-tuning, published, languages, back-translation, distillation or student. Scores are BLEU on test2016.
+Every run has one thread, but for that of `student`. Finished runs are kept in WORK and not repeated.
 """
 
 import sys
@@ -15,6 +15,7 @@ from scripts.benchmarks.measuring import MT, measure, print_table
 
 WORK, CORPUS = map(Path, sys.argv[1:3])
 TEACHER_SHAPE, STUDENT_SHAPE = (3, 2, 128), (2, 1, 128)
+T5 = "hf:google-t5/t5-small"
 
 
 def lines(split, language):
@@ -41,9 +42,9 @@ def shaped(encoder_layers, decoder_layers, width):
     return [word for key, value in shape.items() for word in ("--set", f"model.{key}={value}")]
 
 
-def test(models, target):
+def test(models, target, **decoding):
     """BLEU, the seconds that decoding took, and the translations."""
-    translator, sources = mt.Translator.load(models, threads=1), lines("test_2016_flickr", "en")
+    translator, sources = mt.Translator.load(models, threads=1, **decoding), lines("test_2016_flickr", "en")
     start = time.monotonic()
     output = translator.translate(sources, to=target)
     seconds = time.monotonic() - start
@@ -62,6 +63,15 @@ def fine_tuning():
         return test(train(f"{name}-{seconds}", ["fr"], *starts[name], "--time", seconds, pairs=2000), "fr")[0]
 
     print_table(["", "40 s", "120 s"], [[name, bleu(name, 40), bleu(name, 120)] for name in starts])
+
+
+def published():
+    starts = {"from-nothing": (), "from-t5": ("--init", T5)}
+
+    def bleu(name, pairs):
+        return test(train(f"{name}-{pairs}", ["de"], *starts[name], "--time", "5m", pairs=pairs), "de", beam=1)[0]
+
+    print_table(["pairs", *starts], [[size, *(bleu(name, size) for name in starts)] for size in (2000, 10_000, 29_000)])
 
 
 def languages():
@@ -103,6 +113,14 @@ def distillation():
     print_table(["", "BLEU", "decoding"], [[name, *test(model, "de")[:2]] for name, model in models.items()])
 
 
+def student():
+    taught = "--teacher", T5, "--source", part("en"), "--target-lang", "de"
+    measure(*MT, "train", *taught, "--time", "30m", "--out", WORK / "student")
+    models = {"teacher": T5, "student": WORK / "student"}
+    rows = [[name, beam, *test(model, "de", beam=beam)[:2]] for beam in (1, 5) for name, model in models.items()]
+    print_table(["", "beam", "BLEU", "decoding"], rows)
+
+
 if __name__ == "__main__":
-    methods = fine_tuning, languages, back_translation, distillation
+    methods = fine_tuning, published, languages, back_translation, distillation, student
     {method.__name__.replace("_", "-"): method for method in methods}[sys.argv[3]]()

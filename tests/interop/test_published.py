@@ -265,7 +265,7 @@ def test_two_processes_tune_as_one_does(mt, built, tmp_path):
     launcher = "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2", "-m", "--"
     subprocess.run([sys.executable, *launcher, "mt", *map(str, command), tmp_path / "two"], check=True)
     one, two = ([entry["loss"] for entry in metrics(tmp_path / name, "valid")] for name in ("one", "two"))
-    assert two == pytest.approx(one, abs=1e-5) and one[-1] != pytest.approx(one[0], abs=1e-4)
+    assert two == pytest.approx(one, abs=1e-5) and one[-1] != pytest.approx(one[0], abs=1e-3)
 
 
 def test_a_run_whose_base_is_lost_refuses_a_parent_that_has_changed(mt, built, tmp_path):

@@ -126,5 +126,5 @@ def test_a_student_learns_from_the_teachers_translations(mt, trained, tmp_path):
 @pytest.mark.parametrize("lines", [[], ["", " "]])
 def test_empty_monolingual_text_is_refused_before_any_training(mt, tmp_path, lines):
     arguments = *FEW, "--monolingual", write(tmp_path / "mono.de", *lines), "--out", tmp_path / "run"
-    assert "no lines to back-translate" in mt("train", *arguments, expect=2).err
+    assert "no lines to translate" in mt("train", *arguments, expect=2).err
     assert not (tmp_path / "run").exists()
