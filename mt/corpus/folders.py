@@ -59,7 +59,7 @@ def expand(corpus: Corpus) -> Found:
     path = corpus.files[0]
     if len(corpus.files) == 2 or not is_several(path):
         return Found([corpus], {})
-    files = files_under(path)
+    files = dict.fromkeys(files_under(path))
     if not files:
         raise UserError(f"{path} {'holds' if path.is_dir() else 'matches'} no files.", "Check the path.")
 

@@ -1,7 +1,7 @@
 """Pairs from every kind of corpus. Each entry of a file is yielded, so that each is counted."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice, zip_longest
 from pathlib import Path
@@ -60,10 +60,11 @@ def declared_target_lang(corpus: Corpus) -> str:
         if first and suffix != ".tmx" and not _names_languages(corpus):
             return UNKNOWN
         return first.target_lang if first else UNKNOWN
-    pair = Pair("", "", declared[0] or UNKNOWN, declared[1] or UNKNOWN, str(path), 0)
-    source_lang, target_lang = _oriented(pair._replace(source=pair.source_lang, target=pair.target_lang), corpus)[:2]
-    # Read backwards, a catalogue belongs to the corpus by the language of its translations.
-    return target_lang if target_lang != UNKNOWN or source_lang == pair.source_lang else corpus.target_lang or UNKNOWN
+    own = Direction(declared[0] or UNKNOWN, declared[1] or UNKNOWN)
+    if not _is_read_backwards(own, corpus):
+        return own.target_lang
+    # Such a catalogue belongs to the corpus by the language of its translations, even if its sources name none.
+    return own.source_lang if own.source_lang != UNKNOWN else corpus.target_lang or UNKNOWN
 
 
 def _names_languages(table: Corpus) -> bool:
@@ -182,15 +183,29 @@ def _tmx_variant(path: Path, line: int, texts: dict[str, str], wanted: str) -> s
 
 def _oriented(pair: Pair, corpus: Corpus) -> Pair:
     """A pair in the direction asked for, from a file that declares its own."""
+    if _is_read_backwards(Direction(pair.source_lang, pair.target_lang), corpus):
+        pair = pair.turned()
+    return pair._replace(
+        source_lang=corpus.source_lang or pair.source_lang, target_lang=corpus.target_lang or pair.target_lang
+    )
+
+
+def _is_read_backwards(declared: Direction, corpus: Corpus) -> bool:
+    """Raises `OtherLanguages` if the file has the languages asked for in neither order."""
     wanted = corpus.source_lang, corpus.target_lang
+
+    def fits(codes: Sequence[str]) -> bool:
+        return all(not a or b == UNKNOWN or languages.compatible(a, b) for a, b in zip(wanted, codes, strict=True))
+
+    if fits(declared):
+        return False
     # Sources of no declared language are English by convention, unless the file is asked for by its other language.
-    may_turn = pair.source_lang != UNKNOWN or corpus.source_lang or languages.compatible(wanted[1] or "", "en")
-    for option in (pair, pair.turned()) if may_turn else (pair,):
-        declared = option.source_lang, option.target_lang
-        if all(not a or b == UNKNOWN or languages.compatible(a, b) for a, b in zip(wanted, declared, strict=True)):
-            return option._replace(source_lang=wanted[0] or declared[0], target_lang=wanted[1] or declared[1])
+    may_turn = declared.source_lang != UNKNOWN or corpus.source_lang or languages.compatible(wanted[1] or "", "en")
+    if may_turn and fits(declared[::-1]):
+        return True
+    source_lang = "its sources" if declared.source_lang == UNKNOWN else declared.source_lang
     raise OtherLanguages(
-        f"{pair.file} translates {pair.source_lang} into {pair.target_lang}, "
+        f"{corpus.files[0]} translates {source_lang} into {declared.target_lang}, "
         f"not {wanted[0] or 'anything'} into {wanted[1] or 'anything'}.",
         "Correct $data.source_lang and $data.target_lang. In a folder or a quoted pattern, such files are passed over.",
     )
