@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _SCORING_TOKENS = 2000
+_LOGIT_ROWS = 256  # at a time, since each is as long as the vocabulary
 
 
 def load_model(folder: ModelFolder) -> Model:
@@ -59,6 +60,11 @@ def _with_weights_in(dtype: torch.dtype, model: Model) -> Model:
     if isinstance(model, PublishedModel):
         converted |= {id(each): each.to(dtype) for each in model.network.buffers() if each.is_floating_point()}
     return copy.deepcopy(model, converted)
+
+
+def _log_probabilities(model: Model, hidden: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    chunks = zip(hidden.split(_LOGIT_ROWS), labels.split(_LOGIT_ROWS), strict=True)
+    return torch.cat([model.logits(rows).log_softmax(dim=1).gather(1, own[:, None])[:, 0] for rows, own in chunks])
 
 
 class TorchEngine:
@@ -107,10 +113,7 @@ class TorchEngine:
             source = Packed.of([sources[index] for index in batch], self._device)
             labels = Packed.of([targets[index] for index in batch], self._device)
             shifted = Packed.of([[self._tokenizer.start, *targets[index][:-1]] for index in batch], self._device)
-            each = [
-                model.logits(model(source, shifted)).log_softmax(dim=1).gather(1, labels.ids[:, None])[:, 0]
-                for model in self._models
-            ]
+            each = [_log_probabilities(model, model(source, shifted), labels.ids) for model in self._models]
             mean = torch.stack(each).logsumexp(dim=0) - torch.tensor(len(each)).log()
             return (mean[labels.grid] * labels.real).sum(dim=1).tolist()
 

@@ -1,7 +1,7 @@
 """The methods of docs/little-data.md, on Multi30k: python -m scripts.benchmarks.little_data WORK MULTI30K METHOD
 
 METHOD is fine-tuning, published, languages, back-translation, distillation or student. Scores are BLEU on test2016.
-Every run has one thread, but for that of `student`. Finished runs are kept in WORK and not repeated.
+Every run has one thread. Finished runs are kept in WORK and not repeated.
 """
 
 import sys
@@ -115,7 +115,7 @@ def distillation():
 
 def student():
     taught = "--teacher", T5, "--source", part("en"), "--target-lang", "de"
-    measure(*MT, "train", *taught, "--time", "30m", "--out", WORK / "student")
+    measure(*MT, "train", *taught, "--time", "30m", "--threads", 1, "--out", WORK / "student")
     models = {"teacher": T5, "student": WORK / "student"}
     rows = [[name, beam, *test(model, "de", beam=beam)[:2]] for beam in (1, 5) for name, model in models.items()]
     print_table(["", "beam", "BLEU", "decoding"], rows)
