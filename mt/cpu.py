@@ -28,3 +28,9 @@ def keep_freed_memory() -> None:
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # its upper limit
         libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)
         libc.mallopt(_M_TOP_PAD, 64 << 20)  # or other threads' heaps, which have that size, go back when empty
+
+
+def return_freed_memory() -> None:
+    """Once, after preparing data: other threads could not use what that left free."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

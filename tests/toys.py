@@ -116,7 +116,7 @@ class Echo:
     def __init__(self, tokenizer):
         self.tokenizer, self.seen = tokenizer, []
 
-    def generate(self, requests, config):
+    def generate(self, requests, config, no_repeats=0):
         texts = [self.tokenizer.decode(request.source[:-1]) for request in requests]
         self.seen += texts
         return [[Hypothesis(ids, -1.0)] for ids in self.tokenizer.encode([text.upper() for text in texts])]

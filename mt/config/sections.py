@@ -228,6 +228,9 @@ class TrainingConfig(Section):
     terms: Fraction = chosen(
         0.0, "Fraction of extra pairs that show a word's translation, which teach a glossary's use."
     )
+    noise: Fraction = chosen(
+        0.0, "Fraction of extra pairs with made-up names, labels, typos, and missing capitals or stops."
+    )
     near_matches: bool = setting(
         False, "Teach the model to translate with a near match from a memory beside the source."
     )

@@ -2,10 +2,11 @@
 
 import logging
 import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import groupby, islice, repeat, starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from mt.corpus.splits import Splits
 from mt.cpu import core_count
 from mt.dataset.markup import aligned_sample, marked_examples, term_examples
 from mt.dataset.near_matches import match_examples
+from mt.dataset.noise import noisy_examples
 from mt.dataset.store import Example, Store, append_examples
 from mt.errors import UserError
 from mt.languages import Direction, best_matches
@@ -42,6 +44,7 @@ class _Extras(NamedTuple):
 
     markup: float  # as a fraction of the real pairs
     terms: float  # likewise
+    noise: float  # likewise
     matches: float  # as a fraction of the pairs that have one
 
     @classmethod
@@ -49,8 +52,8 @@ class _Extras(NamedTuple):
         training = config.training
         matches = _MATCHED_FRACTION if training.near_matches else 0
         if marks.ALONE[0] not in tokenizer.ids:  # as in OPUS-MT
-            return cls(0, 0, matches)
-        return cls(training.markup, training.terms, matches)
+            return cls(0, 0, 0, matches)
+        return cls(training.markup, training.terms, training.noise, matches)
 
 
 @dataclass(frozen=True)
@@ -114,8 +117,13 @@ def _cached_store(corpus: CleanedCorpus, encoders: Sequence[Encoder], extras: _E
         for block in _encoded(corpus, encoders):
             append_examples(folder, vocab_size, _fitting(block, max_length))
         real = Store.open(folder, vocab_size)
-        aligned = aligned_sample(real, tokenizer) if extras.markup or extras.terms else []
-        kinds = marked_examples(aligned, tokenizer), term_examples(aligned, tokenizer), match_examples(real, encoders)
+        aligned = aligned_sample(real, tokenizer) if extras.markup or extras.terms or extras.noise else []
+        kinds = (
+            marked_examples(aligned, tokenizer),
+            term_examples(aligned, tokenizer),
+            noisy_examples(real, aligned, encoders),
+            match_examples(real, encoders),
+        )
         for kind, (examples, fraction) in enumerate(zip(kinds, extras, strict=True), start=1):
             while fraction and (block := list(islice(examples, _BLOCK))):
                 block = [each._replace(part=each.part + kind * len(corpus.parts)) for each in block]
@@ -130,15 +138,31 @@ def _fitting(examples: Iterable[Example], max_length: int) -> list[Example]:
 
 
 def _encoded(corpus: CleanedCorpus, encoders: Sequence[Encoder]) -> Iterator[list[Example]]:
-    """The kept pairs, in blocks."""
+    """The kept pairs, in blocks. With several threads, the next block is read and masked while SentencePiece works."""
+
+    def encoded(part: int, pairs: list[tuple[str, str]]) -> list[Example]:
+        sources, targets = zip(*pairs, strict=True)
+        return list(map(Example, encoders[part].source_ids(sources), encoders[part].target_ids(targets), repeat(part)))
+
+    if encoders[0].threads == 1:
+        yield from starmap(encoded, _blocks(corpus))
+        return
+    with ThreadPoolExecutor(2) as pool:
+        under_way: deque[Future[list[Example]]] = deque()
+        for block in _blocks(corpus):
+            under_way.append(pool.submit(encoded, *block))
+            if len(under_way) > 2:
+                yield under_way.popleft().result()
+        yield from (each.result() for each in under_way)
+
+
+def _blocks(corpus: CleanedCorpus) -> Iterator[tuple[int, list[tuple[str, str]]]]:
+    """A part's number, and the next of its kept pairs, masked."""
     rows = corpus.rows()
     texts = corpus.tagged_texts(rows)
     for start in range(0, len(rows), _BLOCK):
-        block = []
         for part, run in groupby(corpus.facts["part"][rows[start : start + _BLOCK]].tolist()):
-            pairs = list(islice(texts, len(list(run))))
-            block += [Example(source, target, part) for source, target in encoders[part].pair_ids(pairs)]
-        yield block
+            yield part, list(starmap(mask_pair, islice(texts, len(list(run)))))
 
 
 def _report_too_long(corpus: CleanedCorpus, store: Store, max_length: int) -> None:
@@ -167,7 +191,7 @@ def _weights(splits: Splits, store: Store, extras: _Extras, temperature: float) 
     real = part_weights(splits, sizes[0], temperature)
     sampled = [
         min(_MOST_REPEATS_OF_EXTRAS, fraction * real[part] * sizes[0][part] / max(1, extra_sizes[part]))
-        for fraction, extra_sizes in zip((extras.markup, extras.terms), sizes[1:3], strict=True)
+        for fraction, extra_sizes in zip(extras[:-1], sizes[1:-1], strict=True)
         for part in range(count)
     ]
     return real + sampled + [extras.matches * weight for weight in real]

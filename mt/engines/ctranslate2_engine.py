@@ -44,7 +44,9 @@ class CTranslate2Engine:
         encoded, starts = self._tokenizer.framed(source)
         return self._pieces(encoded), self._pieces([index for index in starts if index != self._tokenizer.start])
 
-    def generate(self, requests: Sequence[Request], config: DecodingConfig) -> list[list[Hypothesis]]:
+    def generate(
+        self, requests: Sequence[Request], config: DecodingConfig, no_repeats: int = 0
+    ) -> list[list[Hypothesis]]:
         framed = [self._framed(request.source) for request in requests]
         alike = defaultdict(list)  # CTranslate2 takes one cap, and one list of banned pieces, for a whole call
         for index, request in enumerate(requests):
@@ -61,6 +63,7 @@ class CTranslate2Engine:
                 beam_size=config.beam,
                 num_hypotheses=config.beam,
                 length_penalty=config.length_penalty,
+                no_repeat_ngram_size=no_repeats,
                 max_input_length=0,
                 max_decoding_length=forced + cap,
                 min_decoding_length=forced + 1,

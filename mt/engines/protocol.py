@@ -20,8 +20,13 @@ class Hypothesis(NamedTuple):
 class Engine(Protocol):
     can_sample: bool
 
-    def generate(self, requests: Sequence[Request], config: DecodingConfig) -> list[list[Hypothesis]]:
-        """For each request up to `config.beam` hypotheses: best first, or in the order sampled."""
+    def generate(
+        self, requests: Sequence[Request], config: DecodingConfig, no_repeats: int = 0
+    ) -> list[list[Hypothesis]]:
+        """For each request up to `config.beam` hypotheses: best first, or in the order sampled.
+
+        With `no_repeats`, beam search writes no run of that many tokens twice.
+        """
 
     def score(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[float]:
         """The log-probability of each target. Both sides have their end token."""

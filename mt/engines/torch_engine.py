@@ -86,7 +86,9 @@ class TorchEngine:
         dtype = rough_dtype(self._models[0], fastest_precision(self._device))
         return TorchEngine([_with_weights_in(dtype, model) for model in self._models], self._tokenizer, dtype)
 
-    def generate(self, requests: Sequence[Request], config: DecodingConfig) -> list[list[Hypothesis]]:
+    def generate(
+        self, requests: Sequence[Request], config: DecodingConfig, no_repeats: int = 0
+    ) -> list[list[Hypothesis]]:
         def search(batch: list[int]) -> list[list[Hypothesis]]:
             sources, caps, seeds = zip(*(requests[index] for index in batch), strict=True)
             source = Packed.of(sources, self._device)
@@ -101,7 +103,7 @@ class TorchEngine:
             if config.sample:
                 found = sample(state, bounds, seeds, config)
             else:
-                found = beam_search(state, bounds, config.beam, config.length_penalty)
+                found = beam_search(state, bounds, config.beam, config.length_penalty, no_repeats)
             return [[Hypothesis(*each) for each in sentence] for sentence in found]
 
         # Each row also holds a score for every piece of the vocabulary, which costs as much as a dozen tokens.

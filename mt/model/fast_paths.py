@@ -24,6 +24,7 @@ SIZE_STEP = 64
 _FAST_ROW = 16
 # On a CPU, two batched products beat the fused attention kernel until sentences are about this long.
 _LONGEST_FOR_PRODUCTS = 96
+_FEWEST_ROWS = 8
 _MASK_POOL_SIZE = 1 << 21
 _HAS_ONEDNN = torch.backends.mkldnn.is_available()
 
@@ -67,7 +68,13 @@ def wide_linear(weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
     if torch.is_grad_enabled() or not (weight.is_cpu and weight.dtype == torch.float32 and _HAS_ONEDNN):
         return lambda x: F.linear(x, weight, bias)
     packed = weight.to_mkldnn(), bias.to_mkldnn()
-    return lambda x: F.linear(x.to_mkldnn(), *packed).to_dense()
+
+    def linear(x: Tensor) -> Tensor:
+        """oneDNN compiles a kernel for each number of rows, so that is rounded up."""
+        step = SIZE_STEP if len(x) > SIZE_STEP else _FEWEST_ROWS
+        return F.linear(F.pad(x, (0, 0, 0, -len(x) % step)).to_mkldnn(), *packed).to_dense()[: len(x)]
+
+    return linear
 
 
 def reserve(size: int, like: Tensor) -> Tensor:

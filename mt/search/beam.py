@@ -8,8 +8,13 @@ from mt.search.state import Bounds, DecodeState, Found
 _BLOCK = 64
 
 
-def beam_search(state: DecodeState, bounds: Bounds, beam: int, length_penalty: float) -> list[list[Found]]:
-    """For each sentence, up to `beam` translations, best first. A beam of 1 is greedy search."""
+def beam_search(
+    state: DecodeState, bounds: Bounds, beam: int, length_penalty: float, no_repeats: int = 0
+) -> list[list[Found]]:
+    """For each sentence, up to `beam` translations, best first. A beam of 1 is greedy search.
+
+    With `no_repeats`, none has a run of that many tokens twice.
+    """
     device = bounds.caps.device
     finished = _Finished(bounds, beam)
     sentences = torch.arange(len(bounds.caps), device=device)  # those still in the batch
@@ -21,6 +26,8 @@ def beam_search(state: DecodeState, bounds: Bounds, beam: int, length_penalty: f
         log_probs = state.step(prefixes[:, -1])
         if length == 1:
             log_probs[:, bounds.end] = -torch.inf
+        if 0 < no_repeats < length:
+            _ban_repeats(log_probs, prefixes[:, 1:], no_repeats)
         # Twice the beam, so that a full beam goes on even if every hypothesis could end here.
         totals, rows, tokens = _best_continuations(totals, log_probs, 2 * beam)
 
@@ -38,6 +45,13 @@ def beam_search(state: DecodeState, bounds: Bounds, beam: int, length_penalty: f
         rows, tokens = rows[active].gather(1, going), tokens[active].gather(1, going)
         prefixes = torch.cat([prefixes[rows.flatten()], tokens.reshape(-1, 1)], dim=1)
         state.select(rows)
+
+
+def _ban_repeats(log_probs: Tensor, written: Tensor, size: int) -> None:
+    """Rule out each token that would end a run of `size` tokens which its row has already. written: (rows, length)"""
+    runs = written.unfold(1, size, 1)
+    begins_alike = (runs[:, :, :-1] == runs[:, -1:, 1:]).all(dim=2)
+    log_probs.scatter_add_(1, runs[:, :, -1], torch.where(begins_alike, -torch.inf, 0))
 
 
 class _Finished:

@@ -8,7 +8,7 @@ from mt.corpus.preparing import OUT_OF_ORDER
 from mt.training.state import State
 
 # From about here on, halving the data costs more than doubling the time gains (docs/benchmarks.md).
-_EPOCHS_THAT_EXHAUST_DATA = 5
+_EPOCHS_THAT_EXHAUST_DATA = 7
 _EARLY_PEAK = 0.7  # of the updates
 _MENDABLE = ("malformed", "unreadable", "too_long", "wrong_script", "length_ratio", "misaligned")
 _MENDABLE_FRACTION = 0.05

@@ -176,6 +176,7 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, hardware: Hardware
             "dropout": round(dropout, 2),
             "word_dropout": round(max(0.0, dropout - 0.1) / 2, 2),
             "terms": 0.06,
+            "noise": 0.08,
             "sampled_softmax": hardware.kind == "cpu" and config.tokenizer.vocab_size > 2000,
             "validate_every": math.ceil(updates / validations),
         },

@@ -10,6 +10,7 @@ from mt.config.sections import DecodingConfig
 from mt.engines.protocol import Engine, Hypothesis, Request
 from mt.languages import Direction
 from mt.memory.memory import Memory
+from mt.text import faults
 from mt.translator.aids import Prompt, Prompter
 from mt.translator.restoring import Guard, Restored, restore, untranslated
 from mt.translator.splitting import Sentence, as_written
@@ -17,6 +18,9 @@ from mt.translator.splitting import Sentence, as_written
 WARNINGS = ("untranslated", "repaired", "loop", "digits", "signs")  # the worst first
 
 _RETRY_BEAM = 16
+_REPEATED_TOKENS = 3  # a sentence that stutters is searched again, and may then have no run of this many twice
+# The result is refused if its tokens' mean log-probability is this much lower: the model then means the repetition.
+_INSISTENCE = 0.3
 _CAP_STEP = 16  # few distinct caps let CTranslate2 batch well
 
 
@@ -27,11 +31,13 @@ class Job(NamedTuple):
 
 
 class Candidate(NamedTuple):
+    prompt: Prompt
     restored: Restored
     log_probability: float
     length: int  # in tokens
     similarity: float | None  # of the near match that the model was shown
     disobeys: bool  # it lacks a term, or has a name that only the match has, or is the match's translation
+    stutters: bool  # it repeats a phrase, and the source does not
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,16 @@ class Searcher:
         if stuck and not self.decoding.sample and self.decoding.beam < _RETRY_BEAM:
             wide = revise(self.decoding, {"beam": _RETRY_BEAM})
             attempt({index: self.prompter.plain(jobs[index].sentence) for index in stuck}, wide)
+        return found if self.decoding.sample else self._without_stutter(jobs, found)
+
+    def _without_stutter(self, jobs: Sequence[Job], found: list[list[Candidate]]) -> list[list[Candidate]]:
+        indexes = [index for index, (best, *_) in enumerate(found) if best.stutters]
+        asked = [(jobs[index], found[index][0].prompt) for index in indexes]
+        for index, candidates in zip(indexes, self._candidates(asked, self.decoding, _REPEATED_TOKENS), strict=True):
+            old, new = found[index][0], candidates[0]
+            is_likely = new.log_probability / new.length > old.log_probability / old.length - _INSISTENCE
+            if is_likely and _rank(new) < _rank(old):
+                found[index] = candidates
         return found
 
     def _prompts(self, jobs: Sequence[Job]) -> list[list[Prompt]]:
@@ -79,9 +95,11 @@ class Searcher:
     def _with_numbers_protected(self, sentence: Sentence) -> Prompt:
         return self.prompter.plain(self.prompter.splitter.with_numbers_protected(sentence) or sentence)
 
-    def _candidates(self, asked: Sequence[tuple[Job, Prompt]], config: DecodingConfig) -> list[list[Candidate]]:
+    def _candidates(
+        self, asked: Sequence[tuple[Job, Prompt]], config: DecodingConfig, no_repeats: int = 0
+    ) -> list[list[Candidate]]:
         requests = [Request(prompt.ids, self._cap(prompt.sentence), job.seed) for job, prompt in asked]
-        found = self.engine.generate(requests, config) if asked else []
+        found = self.engine.generate(requests, config, no_repeats) if asked else []
         return [self._choose(job, prompt, hypotheses) for (job, prompt), hypotheses in zip(asked, found, strict=True)]
 
     def _cap(self, sentence: Sentence) -> int:
@@ -107,7 +125,7 @@ class Searcher:
             candidate = self._checked(job, prompt, hypothesis)
             if config.sample or all(candidate.restored.segment != other.restored.segment for other in candidates):
                 candidates.append(candidate)
-            if not config.mbr and sum(not any(_damage(each)) for each in candidates) == config.n_best:
+            if not config.mbr and sum(not any(_rank(each)) for each in candidates) == config.n_best:
                 break
         if config.mbr:
             from mt.metrics import consensus
@@ -116,7 +134,7 @@ class Searcher:
             candidates = [
                 each for _, each in sorted(zip(agreement, candidates, strict=True), key=lambda pair: -pair[0])
             ]
-        best, *others = sorted(candidates, key=_damage)[: config.n_best]
+        best, *others = sorted(candidates, key=_rank)[: config.n_best]
         return [best, *(each for each in others if not each.disobeys)]
 
     def _checked(self, job: Job, prompt: Prompt, hypothesis: Hypothesis) -> Candidate:
@@ -127,7 +145,8 @@ class Searcher:
             restored = restore(sentence, tokenizer.decode(hypothesis.ids), job.guard, self.direction)
         disobeys = not prompt.is_obeyed_by(restored.segment.text, self.decoding.inflect_terms)
         length = min(len(hypothesis.ids) + 1, self._cap(sentence))
-        return Candidate(restored, hypothesis.log_probability, length, prompt.similarity, disobeys)
+        stutters = faults.stutters(sentence.text, restored.segment.text)
+        return Candidate(prompt, restored, hypothesis.log_probability, length, prompt.similarity, disobeys, stutters)
 
 
 def _damage(candidate: Candidate) -> tuple[bool, ...]:
@@ -135,6 +154,11 @@ def _damage(candidate: Candidate) -> tuple[bool, ...]:
     is_untranslated, *others = (warning in candidate.restored.warnings for warning in WARNINGS)
     may_copy_a_number = candidate.similarity is not None and "digits" in candidate.restored.warnings
     return candidate.disobeys or may_copy_a_number, is_untranslated, candidate.restored.loses_numbers, *others
+
+
+def _rank(candidate: Candidate) -> tuple[bool, ...]:
+    """Stutter is no damage, since a language may need the repetition. It decides only among equals."""
+    return *_damage(candidate), candidate.stutters
 
 
 def _is_one_word(sentence: Sentence) -> bool:

@@ -69,7 +69,7 @@ def published():
     starts = {"from-nothing": (), "from-t5": ("--init", T5)}
 
     def bleu(name, pairs):
-        return test(train(f"{name}-{pairs}", ["de"], *starts[name], "--time", "5m", pairs=pairs), "de", beam=1)[0]
+        return test(train(f"{name}-{pairs}", ["de"], *starts[name], "--time", "3m", pairs=pairs), "de", beam=1)[0]
 
     print_table(["pairs", *starts], [[size, *(bleu(name, size) for name in starts)] for size in (2000, 10_000, 29_000)])
 

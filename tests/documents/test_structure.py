@@ -200,7 +200,7 @@ class Babbler:
     def __init__(self, ids):
         self.ids = ids
 
-    def generate(self, requests, config):
+    def generate(self, requests, config, no_repeats=0):
         return [[Hypothesis(self.ids, -1.0)] for _ in requests]
 
 

@@ -77,6 +77,17 @@ def test_output_is_never_empty_and_holds_no_special_token(case):
     assert all(ids and {*tokenizer.never_written, tokenizer.end}.isdisjoint(ids) for ids, _ in hypotheses)
 
 
+def test_no_run_of_tokens_is_written_twice_on_request(case):
+    engine, _, (first, *_) = case
+    request = first._replace(source=[*first.source[:-2], *first.source[-5:-2] * 3, *first.source[-2:]])
+
+    def repeats(no_repeats):
+        ((best, *_),) = engine.generate([request], DecodingConfig(), no_repeats)
+        return len(best.ids) - len(set(best.ids))
+
+    assert repeats(1) == 0 < repeats(0)
+
+
 def test_no_requests_give_no_results(case):
     engine, _, _ = case
     assert engine.generate([], DecodingConfig()) == engine.score([], []) == []

@@ -119,7 +119,7 @@ def test_a_matchs_numbers_names_and_placeholders_never_displace_the_sources(untr
 
         can_sample = False
 
-        def generate(self, requests, config):
+        def generate(self, requests, config, no_repeats=0):
             wrong = tokenizer.encode([pasted])[0]
             return [
                 [Hypothesis(wrong if each.source.count(tokenizer.end) > 1 else each.source[:-1], -1.0)]

@@ -69,7 +69,7 @@ def test_a_term_that_the_model_does_not_write_is_put_in(untrained, tmp_path, inf
     class Inflecter:
         can_sample = False
 
-        def generate(self, requests, config):
+        def generate(self, requests, config, no_repeats=0):
             shown = tokenizer.ids[marks.TERM_START] in requests[0].source
             return [[Hypothesis(tokenizer.encode(["zwei Kisten" if shown else f"die {marks.ALONE[0]}"])[0], -1.0)]]
 

@@ -61,6 +61,18 @@ def test_beam_of_one_equals_greedy_search(seed):
         assert [ids for ids, _ in found] == [[token for token in greedy if token != END]]
 
 
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_a_wide_beam_without_repeats_finds_just_the_translations_that_have_none(size):
+    def has_no_repeat(ids):
+        runs = [tuple(ids[start : start + size]) for start in range(len(ids) - size + 1)]
+        return len(runs) == len(set(runs))
+
+    model, words = random_model(VOCABULARY), [0, 1, 3, 4]
+    every = [list(ids) for length in (1, 2, 3, 4) for ids in itertools.product(words, repeat=length)]
+    (found,) = beam_search(*begin(model, SOURCES[:1], [4]), WIDEST_BEAM, 1.0, no_repeats=size)
+    assert sorted(ids for ids, _ in found) == sorted(filter(has_no_repeat, every))
+
+
 def test_the_batch_changes_no_translation():
     model, caps = random_model(), [12, 4, 8]
     together = beam_search(*begin(model, SOURCES, caps), 4, 1.0)

@@ -65,7 +65,7 @@ class Babbler:
     def __init__(self, text):
         self.ids = toy_tokenizer().encode([text])[0]
 
-    def generate(self, requests, config):
+    def generate(self, requests, config, no_repeats=0):
         return [[Hypothesis(self.ids, -1.0)] for _ in requests]
 
 
@@ -161,7 +161,7 @@ def test_repairs_are_small_and_flagged(untrained, source, written, expected, war
 
 def test_a_translation_that_loses_a_placeholder_is_retried_with_a_wider_beam(untrained):
     class WiserWithAWideBeam(Babbler):
-        def generate(self, requests, config):
+        def generate(self, requests, config, no_repeats=0):
             beams.append(config.beam)
             wise = Babbler(f"{marks.ALONE[0]} sieht er.")
             return Babbler.generate(wise if config.beam > 5 else self, requests, config)

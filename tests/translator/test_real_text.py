@@ -119,13 +119,38 @@ def test_one_word_never_gives_the_end_of_a_word(untrained):
     class Stammerer:
         can_sample = False
 
-        def generate(self, requests, config):
+        def generate(self, requests, config, no_repeats=0):
             whole = [Hypothesis(toy_tokenizer().encode(["Hund"])[0], -9.0)] if config.beam > 5 else []
             return [[Hypothesis([toy_tokenizer().ids["n"]], -1.0), *whole] for _ in requests]
 
     translator = Translator.load(untrained)
     translator.engine = Stammerer()
     assert translator.translate("Dog") == "Hund"
+
+
+@pytest.mark.parametrize(
+    ("source", "log_probability", "is_replaced"),
+    [
+        ("The dog sees a cat in the park.", -11.0, True),
+        ("The dog sees a cat in the park.", -90.0, False),
+        ("The dog sees a cat and the dog sees a cat.", -11.0, False),
+    ],
+)
+def test_a_repeated_phrase_gives_way_unless_the_source_has_one_or_the_model_insists(
+    untrained, source, log_probability, is_replaced
+):
+    stutter, fluent = "Der Hund sieht eine Katze und der Hund sieht eine Katze.", "Der Hund sieht im Park eine Katze."
+
+    class Stutterer:
+        can_sample = False
+
+        def generate(self, requests, config, no_repeats=0):
+            text, total = (fluent, log_probability) if no_repeats else (stutter, -15.0)
+            return [[Hypothesis(toy_tokenizer().encode([text])[0], total)] for _ in requests]
+
+    translator = Translator.load(untrained)
+    translator.engine = Stutterer()
+    assert translator.translate(source) == (fluent if is_replaced else stutter)
 
 
 def test_a_wrapped_sentence_is_translated_whole_and_wrapped_again(echoing):
@@ -145,7 +170,7 @@ def test_capitals_follow_the_target_language(trained, tmp_path, language, expect
     class Turkish:
         can_sample = False
 
-        def generate(self, requests, config):
+        def generate(self, requests, config, no_repeats=0):
             return [[Hypothesis(folder.tokenizer.encode(["Bir sahilde"])[0], -1.0)] for _ in requests]
 
     folder = ModelFolder.open(shutil.copytree(trained / "model", tmp_path / "model"))
