@@ -59,5 +59,5 @@ def require_extra(extra: str, purpose: str, *modules: str, instead: str = "") ->
     if any(find_spec(module) is None for module in modules):
         raise UserError(
             f"{purpose} needs the '{extra}' extra.",
-            f"Install it from a checkout of mt with: pip install '.[{extra}]'\n{instead}".strip(),
+            f"Add it with: pip install 'mt-trainer[{extra}]'\n{instead}".strip(),
         )

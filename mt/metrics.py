@@ -1,6 +1,7 @@
 """sacreBLEU's metrics, with the tokenizer that the language needs."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 
 import regex
 from sacrebleu.metrics import BLEU, CHRF, TER
@@ -30,6 +31,12 @@ def pick_tokenizer(language: str | None, references: Sequence[str]) -> str:
             (code for code, letters in _SCRIPTS.items() if len(regex.findall(letters, text)) > 0.2 * len(text)), ""
         )
     return _TOKENIZERS.get(languages.parse(language).language, "13a")
+
+
+def missing_extra(tokenizer: str) -> str | None:
+    """The extra that this tokenizer needs, if that is not installed."""
+    extra, *modules = _EXTRAS.get(tokenizer, ("",))
+    return None if all(map(find_spec, modules)) else extra
 
 
 def require_tokenizer(tokenizer: str) -> None:

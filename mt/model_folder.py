@@ -102,6 +102,8 @@ class ModelFolder:
                 raise UserError(f"{path} has no model yet.", "It appears at the run's first validation.")
             path = path / "model"
         stored = read_yaml(path / CONFIG) if (path / CONFIG).is_file() else {}
+        if not stored and (path / WEIGHTS).is_file():
+            raise UserError(f"{path / CONFIG} is missing or empty.", "Restore it from a copy.")
         if "format" not in stored:
             raise UserError(f"{path} is not a model folder.", "Give the folder that training wrote.")
         if str(stored["format"]) != str(FORMAT):

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mt.errors import UserError
-from mt.files import MAX_LINE_CHARACTERS, atomic_file, read_lines, write_atomically
+from mt.files import MAX_LINE_CHARACTERS, atomic_file, atomic_folder, read_lines, write_atomically
 
 line = st.text(st.characters(codec="utf-8", exclude_characters="\n\0\ufeff")).map(lambda text: text.rstrip("\r"))
 
@@ -61,3 +61,16 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
         stream.write(b"new")
         raise KeyboardInterrupt
     assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
+
+
+def test_a_folder_takes_the_place_of_an_empty_one_even_where_renaming_cannot(tmp_path, monkeypatch):
+    def as_on_windows(path, target):
+        if target.exists():
+            raise PermissionError(target)
+        path.rename(target)
+
+    monkeypatch.setattr(type(tmp_path), "replace", as_on_windows)
+    (tmp_path / "out").mkdir()
+    with atomic_folder(tmp_path / "out") as folder:
+        (folder / "file").write_text("whole")
+    assert (tmp_path / "out/file").read_text() == "whole"

@@ -20,7 +20,9 @@ def data(
     dropped: Annotated[
         Path | None, option("Write the dropped pairs and their reasons here, as TSV.", allow_dash=True)
     ] = None,
-    terms: Annotated[Path | None, option("Write a first glossary here, as TSV.")] = None,
+    terms: Annotated[
+        Path | None, option("Write the words that are nearly always translated alike here, as a glossary.")
+    ] = None,
     as_json: o.Json = False,
     source: o.Source = None,
     target: o.Target = None,

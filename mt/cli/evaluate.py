@@ -20,7 +20,7 @@ def evaluate(
     models: o.ScoredModels = None,
     source: o.ScoredSource = None,
     source_lang: o.From = None,
-    target_lang: o.TargetLang = None,
+    target_lang: o.ScoredLang = None,
     encoding: o.Encoding = None,
     metrics: Annotated[list[str] | None, option("Add chrf++ or ter. Repeatable.", "--metric", panel=_SCORES)] = None,
     tokenize: Annotated[str | None, option("sacreBLEU's tokenizer. Default: by the language.", panel=_SCORES)] = None,
@@ -40,7 +40,7 @@ def evaluate(
     device: o.Device = None,
     threads: o.Threads = None,
 ) -> None:
-    """Score translations or models with sacreBLEU, and compare them with the first."""
+    """Score translations or models with sacreBLEU, and test which differences are significant."""
     from mt.config.loading import gather
     from mt.errors import UserError
     from mt.evaluation.evaluate import assess

@@ -22,7 +22,7 @@ class Quantization(StrEnum):
 def export(
     model: o.Model,
     out: Annotated[Path, option("The folder to write.")],
-    format: Annotated[Format, option("Default: ctranslate2.")] = Format.ctranslate2,
+    format: Annotated[Format, option("The runtime to write for. Default: ctranslate2.")] = Format.ctranslate2,
     quantization: Annotated[
         Quantization, option("The type of CTranslate2's weights. Default: int8.")
     ] = Quantization.int8,

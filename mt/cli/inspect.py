@@ -18,7 +18,7 @@ def inspect(
     sentence: Annotated[str | None, option("A sentence to tokenise, translate and draw attention for.")] = None,
     to: o.To = None,
     out: Annotated[Path | None, option("A folder for pictures of the positions and of attention.")] = None,
-    format: Annotated[Format, option("Of the pictures. Default: png.")] = Format.png,
+    format: Annotated[Format, option("The pictures' file type. Default: png.")] = Format.png,
     device: o.UnusedDevice = None,
     threads: o.UnusedThreads = None,
 ) -> None:

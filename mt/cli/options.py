@@ -44,7 +44,8 @@ Models = Annotated[
 ]
 To = Annotated[str | None, option("The target language, for a model that has several.", metavar="CODE")]
 From = Annotated[
-    str | None, option("The source's language, for a model that must be told.", "--source-lang", metavar="CODE")
+    str | None,
+    option("The source's language, for a model that must be told.", "--source-lang", panel=WORDING, metavar="CODE"),
 ]
 Json = Annotated[bool, option("Print JSON.", "--json")]
 Beam = Annotated[int | None, option("Hypotheses kept for each sentence. 1 is greedy. Default: 5.", panel=SEARCH)]
@@ -62,6 +63,9 @@ References = Annotated[list[Path] | None, option("A reference translation. Repea
 Hypotheses = Annotated[list[Path] | None, option("A system's output; - is stdin. Repeatable.", "--hyp", panel=DATA)]
 ScoredModels = Annotated[
     list[Path] | None, option("A model to translate --source with. Repeatable.", "--model", panel=DATA)
+]
+ScoredLang = Annotated[
+    str | None, option("The reference's language. It picks BLEU's tokenizer.", panel=DATA, metavar="CODE")
 ]
 ScoredSource = Annotated[Path | None, option("The text that was translated.", "--source", panel=DATA)]
 

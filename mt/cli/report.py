@@ -16,7 +16,7 @@ def report(
     hypotheses: o.Hypotheses = None,
     models: o.ScoredModels = None,
     source: o.ScoredSource = None,
-    target_lang: o.TargetLang = None,
+    target_lang: o.ScoredLang = None,
     encoding: o.Encoding = None,
     config: o.ConfigOption = None,
     assignments: o.Assignments = None,

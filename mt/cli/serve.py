@@ -13,9 +13,11 @@ from mt.errors import UserError, require_extra
 
 
 def serve(
-    models: Annotated[list[Path], typer.Argument(help="One model for each direction.", show_default=False)],
+    models: Annotated[
+        list[Path], typer.Argument(help="Models, no two of which offer the same direction.", show_default=False)
+    ],
     host: Annotated[str, option("The address to listen on. Default: 127.0.0.1, this machine only.")] = "127.0.0.1",
-    port: Annotated[int, option("Default: 8000.", min=0, max=65535)] = 8000,
+    port: Annotated[int, option("The port to listen on; 0 takes a free one. Default: 8000.", min=0, max=65535)] = 8000,
     max_characters: Annotated[int, option("A longer request gets 413. Default: 20000.", min=1)] = 20_000,
     max_queue: Annotated[int, option("With this many requests waiting, the next gets 503. Default: 256.", min=1)] = 256,
     origins: Annotated[

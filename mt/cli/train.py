@@ -50,7 +50,10 @@ def train(
         bool, option("Teach the model to use near matches from a memory.", "--near-matches", panel=o.SETTINGS)
     ] = False,
     preset: Annotated[
-        str | None, option("tiny, small, base, big or classic. Default: chosen.", panel=o.SETTINGS)
+        str | None,
+        option(
+            "tiny, small, base, big or classic. Default: one that fits the corpus and the budget.", panel=o.SETTINGS
+        ),
     ] = None,
     seed: Annotated[int | None, option("Decides weights, data order and dropout.", panel=o.SETTINGS)] = None,
     assignments: o.Assignments = None,

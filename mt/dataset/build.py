@@ -48,6 +48,11 @@ class _Extras(NamedTuple):
     matches: float  # as a fraction of the pairs that have one
 
     @classmethod
+    def kind(cls, name: str) -> int:
+        """Its number in the store, where the real pairs have 0."""
+        return 1 + cls._fields.index(name)
+
+    @classmethod
     def of(cls, config: Config, tokenizer: Tokenizer) -> "_Extras":
         training = config.training
         matches = _MATCHED_FRACTION if training.near_matches else 0
@@ -95,7 +100,7 @@ def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: 
     extras = _Extras.of(config, tokenizer)
     store = _cached_store(corpus, encoders, extras, config.model.max_length)
     _report_too_long(corpus, store, config.model.max_length)
-    has_no_match = store.parts // len(directions) != 1 + _Extras._fields.index("matches")
+    has_no_match = store.parts // len(directions) != _Extras.kind("matches")
     ratio, source_lengths = _length_ratio(store, directions), store.source.lengths[has_no_match]
     metadata = _metadata(list(dict.fromkeys(inherited + directions)), ratio, source_lengths, config, parent)
     metadata = revise(metadata, {"reads_terms": extras.terms > 0, "reads_matches": extras.matches > 0})
@@ -202,7 +207,9 @@ def _length_ratio(store: Store, directions: list[Direction]) -> float:
     kinds, parts = np.divmod(store.parts, len(directions))
     groups = kinds * len(directions) + np.array([directions.index(each) for each in directions], np.int32)[parts]
     source_tokens, target_tokens = (np.bincount(groups, side.lengths) for side in (store.source, store.target))
-    return float((target_tokens / np.maximum(source_tokens, 1)).max())
+    ratios = target_tokens / np.maximum(source_tokens, 1)
+    is_noise = np.arange(len(ratios)) // len(directions) == _Extras.kind("noise")  # which may be a single pair
+    return float(ratios[~is_noise].max())
 
 
 def _metadata(

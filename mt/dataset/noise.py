@@ -15,15 +15,14 @@ from mt.dataset.markup import Aligned
 from mt.dataset.store import Example, Store
 from mt.text import capitals
 from mt.text.encoding import Encoder
-from mt.text.scripts import SPACED_LETTER
+from mt.text.names import NAME, shared_names
+from mt.text.scripts import WORD
 
 _MOST_PAIRS = 10_000
 _RENAMED_FRACTION = 0.6  # of the pairs that have a name
 _LONGEST_LABEL = 3  # words
-_WORD = regex.compile(rf"(?V1){SPACED_LETTER}+")
-_NAME = regex.compile(rf"(?V1)(?<!{SPACED_LETTER})\p{{Lu}}[\p{{L}}&&{SPACED_LETTER}]{{3,}}(?!{SPACED_LETTER})")
 _LONG_WORD = regex.compile(r"\b\p{Ll}{4,}\b")
-_FINAL_STOP = regex.compile(r"(?<![.\s]) ?[.。।]$")
+_FINAL_STOP = regex.compile(r"(?<![.\s]) ?[.。।۔։።။។]$")
 
 
 class _Texts(NamedTuple):
@@ -58,25 +57,28 @@ def _labels(aligned: Sequence[Aligned], encoders: Sequence[Encoder]) -> Iterator
         if linked == len(source_ids) + len(target_ids) and _LONG_WORD.fullmatch(texts[0].split()[-1].lower()):
             encoder = encoders[part]
             if chance.random() < 0.5:
-                texts = _capitalised(texts[0], encoder.direction[0]), _capitalised(texts[1], encoder.direction[1])
+                texts = (
+                    capitals.capitalised(texts[0], encoder.direction[0]),
+                    capitals.capitalised(texts[1], encoder.direction[1]),
+                )
             yield Example(*encoder.source_ids(texts[:1]), *encoder.target_ids(texts[1:]), part)
 
 
 class _Noise:
     def __init__(self, pairs: Sequence[_Texts], encoders: Sequence[Encoder]) -> None:
         self._encoders, self._chance = encoders, random.Random(0)
-        self._names = sorted({name for pair in pairs for name in _kept_names(pair)})
-        self._later_words = Counter(word for pair in pairs for text in pair[:2] for word in _WORD.findall(text)[1:])
+        self._names = sorted({name for pair in pairs for name in shared_names(pair.source, pair.target)})
+        self._later_words = Counter(word for pair in pairs for text in pair[:2] for word in WORD.findall(text)[1:])
 
     def changed(self, pair: _Texts) -> _Texts:
-        if (names := _kept_names(pair)) and self._chance.random() < _RENAMED_FRACTION:
+        if (names := shared_names(pair.source, pair.target)) and self._chance.random() < _RENAMED_FRACTION:
             return self._renamed(pair, names)
         changes: list[Callable[[_Texts], _Texts]] = [self._hasty, self._hasty, self._in_title_case, self._with_typo]
         return self._chance.choice(changes)(pair)
 
-    def _renamed(self, pair: _Texts, names: Sequence[str]) -> _Texts:
-        new = {name: self._made_up_name() for name in names}
-        source, target = (_NAME.sub(lambda match: new.get(match[0], match[0]), text) for text in pair[:2])
+    def _renamed(self, pair: _Texts, names: set[str]) -> _Texts:
+        new = {name: self._made_up_name() for name in sorted(names)}
+        source, target = (NAME.sub(lambda match: new.get(match[0], match[0]), text) for text in pair[:2])
         return _Texts(source, target, pair.part)
 
     def _made_up_name(self) -> str:
@@ -97,7 +99,7 @@ class _Noise:
 
     def _as_within_a_sentence(self, text: str, language: str) -> str:
         """A name, or a German noun, keeps its capital."""
-        first = _WORD.match(text)
+        first = WORD.match(text)
         if first is None:
             return text
         lowered = capitals.lower(first[0], language)
@@ -105,7 +107,7 @@ class _Noise:
 
     def _in_title_case(self, pair: _Texts) -> _Texts:
         language = self._encoders[pair.part].direction.source_lang
-        return pair._replace(source=_LONG_WORD.sub(lambda word: _capitalised(word[0], language), pair.source))
+        return pair._replace(source=_LONG_WORD.sub(lambda word: capitals.capitalised(word[0], language), pair.source))
 
     def _with_typo(self, pair: _Texts) -> _Texts:
         """In a word that the target does not copy, a letter is lost, doubled, or swapped with the next."""
@@ -117,11 +119,3 @@ class _Noise:
         one, other = pair.source[place : place + 2]
         typed = self._chance.choice([other, one + one + other, other + one])
         return pair._replace(source=pair.source[:place] + typed + pair.source[place + 2 :])
-
-
-def _kept_names(pair: _Texts) -> list[str]:
-    return sorted(set(_NAME.findall(pair.source)) & set(_NAME.findall(pair.target)))
-
-
-def _capitalised(text: str, language: str) -> str:
-    return capitals.upper(text[:1], language) + text[1:]

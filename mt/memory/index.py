@@ -11,21 +11,19 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cpdist
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
-from mt.text.scripts import SPACED_LETTER
+from mt.text.scripts import WORD_OR_CHARACTER
 
 _FEATURES = 1 << 21
 _STEM = 6  # letters; the forms of a word mostly begin alike
 _MOST_TEXTS_WITH_A_FEATURE = 1000  # a more common one says little, and would make most texts candidates
 _CANDIDATES = 16
 _BLOCK = 20_000
-_WORD = regex.compile(rf"(?V1){SPACED_LETTER}+|\p{{L}}")
 _WITHOUT_ACCESS_KEYS = str.maketrans("", "", "_&")
 
 
@@ -87,7 +85,7 @@ def _blocks(texts: Iterable[str]) -> Iterator[list[str]]:
 
 def _features(texts: Sequence[str]) -> sparse.csr_matrix:
     """(texts, features), with a one for each stem and for each pair of neighbours, the text's ends included."""
-    words = [["", *_WORD.findall(_comparable(text)), ""] for text in texts]
+    words = [["", *WORD_OR_CHARACTER.findall(_comparable(text)), ""] for text in texts]
     hash_of = {word: zlib.crc32(word[:_STEM].encode()) for word in {word for each in words for word in each}}
     hashes = np.array([hash_of[word] for each in words for word in each], np.int64)
     rows = np.repeat(np.arange(len(texts)), [len(each) for each in words]).astype(np.int64)

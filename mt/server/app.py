@@ -69,6 +69,10 @@ def create_app(translators: Sequence[Translator], limits: Limits) -> FastAPI:
     async def refuse(_: Request, error: HTTPException) -> JSONResponse:
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
 
+    @app.exception_handler(Exception)
+    async def fail(_: Request, __: Exception) -> JSONResponse:
+        return JSONResponse({"error": "The server failed. Its log has the cause."}, 500)
+
     @app.get("/")
     async def home() -> HTMLResponse:
         return HTMLResponse(page)
@@ -104,6 +108,7 @@ def create_app(translators: Sequence[Translator], limits: Limits) -> FastAPI:
 
     @app.post("/translate")
     async def translate(request: Request) -> JSONResponse:
+        _refuse_other_pages(request, limits.origins)
         fields = await read_fields(request, limits)
         given_key = str(fields.get("api_key", "")).encode(errors="replace")
         if limits.api_key and not secrets.compare_digest(given_key, limits.api_key.encode()):
@@ -130,6 +135,13 @@ def create_app(translators: Sequence[Translator], limits: Limits) -> FastAPI:
         )
 
     return app
+
+
+def _refuse_other_pages(request: Request, allowed: Sequence[str]) -> None:
+    """CORS only hides the reply from a page that posts a form. The work would still be done."""
+    is_foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+    if is_foreign and "*" not in allowed and request.headers.get("origin") not in allowed:
+        raise HTTPException(403, "Pages of this origin may not call the server. Start it with --allow-origin.")
 
 
 async def _unless_the_client_leaves(request: Request, pending: Coroutine[Any, Any, list[list[str]]]) -> list[list[str]]:

@@ -20,3 +20,10 @@ def lower(text: str, language: str) -> str:
     if languages.parse(language).language in _DOTTED_I:
         text = text.replace("I", "ı").replace("İ", "i")
     return text.lower()
+
+
+def capitalised(text: str, language: str) -> str:
+    """With a first capital, which keeps its accent in Greek. Georgian has none."""
+    if text.startswith("i") and languages.parse(language).language in _DOTTED_I:
+        return "İ" + text[1:]
+    return text[:1].title() + text[1:]

@@ -4,19 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-import regex
-
 from mt.languages import UNKNOWN
+from mt.text.names import NAME, shared_names
 from mt.text.numbers import missing_numbers
 from mt.text.protection import protect
-from mt.text.scripts import SPACED_LETTER
 from mt.text.segments import Code, Segment
 
 # A word or phrase four times in a row; in a script without spaces, any short stretch five times.
 # On a long line of like words, `regex` would take quadratic time over this, and `re` does not.
 _LOOP = re.compile(r"(?<!\S)(\S.{0,60}?)(?: \1){3,}(?!\w)|([^\s\d]{1,20}?)\2{4,}")
 _ARGUMENT_NUMBER = re.compile(r"%\d{1,2}\$")  # a translator may write %2$s for %s, to change the order
-_NAME = regex.compile(rf"(?V1)(?<!{SPACED_LETTER})\p{{Lu}}{SPACED_LETTER}{{3,}}")
 _FEW_CODES = 100
 
 
@@ -44,8 +41,7 @@ def stutters(reference: str, translation: str) -> bool:
 
 def loses_names(source: str, reference: str, translation: str) -> bool:
     """Whether it lacks a capitalised word of four letters or more that both the source and the reference have."""
-    kept = set(_NAME.findall(source)) & set(_NAME.findall(reference))
-    return bool(kept - set(_NAME.findall(translation)))
+    return bool(shared_names(source, reference) - set(NAME.findall(translation)))
 
 
 def changes_numbers(source: str, translation: str) -> bool:

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from mt.dataset.build import obtain_tokenizer
 from mt.errors import UserError, require_extra
 from mt.hardware import device_name, fastest_precision, measure_flops
 from mt.interop.opening import open_model
-from mt.metrics import pick_tokenizer
+from mt.metrics import missing_extra, pick_tokenizer
 from mt.model_folder import ModelMetadata
 from mt.text.tokenizer import Tokenizer
 from mt.training.corpus_size import CorpusSize, measure_corpus
@@ -232,12 +231,10 @@ def _fallback_scoring(splits: Splits, config: Config) -> Settings:
     """Training should not fail for want of a word splitter that only BLEU needs."""
     if config.evaluation.tokenize:
         return {}
-    needs = {"ja-mecab": "MeCab", "ko-mecab": "mecab_ko"}
     references = [pair.target for pair in splits.valid]
     for direction in splits.train.directions:
-        tokenizer = pick_tokenizer(direction.target_lang, references)
-        if tokenizer in needs and not find_spec(needs[tokenizer]):
-            log.warning(f"BLEU is scored on characters, since the '{tokenizer[:2]}' extra is not installed.")
+        if extra := missing_extra(pick_tokenizer(direction.target_lang, references)):
+            log.warning(f"BLEU is scored on characters, since the '{extra}' extra is not installed.")
             return {"evaluation": {"tokenize": "char"}}
     return {}
 

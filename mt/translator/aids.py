@@ -14,14 +14,12 @@ from mt.text import marks
 from mt.text.encoding import Encoder
 from mt.text.normalization import normalize
 from mt.text.protection import protect
-from mt.text.scripts import SPACED_LETTER
+from mt.text.scripts import SPACED_LETTER, WORD, WORD_OR_CHARACTER
 from mt.text.segments import Segment
 from mt.translator.splitting import Sentence, Splitter, as_written, is_term
 
 _WORDING_BONUS = 1.7
 _NAME = regex.compile(rf"(?V1){SPACED_LETTER}{{3,}}|(?=\w?\p{{Lu}}){SPACED_LETTER}+")  # in lower case too, as vim is
-_WORD = regex.compile(rf"(?V1){SPACED_LETTER}+")
-_WORD_OR_CHARACTER = regex.compile(rf"(?V1){SPACED_LETTER}+|\p{{L}}")  # for scripts without spaces too
 _STOP_OR_QUOTE = regex.compile(r"[.,:;…!`\p{Quotation_Mark}]")
 
 
@@ -50,7 +48,7 @@ class Prompt:
         )
         if self.similarity is None:
             return has_terms
-        words = _WORD.findall(translation)
+        words = WORD.findall(translation)
         has_foreign_name = any(_is_a_form_of(word, name) for name in self.foreign_names for word in words)
         return has_terms and not has_foreign_name and _folded_words(translation) != self.outdated
 
@@ -113,13 +111,13 @@ class Prompter:
 
 def _foreign_names(match_source: str, match_target: str, sentence: str) -> frozenset[str]:
     """The words that a match's translation copies from its source, and that the sentence lacks."""
-    own, translated = _WORD.findall(sentence.casefold()), _WORD.findall(match_target)
+    own, translated = WORD.findall(sentence.casefold()), WORD.findall(match_target)
     copied = (name for name in _NAME.findall(match_source) if name in translated)
     return frozenset(name for name in copied if not any(_is_a_form_of(word, name.casefold()) for word in own))
 
 
 def _folded_words(text: str) -> tuple[str, ...]:
-    return tuple(_WORD_OR_CHARACTER.findall(text.casefold()))
+    return tuple(WORD_OR_CHARACTER.findall(text.casefold()))
 
 
 def _bare(text: str) -> list[str]:

@@ -95,7 +95,7 @@ class Planner:
         total, length = sum(each.log_probability for each in chosen), max(1, sum(each.length for each in chosen))
         score, confidence = total / length**self.decoding.length_penalty, math.exp(total / length)
         warnings = tuple(dict.fromkeys(warning for each in chosen for warning in each.restored.warnings))
-        if similarities := [each.similarity for each in chosen if each.similarity is not None]:
+        if similarities := [each.prompt.similarity for each in chosen if each.prompt.similarity is not None]:
             return Translation(text, score, confidence, warnings, "near", min(99, round(100 * min(similarities))))
         parts = (part for blocks in plan.segments for block in blocks for part in block.parts)
         if not chosen and any(isinstance(part, Recalled) for part in parts):

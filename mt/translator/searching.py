@@ -35,7 +35,6 @@ class Candidate(NamedTuple):
     restored: Restored
     log_probability: float
     length: int  # in tokens
-    similarity: float | None  # of the near match that the model was shown
     disobeys: bool  # it lacks a term, or has a name that only the match has, or is the match's translation
     stutters: bool  # it repeats a phrase, and the source does not
 
@@ -146,13 +145,13 @@ class Searcher:
         disobeys = not prompt.is_obeyed_by(restored.segment.text, self.decoding.inflect_terms)
         length = min(len(hypothesis.ids) + 1, self._cap(sentence))
         stutters = faults.stutters(sentence.text, restored.segment.text)
-        return Candidate(prompt, restored, hypothesis.log_probability, length, prompt.similarity, disobeys, stutters)
+        return Candidate(prompt, restored, hypothesis.log_probability, length, disobeys, stutters)
 
 
 def _damage(candidate: Candidate) -> tuple[bool, ...]:
     """The worst kinds first, so that these compare."""
     is_untranslated, *others = (warning in candidate.restored.warnings for warning in WARNINGS)
-    may_copy_a_number = candidate.similarity is not None and "digits" in candidate.restored.warnings
+    may_copy_a_number = candidate.prompt.similarity is not None and "digits" in candidate.restored.warnings
     return candidate.disobeys or may_copy_a_number, is_untranslated, candidate.restored.loses_numbers, *others
 
 

@@ -77,7 +77,7 @@ def with_first_term_capitalised(translation: Segment, source: Segment, language:
     first, *others = translation.codes
     if not is_term(first) or not first.text.islower() or first.text == first.name.lower():
         return translation
-    text = capitals.upper(first.text[0], language) + first.text[1:]
+    text = capitals.capitalised(first.text, language)
     return Segment(translation.text, (replace(first, text=text, covers=Segment.of(text)), *others))
 
 
@@ -184,7 +184,7 @@ class Splitter:
         original, shouts = segment, False
         if segment.text.isupper():
             lowered = capitals.lower(segment.text, self._source_lang)
-            lowered = _LETTER.sub(lambda letter: capitals.upper(letter[0], self._source_lang), lowered, count=1)
+            lowered = _LETTER.sub(lambda letter: capitals.capitalised(letter[0], self._source_lang), lowered, count=1)
             in_capitals, in_lower_case = self._tokenizer.encode([segment.text, lowered])
             shouts = len(in_lower_case) < len(in_capitals)
             segment = segment.with_text(lowered) if shouts else segment

@@ -86,4 +86,4 @@ def test_a_missing_extra_gives_the_install_command(mt, trained, exported, tmp_pa
         "tensorboard": ["train", *toy_flags(), "--set", "training.tensorboard=true", "--out", tmp_path / "run"],
     }
     for extra, arguments in commands.items():
-        assert f"pip install '.[{extra}]'" in mt(*arguments, expect=2).err
+        assert f"pip install 'mt-trainer[{extra}]'" in mt(*arguments, expect=2).err

@@ -448,3 +448,18 @@ def test_a_brace_between_quotation_marks_is_icus_only_in_formats_that_have_icu(s
 def test_lines_may_end_in_a_carriage_return_alone(shout, tmp_path):
     (tmp_path / "a.md").write_bytes(b"# a dog\r\ra cat\r")
     assert shout(tmp_path / "a.md") == "# A DOG\n\nA CAT\n"
+
+
+@pytest.mark.parametrize("translation", ["=SUM(A1)", "+Hund", "-Hund", "@Hund"])
+def test_a_translation_never_becomes_a_formula(mt, trained, tmp_path, translation):
+    memory = "--memory", write(tmp_path / "memory.tsv", "en\tde", f"dog\t{translation}")
+    mt("translate", trained, *memory, "-i", write(tmp_path / "a.csv", "en,de", "dog,"), "-o", tmp_path / "b.csv")
+    assert (tmp_path / "b.csv").read_text("utf-8").splitlines()[1] == f"dog,\u2060{translation}"
+
+    book = openpyxl.Workbook()
+    for row in (["en", "de"], ["dog"]):
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    mt("translate", trained, *memory, "-i", tmp_path / "a.xlsx", "-o", tmp_path / "b.xlsx")
+    cell = openpyxl.load_workbook(tmp_path / "b.xlsx").active["B2"]
+    assert (cell.value, cell.data_type) == (translation, "s")

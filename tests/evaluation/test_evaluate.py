@@ -136,7 +136,7 @@ def test_what_cannot_be_scored_is_never_given_a_score(mt, tmp_path):
         **(
             {}
             if find_spec("MeCab")
-            else {"pip install '.[ja]'": ["--ref", good, "--hyp", good, "--target-lang", "ja-JP"]}
+            else {"pip install 'mt-trainer[ja]'": ["--ref", good, "--hyp", good, "--target-lang", "ja-JP"]}
         ),
     }
     for words, arguments in cases.items():

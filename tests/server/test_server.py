@@ -199,6 +199,20 @@ def origin_allowed(port, origin):
     return connection.getresponse().getheader("Access-Control-Allow-Origin") == origin
 
 
+def status_of_a_form(port, origin, relation="cross-site"):
+    connection = HTTPConnection("127.0.0.1", port, timeout=120)
+    form = urlencode(GOOD | {"target": "auto", "q": "1"})
+    connection.request("POST", "/translate", form, {"Origin": origin, "Sec-Fetch-Site": relation})
+    return connection.getresponse().status
+
+
+def test_a_form_is_translated_only_for_the_servers_own_page_and_those_that_are_named(untrained):
+    with serving(untrained, "--allow-origin", "https://example.org") as (_, port):
+        assert status_of_a_form(port, "https://example.com") == 403
+        assert status_of_a_form(port, "https://example.org") == 200
+        assert status_of_a_form(port, "https://proxy.example", "same-origin") == 200
+
+
 def test_only_the_pages_that_are_named_may_call_it_and_pb_is_brazilian(port, tmp_path):
     assert not origin_allowed(port, "https://example.org")
     models = untrained_folder(tmp_path / "br", "pt-BR"), untrained_folder(tmp_path / "pt", "pt-PT", seed=1)

@@ -159,3 +159,19 @@ def test_a_run_from_before_digests_gets_its_model_back(mt, tmp_path, monkeypatch
     DAMAGE["cut short"](run / WEIGHTS)
     mt("train", run / "config.yaml", "--out", run)
     assert (run / WEIGHTS).read_bytes() == (stored / WEIGHTS).read_bytes()
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_each_file_of_a_cached_memory_is_built_again(mt, trained, tmp_path, monkeypatch, damage):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    memory = write(tmp_path / "memory.tsv", "en\tde", "dog\tKöter", *(f"a{n} {'b' * 900}\tc" for n in range(250)))
+
+    def translated():
+        return mt("translate", trained, "--memory", memory, stdin="dog\n").out
+
+    assert translated() == "Köter\n"
+    names = [name for name in contents(tmp_path / "cache") if name.name != "lock"]
+    assert len(names) >= 2
+    for name in names:
+        DAMAGE[damage](tmp_path / "cache" / name)
+        assert translated() == "Köter\n", name
