@@ -18,6 +18,7 @@ from mt.corpus.cleaning import text_hash
 from mt.errors import UserError
 from mt.files import write_atomically
 from mt.languages import Direction
+from mt.text.names import KnownWords
 from mt.text.normalization import normalize
 from mt.text.tokenizer import Tokenizer
 
@@ -25,6 +26,7 @@ FORMAT = 1
 CONFIG = "config.yaml"
 WEIGHTS = "model.safetensors"
 SOURCE_HASHES = "source_hashes.npy"
+KNOWN_WORDS = "known_words.npy"  # their hashes, if the model keeps names
 BASE = "base"  # the published network that a fine-tuned model's weights change
 _MOST_SOURCE_HASHES = 1_000_000
 
@@ -41,6 +43,7 @@ class ModelMetadata(Section):
     longest_source: int  # in tokens; the model has seen too few longer sentences to be trusted with them
     reads_terms: bool = False  # it has learned to use a term's translation that stands in the source
     reads_matches: bool = False  # and to use a near match that stands beside it
+    keeps_names: bool = False  # a capitalised word that it never saw is a name, and must be in the translation
     model: ModelConfig
     normalization: NormalizationConfig = NormalizationConfig()
     decoding: DecodingConfig = DecodingConfig()
@@ -135,6 +138,14 @@ class ModelFolder:
                 f"{self.path / WEIGHTS} is missing or damaged ({error}).", "Restore it from a copy."
             ) from None
 
+    def known_words(self) -> KnownWords | None:
+        if not self.metadata.keeps_names:
+            return None
+        try:
+            return KnownWords(np.load(self.path / KNOWN_WORDS))
+        except (ValueError, EOFError, FileNotFoundError):
+            raise UserError(f"{self.path / KNOWN_WORDS} is missing or damaged.", "Restore it from a copy.") from None
+
     def count_seen(self, sources: Sequence[str]) -> int:
         """How many of these were training sources. Past a million pairs only a sample is known, so: at least."""
         if not (self.path / SOURCE_HASHES).is_file():
@@ -156,6 +167,14 @@ def write_weights(path: Path, weights: Weights) -> None:
 
 
 def write_source_hashes(path: Path, hashes: NDArray[np.uint64]) -> None:
+    _write_array(path / SOURCE_HASHES, np.sort(hashes)[:_MOST_SOURCE_HASHES])
+
+
+def write_known_words(path: Path, words: KnownWords) -> None:
+    _write_array(path / KNOWN_WORDS, words.hashes)
+
+
+def _write_array(file: Path, array: NDArray[Any]) -> None:
     content = BytesIO()
-    np.save(content, np.sort(hashes)[:_MOST_SOURCE_HASHES])
-    write_atomically(path / SOURCE_HASHES, content.getvalue())
+    np.save(content, array)
+    write_atomically(file, content.getvalue())

@@ -19,6 +19,7 @@ from mt.config.sections import Config, TokenizerConfig
 from mt.corpus.cleaned import CleanedCorpus, same_direction
 from mt.corpus.splits import Splits
 from mt.cpu import core_count
+from mt.dataset.known_words import known_words
 from mt.dataset.markup import aligned_sample, marked_examples, term_examples
 from mt.dataset.near_matches import match_examples
 from mt.dataset.noise import noisy_examples
@@ -29,6 +30,7 @@ from mt.model_folder import ModelMetadata
 from mt.text import marks
 from mt.text.encoding import Encoder
 from mt.text.masking import mask_pair
+from mt.text.names import KnownWords
 from mt.text.tokenizer import LANGUAGE_TAGS, Tokenizer
 from mt.text.tokenizer_training import SAMPLE_PAIRS, train_tokenizer
 
@@ -67,6 +69,7 @@ class Dataset:
     weights: list[float]  # for each part of the corpus, and then again for each kind of extra pair
     start_token: int
     metadata: ModelMetadata  # of a model that is trained on it
+    known_words: KnownWords | None = None
 
 
 def obtain_tokenizer(corpus: CleanedCorpus, config: TokenizerConfig) -> Tokenizer:
@@ -103,8 +106,10 @@ def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: 
     has_no_match = store.parts // len(directions) != _Extras.kind("matches")
     ratio, source_lengths = _length_ratio(store, directions), store.source.lengths[has_no_match]
     metadata = _metadata(list(dict.fromkeys(inherited + directions)), ratio, source_lengths, config, parent)
-    metadata = revise(metadata, {"reads_terms": extras.terms > 0, "reads_matches": extras.matches > 0})
-    return Dataset(store, _weights(splits, store, extras, config.data.temperature), tokenizer.start, metadata)
+    words = known_words(corpus) if extras.noise and not parent else None  # a parent has seen other words too
+    abilities = {"reads_terms": extras.terms > 0, "reads_matches": extras.matches > 0, "keeps_names": bool(words)}
+    weights = _weights(splits, store, extras, config.data.temperature)
+    return Dataset(store, weights, tokenizer.start, revise(metadata, abilities), words)
 
 
 def _inherited_spelling(direction: Direction, inherited: Sequence[Direction]) -> Direction:

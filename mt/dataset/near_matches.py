@@ -5,7 +5,6 @@ After Bulté and Tezcan (2019). Each match is another pair of the same corpus.
 
 import random
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,7 +61,7 @@ def _choose_matches(store: Store, encoders: Sequence[Encoder]) -> NDArray[np.int
 
 def _reworded(target: Ids, match_target: Ids, other: Ids, encoder: Encoder, chance: random.Random) -> tuple[Ids, Ids]:
     """Replace one word that both targets have with the same other word."""
-    ours, theirs, spare = (_words(ids, encoder) for ids in (target, match_target, other))
+    ours, theirs, spare = map(encoder.tokenizer.words, (target, match_target, other))
     pieces = encoder.tokenizer.pieces
 
     def is_a_word(ids: tuple[int, ...]) -> bool:
@@ -80,9 +79,3 @@ def _reworded(target: Ids, match_target: Ids, other: Ids, encoder: Encoder, chan
         own, their = chance.choice(common)
         ours[own] = theirs[their] = chance.choice(new_words)
     return [index for word in ours for index in word], [index for word in theirs for index in word]
-
-
-def _words(ids: Ids, encoder: Encoder) -> list[tuple[int, ...]]:
-    pieces = encoder.tokenizer.pieces
-    starts = [place for place, index in enumerate(ids) if not place or not pieces[index][0].isalpha()]
-    return [tuple(ids[start:end]) for start, end in pairwise([*starts, len(ids)])]

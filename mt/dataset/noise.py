@@ -30,6 +30,10 @@ class _Texts(NamedTuple):
     target: str
     part: int
 
+    def encoded(self, encoders: Sequence[Encoder]) -> Example:
+        encoder = encoders[self.part]
+        return Example(encoder.source_ids([self.source])[0], encoder.target_ids([self.target])[0], self.part)
+
 
 def noisy_examples(store: Store, aligned: Sequence[Aligned], encoders: Sequence[Encoder]) -> Iterator[Example]:
     """One changed copy of each pair of a sample, and labels. `encoders` has one for each part of the store."""
@@ -39,8 +43,7 @@ def noisy_examples(store: Store, aligned: Sequence[Aligned], encoders: Sequence[
     noise = _Noise(pairs, encoders)
     for pair in pairs:
         if (changed := noise.changed(pair)) != pair:
-            encoder = encoders[pair.part]
-            yield Example(*encoder.source_ids([changed.source]), *encoder.target_ids([changed.target]), pair.part)
+            yield changed.encoded(encoders)
     yield from _labels(aligned, encoders)
 
 
@@ -53,15 +56,13 @@ def _labels(aligned: Sequence[Aligned], encoders: Sequence[Encoder]) -> Iterator
         source_ids = source[run[0].source_start : run[-1].source_end]
         target_ids = target[min(link.target_start for link in run) : max(link.target_end for link in run)]
         linked = sum(link.source_end - link.source_start + link.target_end - link.target_start for link in run)
-        texts = tokenizer.decode(source_ids), tokenizer.decode(target_ids)
-        if linked == len(source_ids) + len(target_ids) and _LONG_WORD.fullmatch(texts[0].split()[-1].lower()):
-            encoder = encoders[part]
-            if chance.random() < 0.5:
-                texts = (
-                    capitals.capitalised(texts[0], encoder.direction[0]),
-                    capitals.capitalised(texts[1], encoder.direction[1]),
-                )
-            yield Example(*encoder.source_ids(texts[:1]), *encoder.target_ids(texts[1:]), part)
+        label = _Texts(tokenizer.decode(source_ids), tokenizer.decode(target_ids), part)
+        if linked != len(source_ids) + len(target_ids) or not _LONG_WORD.fullmatch(label.source.split()[-1].lower()):
+            continue
+        if chance.random() < 0.5:
+            source_text, target_text = map(capitals.capitalised, label[:2], encoders[part].direction)
+            label = _Texts(source_text, target_text, part)
+        yield label.encoded(encoders)
 
 
 class _Noise:
@@ -116,6 +117,6 @@ class _Noise:
             return pair
         word = self._chance.choice(words)
         place = self._chance.randrange(word.start() + 1, word.end() - 1)
-        one, other = pair.source[place : place + 2]
+        one, other = pair.source[place], pair.source[place + 1]
         typed = self._chance.choice([other, one + one + other, other + one])
         return pair._replace(source=pair.source[:place] + typed + pair.source[place + 2 :])

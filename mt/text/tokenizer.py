@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
@@ -119,6 +120,11 @@ class Tokenizer:
         """False if the first piece is one that continues a word, as "ater" does."""
         first = next((self.pieces[index] for index in ids if self.pieces[index] not in marks.ALL), WORD_START)
         return not (first[0].isalpha() and not UNSPACED.match(first))
+
+    def words(self, ids: Sequence[int]) -> list[tuple[int, ...]]:
+        """The ids of each word and of each sign."""
+        starts = [place for place, index in enumerate(ids) if not place or not self.pieces[index][0].isalpha()]
+        return [tuple(ids[start:end]) for start, end in pairwise([*starts, len(ids)])]
 
     def unknown_characters(self, text: Iterable[str]) -> set[str]:
         """Those that have no piece, so that a model has learned little about them."""

@@ -20,14 +20,17 @@ from mt.model.kinds import Model
 from mt.model_folder import (
     BASE,
     CONFIG,
+    KNOWN_WORDS,
     SOURCE_HASHES,
     WEIGHTS,
     ModelMetadata,
     Weights,
+    write_known_words,
     write_metadata,
     write_source_hashes,
     write_weights,
 )
+from mt.text.names import KnownWords
 from mt.text.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
@@ -46,6 +49,7 @@ class BestModel:
     metadata: ModelMetadata
     tokenizer: Tokenizer
     source_hashes: NDArray[np.uint64]
+    known_words: KnownWords | None
     unsaved: Model | None = None  # a new best model, which must not change until `save` has written it
 
     def gives_way(self, own_merit: float | None, new_merit: float) -> bool:
@@ -81,6 +85,8 @@ class BestModel:
             link_folder(self.folder.parent / BASE, folder / BASE)
         write_source_hashes(folder, self.source_hashes)
         self.tokenizer.save(folder)
+        if self.known_words:
+            write_known_words(folder, self.known_words)
         write_metadata(folder, self.metadata)
 
     def load_into(self, model: Model) -> bool:
@@ -136,9 +142,11 @@ def _damaged_beside_weights(folder: Path, tokenizer: Tokenizer) -> Path | None:
     own, runs = _sizes(folder / BASE), _sizes(folder.parent / BASE)  # the user may delete the run's
     if metadata.engine == "transformers" and (not own or own != (runs or own)):
         return folder / BASE
-    try:
-        if (folder / SOURCE_HASHES).exists():  # the user may delete it
-            np.load(folder / SOURCE_HASHES)
-    except (ValueError, EOFError):
-        return folder / SOURCE_HASHES
+    # The user may delete the sources' hashes.
+    for name, is_needed in ((SOURCE_HASHES, (folder / SOURCE_HASHES).exists()), (KNOWN_WORDS, metadata.keeps_names)):
+        try:
+            if is_needed:
+                np.load(folder / name)
+        except (ValueError, EOFError, FileNotFoundError):
+            return folder / name
     return None

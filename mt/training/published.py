@@ -61,7 +61,8 @@ def published_settings(parent: ModelFolder, config: Config, hardware: Hardware) 
         "optimizer": "adam",
         "adam_rate": (1e-3 if is_t5 else 1e-4) * (3 if rank else 1),
         "weight_decay": 0.0,
-        "label_smoothing": 0.0 if is_t5 else 0.1,  # as they were trained
+        "dropout": 0.1,  # as they were trained; the recipe's rule is for a model that starts from nothing
+        "label_smoothing": 0.0 if is_t5 else 0.1,  # likewise
         "sampled_softmax": True,
         "compile": False,
     }

@@ -140,7 +140,9 @@ def _fit(
             dataset=dataset,
             step=step,
             validator=Validator(valid, dataset.metadata, run.tokenizer, training.precision),
-            best_model=BestModel(run.folder.model, dataset.metadata, run.tokenizer, splits.train.source_hashes()),
+            best_model=BestModel(
+                run.folder.model, dataset.metadata, run.tokenizer, splits.train.source_hashes(), dataset.known_words
+            ),
             metrics=MetricsLog(run.folder, state, training, writes=processes.is_leader),
             checkpoints=Checkpoints(run.folder.checkpoints),
             clock=Clock(training, state, started, closing_tokens(valid.pairs, tested, config.decoding.beam), processes),

@@ -35,6 +35,7 @@ class Prompt:
     ready: list[int] | None = None  # the match's translation, if the sources differ only in case, stops and codes
     similarity: float | None = None  # of the match that is shown
     match_ids: Sequence[int] = ()  # its translation
+    match_source: Sequence[int] = ()  # as the model would get it by itself
 
     def bonus(self, ids: Sequence[int]) -> float:
         """Added to a hypothesis's score for keeping the match's wording, which a small model too often gives up."""
@@ -68,25 +69,24 @@ class Prompter:
         prompts = [self.plain(sentence)]
         if match:
             prompts.insert(0, self._with_match(prompts[0], match))
-        if with_terms := self._with_terms(sentence):
-            prompts.insert(0, self._with_match(with_terms, match) if match else with_terms)
+        prompts[:0] = [self._with_match(each, match) if match else each for each in self._with_terms(sentence)]
         return [prompt for prompt in prompts[:-1] if len(prompt.ids) <= self.metadata.model.max_length] + prompts[-1:]
 
-    def _with_terms(self, sentence: Sentence) -> Prompt | None:
-        """Each term in the source's own words, followed by its translation."""
+    def _with_terms(self, sentence: Sentence) -> list[Prompt]:
+        """Each term in the source's own words, which the model may get right unaided; then with its translation too."""
         terms = tuple(code.text for code in sentence.codes.values() if is_term(code))
         if not terms or not self.metadata.reads_terms or sentence.capitals:
-            return None
+            return []
         in_words = self.splitter.marked(as_written(sentence.segment), capitals=False)
         if in_words is None or marks.TERM_START in in_words.codes:
-            return None
+            return []
         other_marks = iter(in_words.codes)
         text = sentence.segment.masked(
             lambda code: (
                 f"{code.name} {marks.TERM_START}{code.text}{marks.TERM_END}" if is_term(code) else next(other_marks)
             )
         )
-        return Prompt(in_words, self.encoder.source_ids([text])[0], terms)
+        return [Prompt(in_words, ids, terms) for ids in self.encoder.source_ids([in_words.text, text])]
 
     def _with_match(self, prompt: Prompt, match: NearMatch) -> Prompt:
         own = as_written(prompt.sentence.segment).spelled()
@@ -106,6 +106,7 @@ class Prompter:
             ready=target_ids[:-1] if _bare(own) == _bare(source) and not source.isupper() else None,
             similarity=match.similarity,
             match_ids=target_ids[:-1],
+            match_source=source_ids,
         )
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from mt.config.loading import revise
@@ -10,10 +11,13 @@ from mt.config.sections import DecodingConfig
 from mt.engines.protocol import Engine, Hypothesis, Request
 from mt.languages import Direction
 from mt.memory.memory import Memory
+from mt.memory.mining import NEAR
 from mt.text import faults
+from mt.text.names import KnownWords, has_name
 from mt.translator.aids import Prompt, Prompter
 from mt.translator.restoring import Guard, Restored, restore, untranslated
 from mt.translator.splitting import Sentence, as_written
+from mt.translator.wording import with_approved_wording
 
 WARNINGS = ("untranslated", "repaired", "loop", "digits", "signs")  # the worst first
 
@@ -36,6 +40,7 @@ class Candidate(NamedTuple):
     log_probability: float
     length: int  # in tokens
     disobeys: bool  # it lacks a term, or has a name that only the match has, or is the match's translation
+    loses_names: bool  # it lacks a name that the model never saw
     stutters: bool  # it repeats a phrase, and the source does not
 
 
@@ -46,6 +51,7 @@ class Searcher:
     memory: Memory
     decoding: DecodingConfig
     direction: Direction
+    known_words: KnownWords | None
 
     def search(self, jobs: Sequence[Job]) -> list[list[Candidate]]:
         """For each job up to `n_best` candidates, the least damaged first."""
@@ -55,7 +61,7 @@ class Searcher:
             """For the jobs with these indexes. A result replaces an earlier one only if it is less damaged."""
             asked = [(jobs[index], prompt) for index, prompt in prompts.items()]
             for index, candidates in zip(prompts, self._candidates(asked, config), strict=True):
-                found[index] = min(found[index] or candidates, candidates, key=lambda each: _damage(each[0]))
+                found[index] = min(found[index] or candidates, candidates, key=lambda each: _rank(each[0]))
 
         waiting = dict(enumerate(self._prompts(jobs)))
         while waiting:
@@ -73,6 +79,13 @@ class Searcher:
         if stuck and not self.decoding.sample and self.decoding.beam < _RETRY_BEAM:
             wide = revise(self.decoding, {"beam": _RETRY_BEAM})
             attempt({index: self.prompter.plain(jobs[index].sentence) for index in stuck}, wide)
+        attempt(
+            {
+                index: self._with_names_protected(jobs[index].sentence)
+                for index, (each, *_) in enumerate(found)
+                if each.loses_names
+            }
+        )
         return found if self.decoding.sample else self._without_stutter(jobs, found)
 
     def _without_stutter(self, jobs: Sequence[Job], found: list[list[Candidate]]) -> list[list[Candidate]]:
@@ -94,12 +107,43 @@ class Searcher:
     def _with_numbers_protected(self, sentence: Sentence) -> Prompt:
         return self.prompter.plain(self.prompter.splitter.with_numbers_protected(sentence) or sentence)
 
+    def _with_names_protected(self, sentence: Sentence) -> Prompt:
+        return self.prompter.plain(
+            self.prompter.splitter.with_names_protected(sentence, self._names(sentence)) or sentence
+        )
+
+    def _names(self, sentence: Sentence) -> list[str]:
+        return self.known_words.new_names(sentence.text) if self.known_words and not sentence.capitals else []
+
     def _candidates(
         self, asked: Sequence[tuple[Job, Prompt]], config: DecodingConfig, no_repeats: int = 0
     ) -> list[list[Candidate]]:
         requests = [Request(prompt.ids, self._cap(prompt.sentence), job.seed) for job, prompt in asked]
         found = self.engine.generate(requests, config, no_repeats) if asked else []
+        found = found if config.sample else self._with_the_matches_wording([prompt for _, prompt in asked], found)
         return [self._choose(job, prompt, hypotheses) for (job, prompt), hypotheses in zip(asked, found, strict=True)]
+
+    def _with_the_matches_wording(
+        self, prompts: Sequence[Prompt], found: Sequence[list[Hypothesis]]
+    ) -> list[list[Hypothesis]]:
+        """For a prompt with a near match, the hypotheses that keep its wording come first."""
+
+        def merit(prompt: Prompt, each: Hypothesis) -> float:
+            penalty = float((len(each.ids) + 1) ** self.decoding.length_penalty)
+            return each.log_probability / penalty + prompt.bonus(each.ids)
+
+        ranked = [
+            sorted(hypotheses, key=partial(merit, prompt), reverse=True) if prompt.match_ids else hypotheses
+            for prompt, hypotheses in zip(prompts, found, strict=True)
+        ]
+        close = [index for index, prompt in enumerate(prompts) if (prompt.similarity or 0) >= NEAR and ranked[index]]
+        requests = [Request(list(prompts[index].match_source), self._cap(prompts[index].sentence)) for index in close]
+        habitual = self.engine.generate(requests, revise(self.decoding, {"beam": 1, "n_best": 1})) if close else []
+        for index, (own, *_) in zip(close, habitual, strict=True):
+            best, tokenizer = ranked[index][0], self.prompter.encoder.tokenizer
+            ids = with_approved_wording(best.ids, prompts[index].match_ids, own.ids, tokenizer)
+            ranked[index].insert(0, best._replace(ids=ids))
+        return ranked
 
     def _cap(self, sentence: Sentence) -> int:
         """Twice the length to be expected, and some."""
@@ -111,13 +155,6 @@ class Searcher:
         """The `n_best` that are least damaged, in the engine's order or that of their consensus."""
         config = self.decoding
         candidates: list[Candidate] = []
-        if prompt.match_ids and not config.sample:
-            hypotheses = sorted(
-                hypotheses,
-                key=lambda each: (
-                    -each.log_probability / (len(each.ids) + 1) ** config.length_penalty - prompt.bonus(each.ids)
-                ),
-            )
         if prompt.ready and not config.sample:
             hypotheses = [Hypothesis(prompt.ready, 0.0), *hypotheses]
         for hypothesis in hypotheses or [Hypothesis([], 0.0)]:
@@ -144,8 +181,9 @@ class Searcher:
             restored = restore(sentence, tokenizer.decode(hypothesis.ids), job.guard, self.direction)
         disobeys = not prompt.is_obeyed_by(restored.segment.text, self.decoding.inflect_terms)
         length = min(len(hypothesis.ids) + 1, self._cap(sentence))
+        loses_names = not all(has_name(restored.segment.text, name) for name in self._names(sentence))
         stutters = faults.stutters(sentence.text, restored.segment.text)
-        return Candidate(prompt, restored, hypothesis.log_probability, length, disobeys, stutters)
+        return Candidate(prompt, restored, hypothesis.log_probability, length, disobeys, loses_names, stutters)
 
 
 def _damage(candidate: Candidate) -> tuple[bool, ...]:
@@ -156,8 +194,8 @@ def _damage(candidate: Candidate) -> tuple[bool, ...]:
 
 
 def _rank(candidate: Candidate) -> tuple[bool, ...]:
-    """Stutter is no damage, since a language may need the repetition. It decides only among equals."""
-    return *_damage(candidate), candidate.stutters
+    """A lost name or a repetition is no damage, since it may be right. They decide only among equals."""
+    return *_damage(candidate), candidate.loses_names, candidate.stutters
 
 
 def _is_one_word(sentence: Sentence) -> bool:

@@ -1,7 +1,7 @@
 """A segment becomes sentences that the model can manage, and what is copied between them."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from mt.memory.resources import Wording
 from mt.model_folder import ModelMetadata
 from mt.text import capitals, layout
 from mt.text.masking import assign_marks, whole_pairs
+from mt.text.names import NAME
 from mt.text.normalization import normalize
 from mt.text.numbers import NUMBER
 from mt.text.protection import protect, user_patterns
@@ -116,6 +117,11 @@ class Splitter:
         """None if there are not marks enough."""
         numbers = _WORD_WITH_A_NUMBER.finditer(sentence.segment.text)
         return self.marked(sentence.segment.protect(Span(*each.span(), "word") for each in numbers), sentence.capitals)
+
+    def with_names_protected(self, sentence: Sentence, names: Collection[str]) -> Sentence | None:
+        """None if there are not marks enough."""
+        spans = (Span(*each.span(), "word") for each in NAME.finditer(sentence.segment.text) if each[0] in names)
+        return self.marked(sentence.segment.protect(spans), sentence.capitals)
 
     def _block(self, segment: Segment) -> Block:
         before, core, after = segment.stripped()

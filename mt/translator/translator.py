@@ -17,6 +17,7 @@ from mt.memory.resources import Resources
 from mt.model_folder import ModelMetadata
 from mt.text.encoding import Encoder
 from mt.text.layout import value_names
+from mt.text.names import KnownWords
 from mt.text.normalization import normalize
 from mt.text.tokenizer import WORD_START, Tokenizer
 from mt.translator.aids import Prompter
@@ -41,6 +42,7 @@ class Translator:
         tokenizer: Tokenizer,
         decoding: DecodingConfig,
         resources: Resources | None = None,
+        known_words: KnownWords | None = None,
     ) -> None:
         if decoding.sample and not engine.can_sample:
             raise UserError("an exported model cannot sample.", "Give the run or model folder that it was made from.")
@@ -49,7 +51,7 @@ class Translator:
             metadata = metadata.from_language(decoding.source_lang, tokenizer.source_langs)
         self.engine, self.metadata, self.tokenizer = engine, metadata, tokenizer
         self.decoding = revise(decoding, {"beam": max(decoding.beam, decoding.n_best)})
-        self.resources = resources or Resources()
+        self.resources, self._known_words = resources or Resources(), known_words
 
     @classmethod
     def load(
@@ -73,7 +75,8 @@ class Translator:
         shortest = min(each, key=lambda metadata: metadata.model.max_length)
         common = {name: all(getattr(metadata, name) for metadata in each) for name in ("reads_terms", "reads_matches")}
         config = revise(each[0].decoding, decoding)
-        translator = cls(load_engine(folders, device, threads), revise(shortest, common), folders[0].tokenizer, config)
+        engine, first = load_engine(folders, device, threads), folders[0]
+        translator = cls(engine, revise(shortest, common), first.tokenizer, config, known_words=first.known_words())
         if glossary or memory:
             has_several = len(translator.metadata.target_langs) > 1
             default_lang = translator.metadata.target_lang(to) if to or not has_several else None
@@ -97,7 +100,8 @@ class Translator:
 
     def revised(self, **decoding: Any) -> "Translator":
         """The same model and resources, with other keys of the `decoding` section."""
-        return Translator(self.engine, self._whole, self.tokenizer, revise(self.decoding, decoding), self.resources)
+        config = revise(self.decoding, decoding)
+        return Translator(self.engine, self._whole, self.tokenizer, config, self.resources, self._known_words)
 
     def use(self, resources: Resources) -> None:
         """They are read for one language now, so that a bad file is refused before any work."""
@@ -123,7 +127,7 @@ class Translator:
         splitter = Splitter(self.metadata, self.tokenizer, self.decoding, wording, direction)
         planner = Planner(splitter, wording.memory, self.decoding, direction)
         prompter = Prompter(self.metadata, self._encoder(direction), splitter)
-        searcher = Searcher(self.engine, prompter, wording.memory, self.decoding, direction)
+        searcher = Searcher(self.engine, prompter, wording.memory, self.decoding, direction, self._known_words)
 
         numbered = enumerate((Text(text) if isinstance(text, str) else text for text in texts), start=first_line)
         while block := list(islice(numbered, _BLOCK_LINES)):

@@ -1,7 +1,7 @@
 """What a translation memory and a glossary give, on one thread.
 
 python -m scripts.benchmarks.memory gain PLAIN_MODEL NEAR_MODEL MEMORY TEST.tsv...
-python -m scripts.benchmarks.memory follows NEAR_MODEL MEMORY TEST.tsv GLOSSARY
+python -m scripts.benchmarks.memory follows NEAR_MODEL MEMORY GLOSSARY TEST.tsv...
 python -m scripts.benchmarks.memory terms MODEL GLOSSARY TEST...
 python -m scripts.benchmarks.memory speed NEAR_MODEL MEMORY TEST.tsv
 
@@ -72,15 +72,15 @@ def gain(plain_model, near_model, memory, *tests):
         )
 
 
-def follows(model, memory, test, glossary):
+def follows(model, memory, glossary, *tests):
     """In a match of 70 to 95%, the translation of one word that both sources have becomes another word."""
-    terms, chance = dict(pairs_of(glossary)), random.Random(0)
-    sources = [source for source, _ in pairs_of(test)]
+    terms, chance, words = dict(pairs_of(glossary)), random.Random(0), re.compile(r"\w+").findall
+    sources = [source for test in tests for source, _ in pairs_of(test)]
     cases = []
     for source, match in zip(sources, memory_of(load(model, memory=memory)).near(sources), strict=True):
         if match and 0.7 <= match.similarity <= 0.95:
-            common = sorted(set(source.lower().split()) & set(match.source.lower().split()))
-            if usual := [terms[word] for word in common if terms.get(word) in match.target.split()]:
+            common = sorted(set(words(source.lower())) & set(words(match.source.lower())))
+            if usual := [terms[word] for word in common if terms.get(word) in words(match.target)]:
                 old, new = chance.choice(usual), chance.choice(list(terms.values()))
                 cases.append((source, match.source, re.sub(rf"\b{old}\b", new, match.target), new))
     followed = 0

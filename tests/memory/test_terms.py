@@ -70,8 +70,9 @@ def test_a_term_that_the_model_does_not_write_is_put_in(untrained, tmp_path, inf
         can_sample = False
 
         def generate(self, requests, config, no_repeats=0):
-            shown = tokenizer.ids[marks.TERM_START] in requests[0].source
-            return [[Hypothesis(tokenizer.encode(["zwei Kisten" if shown else f"die {marks.ALONE[0]}"])[0], -1.0)]]
+            answers = {marks.TERM_START: "zwei Kisten", marks.ALONE[0]: f"die {marks.ALONE[0]}", "</s>": "das Auto"}
+            text = next(answers[piece] for piece in answers if tokenizer.ids[piece] in requests[0].source)
+            return [[Hypothesis(tokenizer.encode([text])[0], -1.0)]]
 
     translator = Translator.load(untrained, glossary=write(tmp_path / "t.tsv", "car\tKiste"), inflect_terms=inflect)
     tokenizer, translator.engine = translator.tokenizer, Inflecter()

@@ -1,0 +1,54 @@
+import random
+
+import pytest
+
+from mt import Translator
+from mt.text.names import KnownWords, has_name, keeps_names
+from tests.toys import MINUTE, toy_lines, write
+
+
+def named_pairs(spelled):
+    chance = random.Random(0)
+    names = ["".join(chance.choices("abcdefgh", k=6)).title() for _ in range(200)]
+    lines = zip(names, toy_lines("train.en"), toy_lines("train.de"), strict=False)
+    return [(f"{name}: {source}", f"{spelled(name)}: {target}") for name, source, target in lines]
+
+
+def test_a_corpus_keeps_names_unless_it_transliterates_them_or_has_none():
+    cyrillic = str.maketrans("abcdefghABCDEFGH", "абцдефгхАБЦДЕФГХ")
+    assert keeps_names(named_pairs(str))
+    assert not keeps_names(named_pairs(lambda name: name.translate(cyrillic)))
+    assert not keeps_names(list(zip(toy_lines("train.en"), toy_lines("train.de"), strict=True)))
+
+
+def test_a_new_name_has_a_capital_and_was_not_seen_in_any_case():
+    words = KnownWords.of(["open the fi_le", "Zürich"])
+    assert words.new_names("Open the File in Okular, ZÜRICH or kate") == ["Okular"]
+
+
+def test_a_name_may_take_an_ending():
+    assert has_name("Widzę Annę i Kuciaka", "Anna") and has_name("Widzę Kuciaka", "Kuciak")
+    assert not has_name("Okuläre", "Okular")
+
+
+@pytest.fixture(scope="module")
+def keeper(mt, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("keeper")
+    corpus = write(folder / "c.tsv", "en\tde", *map("\t".join, named_pairs(str)))
+    mt("train", "--corpus", corpus, *MINUTE, "--steps", 40, "--out", folder / "run")
+    return folder / "run"
+
+
+def test_even_a_model_that_has_learned_nothing_keeps_a_new_name_and_so_does_its_export(mt, keeper, tmp_path):
+    mt("export", keeper, "--quantization", "fp32", "--out", tmp_path / "export")
+    for model in (keeper, tmp_path / "export"):
+        assert "Hedgar" in Translator.load(model).translate("The dog sees Hedgar in the park.")
+
+
+def test_a_run_writes_its_known_words_again(mt, keeper):
+    file = keeper / "model/known_words.npy"
+    whole = file.read_bytes()
+    file.write_bytes(whole[:100])
+    assert "known_words.npy is missing or damaged" in mt("translate", keeper, stdin="A dog.\n", expect=2).err
+    mt("train", "--corpus", keeper.parent / "c.tsv", *MINUTE, "--steps", 40, "--out", keeper)
+    assert file.read_bytes() == whole
