@@ -29,6 +29,7 @@ SOURCE_HASHES = "source_hashes.npy"
 KNOWN_WORDS = "known_words.npy"  # their hashes, if the model keeps names
 BASE = "base"  # the published network that a fine-tuned model's weights change
 _MOST_SOURCE_HASHES = 1_000_000
+_MENDING = "Restore it from a copy, or run the same `mt train` again if you have its run folder."
 
 Weights = Mapping[str, NDArray[Any]]
 
@@ -106,7 +107,7 @@ class ModelFolder:
             path = path / "model"
         stored = read_yaml(path / CONFIG) if (path / CONFIG).is_file() else {}
         if not stored and (path / WEIGHTS).is_file():
-            raise UserError(f"{path / CONFIG} is missing or empty.", "Restore it from a copy.")
+            raise UserError(f"{path / CONFIG} is missing or empty.", _MENDING)
         if "format" not in stored:
             raise UserError(f"{path} is not a model folder.", "Give the folder that training wrote.")
         if str(stored["format"]) != str(FORMAT):
@@ -134,9 +135,7 @@ class ModelFolder:
         try:
             return safetensors.numpy.load_file(self.path / WEIGHTS)
         except (SafetensorError, OSError) as error:
-            raise UserError(
-                f"{self.path / WEIGHTS} is missing or damaged ({error}).", "Restore it from a copy."
-            ) from None
+            raise UserError(f"{self.path / WEIGHTS} is missing or damaged ({error}).", _MENDING) from None
 
     def known_words(self) -> KnownWords | None:
         if not self.metadata.keeps_names:
@@ -144,7 +143,7 @@ class ModelFolder:
         try:
             return KnownWords(np.load(self.path / KNOWN_WORDS))
         except (ValueError, EOFError, FileNotFoundError):
-            raise UserError(f"{self.path / KNOWN_WORDS} is missing or damaged.", "Restore it from a copy.") from None
+            raise UserError(f"{self.path / KNOWN_WORDS} is missing or damaged.", _MENDING) from None
 
     def count_seen(self, sources: Sequence[str]) -> int:
         """How many of these were training sources. Past a million pairs only a sample is known, so: at least."""

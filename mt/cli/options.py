@@ -62,7 +62,7 @@ InflectTerms = Annotated[bool, option("Let the model inflect a glossary's terms.
 References = Annotated[list[Path] | None, option("A reference translation. Repeatable.", "--ref", panel=DATA)]
 Hypotheses = Annotated[list[Path] | None, option("A system's output; - is stdin. Repeatable.", "--hyp", panel=DATA)]
 ScoredModels = Annotated[
-    list[Path] | None, option("A model to translate --source with. Repeatable.", "--model", panel=DATA)
+    list[Path] | None, option("A folder or hf:NAME to translate --source with. Repeatable.", "--model", panel=DATA)
 ]
 ScoredLang = Annotated[
     str | None, option("The reference's language. It picks BLEU's tokenizer.", panel=DATA, metavar="CODE")

@@ -45,7 +45,9 @@ def train(
     monolingual: Annotated[
         list[Path] | None, option("Target text to back-translate, or source text for a teacher.", panel=_LITTLE)
     ] = None,
-    teacher: Annotated[list[Path] | None, option("Distil this model. Several form an ensemble.", panel=_LITTLE)] = None,
+    teacher: Annotated[
+        list[Path] | None, option("Distil this folder or hf:NAME. Several form an ensemble.", panel=_LITTLE)
+    ] = None,
     near_matches: Annotated[
         bool, option("Teach the model to use near matches from a memory.", "--near-matches", panel=o.SETTINGS)
     ] = False,

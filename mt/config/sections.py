@@ -106,7 +106,7 @@ class CleaningConfig(Section):
     duplicates: bool = setting(True, "Keep only the first of equal pairs.")
     copies: bool = setting(True, "Drop pairs whose target is their source.")
     script: bool = setting(True, "Drop pairs with a side wholly in a script that is rare on that side.")
-    overlap: bool = setting(True, "Drop pairs that share a text with the validation or test data.")
+    overlap: bool = setting(True, "Drop pairs with a validation or test source, and those pairs turned round.")
     misaligned: bool = setting(True, "Drop pairs whose sides do not translate each other, judged from the corpus.")
     max_characters: Count | None = setting(
         1000, "Split pairs with a longer side into sentences, or else drop them. `null` keeps them."
@@ -284,7 +284,7 @@ class EvaluationConfig(Section):
 
 
 class Config(Section):
-    """The top level."""
+    """Where a run lies, what it starts from, and what it runs on."""
 
     out: Path | None = setting(None, "The run folder.")
     preset: Literal["tiny", "small", "base", "big", "classic"] | None = setting(

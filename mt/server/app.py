@@ -19,6 +19,7 @@ from mt.formats.document import File, Filling
 from mt.formats.html import HtmlDocument
 from mt.server.batcher import Batcher, QueueFull
 from mt.server.fields import Limits, alternatives_of, read_fields, texts_of
+from mt.server.long_texts import in_parts, joined
 from mt.translator.messages import Text
 from mt.translator.translator import Translator
 
@@ -118,7 +119,7 @@ def create_app(translators: Sequence[Translator], limits: Limits) -> FastAPI:
         if fields.get("format") == "html":
             pending = _translate_pages(batcher, route, texts)
         else:
-            pending = batcher.translate(_Search(route, alternatives), list(map(Text, texts)))
+            pending = _translate_texts(batcher, _Search(route, alternatives), texts)
         try:
             translations = await _unless_the_client_leaves(request, pending)
         except QueueFull:
@@ -155,6 +156,14 @@ async def _unless_the_client_leaves(request: Request, pending: Coroutine[Any, An
     finally:
         answer.cancel()
         leaving.cancel()
+
+
+async def _translate_texts(batcher: Batcher, search: _Search, texts: list[str]) -> list[list[str]]:
+    """A long text goes in parts, so that others need not wait for all of it."""
+    direction = languages.Direction(search.route.source_lang, search.route.target_lang)
+    parted = [in_parts(text, direction) for text in texts]
+    done = iter(await batcher.translate(search, [Text(part.text) for parts in parted for part in parts]))
+    return [joined(parts, [next(done) for _ in parts]) for parts in parted]
 
 
 async def _translate_pages(batcher: Batcher, route: Route, pages: list[str]) -> list[list[str]]:

@@ -140,10 +140,22 @@ class Searcher:
         requests = [Request(list(prompts[index].match_source), self._cap(prompts[index].sentence)) for index in close]
         habitual = self.engine.generate(requests, revise(self.decoding, {"beam": 1, "n_best": 1})) if close else []
         for index, (own, *_) in zip(close, habitual, strict=True):
-            best, tokenizer = ranked[index][0], self.prompter.encoder.tokenizer
-            ids = with_approved_wording(best.ids, prompts[index].match_ids, own.ids, tokenizer)
-            ranked[index].insert(0, best._replace(ids=ids))
+            ranked[index] = self._reworded(prompts[index], ranked[index], own.ids)
         return ranked
+
+    def _reworded(self, prompt: Prompt, hypotheses: list[Hypothesis], habitual: list[int]) -> list[Hypothesis]:
+        """The best comes first, without its habits. One that only its habits tell from the match is as outdated."""
+        tokenizer = self.prompter.encoder.tokenizer
+        reworded = [
+            each._replace(ids=with_approved_wording(each.ids, prompt.match_ids, habitual, tokenizer))
+            for each in hypotheses
+        ]
+        fresh = [
+            (new, old)
+            for new, old in zip(reworded, hypotheses, strict=True)
+            if prompt.outdated is None or new.ids != prompt.match_ids
+        ]
+        return [fresh[0][0], *(old for _, old in fresh)] if fresh else reworded[:1]
 
     def _cap(self, sentence: Sentence) -> int:
         """Twice the length to be expected, and some."""

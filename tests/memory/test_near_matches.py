@@ -132,6 +132,26 @@ def test_a_matchs_numbers_names_and_placeholders_never_displace_the_sources(untr
     assert translator.translate(source) == source
 
 
+def test_a_matchs_translation_is_outdated_even_with_a_word_of_the_models_own(untrained, tmp_path):
+    class Overlooker:
+        """It says Hund for Köter, and beside the match it overlooks that the "not" is gone."""
+
+        can_sample = False
+
+        def generate(self, requests, config, no_repeats=0):
+            def answer(source):
+                is_negative = source.count(tokenizer.end) > 1 or "not" in tokenizer.decode(source)
+                return "der Hund sieht die Katze nicht" if is_negative else "der Hund sieht die Katze"
+
+            return [[Hypothesis(tokenizer.encode([answer(each.source)])[0], -1.0)] for each in requests]
+
+    memory = write(tmp_path / "m.tsv", "the dog does not see the cat\tder Köter sieht die Katze nicht")
+    translator = Translator.load(untrained, memory=memory)
+    tokenizer, translator.engine = translator.tokenizer, Overlooker()
+    translator.metadata = revise(translator.metadata, {"reads_matches": True})
+    assert translator.translate("the dog does see the cat") == "der Hund sieht die Katze"
+
+
 def test_a_match_that_differs_only_in_case_and_stops_is_used_with_the_sources_own(untrained, tmp_path):
     translator = Translator.load(untrained, memory=write(tmp_path / "m.tsv", "The Dog sees %s\tDer Hund sieht %s"))
     translator.metadata = revise(translator.metadata, {"reads_matches": True})

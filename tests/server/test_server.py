@@ -173,6 +173,17 @@ def test_a_short_request_overtakes_long_ones_and_clients_that_leave_free_the_que
         assert [each.getresponse().status for each in [send(port, GOOD) for _ in range(12)]] == [200] * 12
 
 
+def test_a_short_request_overtakes_one_long_text_which_comes_back_whole(trained):
+    lines = toy_lines("train.en")[:400]
+    text = "\n\n".join(" ".join(lines[start : start + 50]) for start in range(0, 400, 50))
+    with serving(trained) as (_, port):
+        long = send(port, GOOD | {"q": text})
+        assert ask(port, path="/health")[0] == 200  # so it has been taken up
+        assert ask(port, GOOD) == (200, {"translatedText": HUND})
+        assert not select.select([long.sock], [], [], 0)[0]
+        assert json.load(long.getresponse())["translatedText"] == Translator.load(trained).translate(text)
+
+
 def test_a_half_sent_body_does_not_keep_the_server_alive(untrained):
     with serving(untrained) as (process, port), socket.create_connection(("127.0.0.1", port)) as client:
         client.sendall(b"POST /translate HTTP/1.1\r\nHost: x\r\nContent-Length: 100\r\n\r\nq=")
