@@ -11,7 +11,7 @@ from mt.cli import options as o
 from mt.cli.options import option
 
 _SAMPLE_PAIRS = 150_000
-_REPETITIVE = 0.15  # from this fraction of near matches on, teaching them has paid
+_REPETITIVE = 0.25  # of the sources. Teaching near matches gained 0.2 chrF where 21% had one, and 4.8 where 52% had.
 
 
 def data(

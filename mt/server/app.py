@@ -142,7 +142,7 @@ def _refuse_other_pages(request: Request, allowed: Sequence[str]) -> None:
     """CORS only hides the reply from a page that posts a form. The work would still be done."""
     is_foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
     if is_foreign and "*" not in allowed and request.headers.get("origin") not in allowed:
-        raise HTTPException(403, "Pages of this origin may not call the server. Start it with --allow-origin.")
+        raise HTTPException(403, "Pages of this origin may not call the server.")
 
 
 async def _unless_the_client_leaves(request: Request, pending: Coroutine[Any, Any, list[list[str]]]) -> list[list[str]]:

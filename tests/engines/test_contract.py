@@ -78,12 +78,11 @@ def test_output_is_never_empty_and_holds_no_special_token(case):
 
 
 def test_no_run_of_tokens_is_written_twice_on_request(case):
-    engine, _, (first, *_) = case
-    request = first._replace(source=[*first.source[:-2], *first.source[-5:-2] * 3, *first.source[-2:]])
+    engine, _, requests = case
 
     def repeats(no_repeats):
-        ((best, *_),) = engine.generate([request], DecodingConfig(), no_repeats)
-        return len(best.ids) - len(set(best.ids))
+        found = engine.generate(requests, DecodingConfig(length_penalty=10), no_repeats)
+        return sum(len(ids) - len(set(ids)) for hypotheses in found for ids, _ in hypotheses)
 
     assert repeats(1) == 0 < repeats(0)
 

@@ -177,7 +177,7 @@ def with_real_tokenizer(name, folder, **declared):
 def what_the_model_reads(folder, text, to=None):
     translator, seen = Translator.load(folder, beam=1), []
     generate = translator.engine.generate
-    translator.engine.generate = lambda requests, config: seen.extend(requests) or generate(requests, config)
+    translator.engine.generate = lambda requests, *others: seen.extend(requests) or generate(requests, *others)
     translator.translate(text, to=to)
     return seen[0].source
 

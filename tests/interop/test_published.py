@@ -21,7 +21,7 @@ from tests.toys import TOY, metrics, sets, toy_lines, write
 
 SOURCES = [*toy_lines("test.en")[:4], "The dog."]
 GREEDY = DecodingConfig(beam=1)
-QUICK = sets(training__batch_tokens=200, training__precision="fp32", threads=1, device="cpu")
+QUICK = sets(training__dropout=0, training__batch_tokens=200, training__precision="fp32", threads=1, device="cpu")
 
 
 @pytest.fixture(scope="module")

@@ -105,7 +105,7 @@ def test_the_model_does_not_see_the_dots_that_a_line_begins_with(echoing):
 
 
 def test_a_templates_statements_keep_their_order(echoing, monkeypatch):
-    def backwards(requests, config):
+    def backwards(requests, config, no_repeats=0):
         texts = [echoing.tokenizer.decode(request.source[:-1]) for request in requests]
         turned = [" ".join(reversed(text.split())) for text in texts]
         return [[Hypothesis(ids, -1.0)] for ids in echoing.tokenizer.encode(turned)]
