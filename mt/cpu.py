@@ -1,10 +1,17 @@
-"""Settings of the process that matter for speed, and need no torch."""
+"""Cores, threads and the allocator, without torch."""
 
 import ctypes
 import os
 import platform
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 
@@ -12,6 +19,17 @@ _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 def core_count() -> int:
     """The cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_ahead(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Like `map`, but two threads work on the next items, while this one makes them and takes the results."""
+    with ThreadPoolExecutor(2) as pool:
+        under_way: deque[Future[R]] = deque()
+        for item in items:
+            under_way.append(pool.submit(function, item))
+            if len(under_way) > 2:
+                yield under_way.popleft().result()
+        yield from (each.result() for each in under_way)
 
 
 def overflows_in_int8() -> bool:
@@ -31,6 +49,6 @@ def keep_freed_memory() -> None:
 
 
 def return_freed_memory() -> None:
-    """Once, after preparing data: other threads could not use what that left free."""
+    """Before other threads allocate much, since they could not use what this one has left free."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

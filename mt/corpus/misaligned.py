@@ -15,6 +15,7 @@ from mt.alignment.parallelism import Scorer, Scores
 from mt.alignment.stems import Stems
 from mt.corpus.cleaned import read_cells
 from mt.corpus.cleaning import REASONS, Facts, pair_hashes
+from mt.cpu import map_ahead
 
 Rows = NDArray[np.intp]
 
@@ -25,6 +26,7 @@ _MOST_DECOYS = 2000
 _FEWEST_DECOYS = 80  # with a score. Fewer give no threshold, so a corpus of under 800 pairs is left as it is.
 _LEAST_CLEAR_FRACTION = 0.25  # of the real pairs must score above nearly all decoys, or the scores mean little
 _BLOCK = 20_000
+_MOST_FOR_ONE_THREAD = 1_000_000
 
 
 def drop_misaligned(folder: Path, facts: Facts, rows: Rows) -> bool:
@@ -48,7 +50,7 @@ def drop_misaligned(folder: Path, facts: Facts, rows: Rows) -> bool:
 
     facts["score"][distinct[decoy_count:size]] = scorer.sample[decoy_count:]
     others = np.sort(np.concatenate([distinct[:decoy_count], distinct[size:]]))
-    facts["score"][others] = np.concatenate(list(_scores(scorer, read_cells(folder, others))))
+    facts["score"][others] = np.concatenate(list(_scores(scorer, folder, others)))
     facts["score"][rows] = facts["score"][distinct][copies]
     facts["reason"][rows[facts["score"][rows] <= _threshold(real, decoys)]] = REASONS.index("misaligned")
     return True
@@ -75,9 +77,13 @@ def _neighbours_in_length(lengths: NDArray[np.uint32]) -> Rows:
     return neighbours
 
 
-def _scores(scorer: Scorer, pairs: Iterator[Sequence[str]]) -> Iterator[Scores]:
-    while block := list(islice(pairs, _BLOCK)):
-        yield scorer.score(*_stems(block))
+def _scores(scorer: Scorer, folder: Path, rows: Rows) -> Iterator[Scores]:
+    def score(block: list[list[str]]) -> Scores:
+        return scorer.score(*_stems(block))
+
+    pairs = read_cells(folder, rows)
+    blocks = iter(lambda: list(islice(pairs, _BLOCK)), [])
+    return map_ahead(score, blocks) if len(rows) > _MOST_FOR_ONE_THREAD else map(score, blocks)
 
 
 def _threshold(real: Scores, decoys: Scores) -> float:

@@ -2,9 +2,8 @@
 
 import logging
 import math
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import groupby, islice, repeat, starmap
 from pathlib import Path
@@ -18,7 +17,7 @@ from mt.config.loading import revise
 from mt.config.sections import Config, TokenizerConfig
 from mt.corpus.cleaned import CleanedCorpus, same_direction
 from mt.corpus.splits import Splits
-from mt.cpu import core_count
+from mt.cpu import core_count, map_ahead
 from mt.dataset.known_words import known_words
 from mt.dataset.markup import aligned_sample, marked_examples, term_examples
 from mt.dataset.near_matches import match_examples
@@ -150,20 +149,12 @@ def _fitting(examples: Iterable[Example], max_length: int) -> list[Example]:
 def _encoded(corpus: CleanedCorpus, encoders: Sequence[Encoder]) -> Iterator[list[Example]]:
     """The kept pairs, in blocks. With several threads, the next block is read and masked while SentencePiece works."""
 
-    def encoded(part: int, pairs: list[tuple[str, str]]) -> list[Example]:
+    def encoded(block: tuple[int, list[tuple[str, str]]]) -> list[Example]:
+        part, pairs = block
         sources, targets = zip(*pairs, strict=True)
         return list(map(Example, encoders[part].source_ids(sources), encoders[part].target_ids(targets), repeat(part)))
 
-    if encoders[0].threads == 1:
-        yield from starmap(encoded, _blocks(corpus))
-        return
-    with ThreadPoolExecutor(2) as pool:
-        under_way: deque[Future[list[Example]]] = deque()
-        for block in _blocks(corpus):
-            under_way.append(pool.submit(encoded, *block))
-            if len(under_way) > 2:
-                yield under_way.popleft().result()
-        yield from (each.result() for each in under_way)
+    return map(encoded, _blocks(corpus)) if encoders[0].threads == 1 else map_ahead(encoded, _blocks(corpus))
 
 
 def _blocks(corpus: CleanedCorpus) -> Iterator[tuple[int, list[tuple[str, str]]]]:

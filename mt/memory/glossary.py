@@ -71,8 +71,8 @@ def _fold(words: Words) -> Words:
     return tuple(word.casefold() for word in words)
 
 
-def count_term(term: str, text: str, inflected: bool) -> int:
-    """How often a translation has the term as it is written, alone or at the head of a compound.
+def count_term(term: str, text: str, inflected: bool, compounds: bool = True) -> int:
+    """How often a translation has the term as it is written, alone or, with `compounds`, at the head of one.
 
     With `inflected`, each of its words may end otherwise and stand anywhere in a compound, in any letter case.
     """
@@ -82,7 +82,8 @@ def count_term(term: str, text: str, inflected: bool) -> int:
     pattern = first + regex.escape(term[1:])
     if regex.match(f"(?V1){SPACED_LETTER}", term):
         pattern = _WORD_START + pattern
-    if len(term) < _SHORTEST_IN_A_COMPOUND and regex.match(f"(?V1){SPACED_LETTER}", term[-1]):
+    stands_alone = not compounds or len(term) < _SHORTEST_IN_A_COMPOUND
+    if stands_alone and regex.match(f"(?V1){SPACED_LETTER}", term[-1]):
         return len(regex.findall(f"(?V1){pattern}{_WORD_END}", text))
     return len(regex.findall(f"(?V1){pattern}(?!{_ending(_SHORTEST_SECOND_PART - 1)})", text))
 

@@ -14,7 +14,6 @@ import torch
 from mt.config.loading import Settings, UserSettings, gather, merge
 from mt.config.shorthand import expand_shorthand
 from mt.corpus.splits import Splits
-from mt.cpu import return_freed_memory
 from mt.dataset.batch import Batch
 from mt.dataset.build import Dataset, build_dataset
 from mt.errors import UserError
@@ -148,7 +147,6 @@ def _fit(
             clock=Clock(training, state, started, closing_tokens(valid.pairs, tested, config.decoding.beam), processes),
             processes=processes,
         )
-        return_freed_memory()
         return loop.run(validate_first=bool(config.init) and not state.update)
 
 

@@ -11,6 +11,7 @@ from mt.config.sections import EvaluationConfig, Precision
 from mt.corpus.cleaned import same_direction
 from mt.corpus.pairs import Pair
 from mt.corpus.splits import Splits
+from mt.cpu import return_freed_memory
 from mt.engines.torch_engine import TorchEngine, rough_dtype
 from mt.errors import UserError
 from mt.languages import Direction
@@ -97,6 +98,7 @@ class Validator:
     precision: Precision
 
     def evaluate(self, model: Model) -> Evaluation:
+        return_freed_memory()
         greedy = revise(self.metadata.decoding, {"beam": 1, "n_best": 1, "sample": False, "mbr": False})
         engine = TorchEngine([model], self.tokenizer, rough_dtype(model, self.precision))
         return self.pairs.evaluate(Translator(engine, self.metadata, self.tokenizer, greedy))

@@ -30,6 +30,7 @@ class Prompt:
     sentence: Sentence  # what the answer is checked against
     ids: list[int]
     terms: tuple[str, ...] = ()  # which the answer must have
+    shows_terms: bool = False  # if not, a longer word that begins like a term may be another word
     foreign_names: frozenset[str] = frozenset()  # the match's own, which it must not have
     outdated: tuple[str, ...] | None = None  # the words of the match's translation, if its source has other words
     ready: list[int] | None = None  # the match's translation, if the sources differ only in case, stops and codes
@@ -45,7 +46,8 @@ class Prompt:
 
     def is_obeyed_by(self, translation: str, inflect_terms: bool) -> bool:
         has_terms = all(
-            count_term(term, translation, inflect_terms) >= count for term, count in Counter(self.terms).items()
+            count_term(term, translation, inflect_terms, self.shows_terms) >= count
+            for term, count in Counter(self.terms).items()
         )
         if self.similarity is None:
             return has_terms
@@ -86,7 +88,8 @@ class Prompter:
                 f"{code.name} {marks.TERM_START}{code.text}{marks.TERM_END}" if is_term(code) else next(other_marks)
             )
         )
-        return [Prompt(in_words, ids, terms) for ids in self.encoder.source_ids([in_words.text, text])]
+        unaided, aided = self.encoder.source_ids([in_words.text, text])
+        return [Prompt(in_words, unaided, terms), Prompt(in_words, aided, terms, shows_terms=True)]
 
     def _with_match(self, prompt: Prompt, match: NearMatch) -> Prompt:
         own = as_written(prompt.sentence.segment).spelled()
