@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, islice, repeat, starmap
+from itertools import groupby, islice, starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -151,8 +151,7 @@ def _encoded(corpus: CleanedCorpus, encoders: Sequence[Encoder]) -> Iterator[lis
 
     def encoded(block: tuple[int, list[tuple[str, str]]]) -> list[Example]:
         part, pairs = block
-        sources, targets = zip(*pairs, strict=True)
-        return list(map(Example, encoders[part].source_ids(sources), encoders[part].target_ids(targets), repeat(part)))
+        return [Example(source, target, part) for source, target in encoders[part].masked_pair_ids(pairs)]
 
     return map(encoded, _blocks(corpus)) if encoders[0].threads == 1 else map_ahead(encoded, _blocks(corpus))
 

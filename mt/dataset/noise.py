@@ -31,8 +31,8 @@ class _Texts(NamedTuple):
     part: int
 
     def encoded(self, encoders: Sequence[Encoder]) -> Example:
-        encoder = encoders[self.part]
-        return Example(encoder.source_ids([self.source])[0], encoder.target_ids([self.target])[0], self.part)
+        ((source, target),) = encoders[self.part].masked_pair_ids([(self.source, self.target)])
+        return Example(source, target, self.part)
 
 
 def noisy_examples(store: Store, aligned: Sequence[Aligned], encoders: Sequence[Encoder]) -> Iterator[Example]:

@@ -48,7 +48,10 @@ class Encoder:
 
     def pair_ids(self, pairs: Sequence[Sequence[str]]) -> list[tuple[list[int], list[int]]]:
         """Both sides, with the same mark for each protected span that they have in common."""
-        masked = [mask_pair(source, target) for source, target in pairs]
-        sources = self.source_ids([source for source, _ in masked])
-        targets = self.target_ids([target for _, target in masked])
+        return self.masked_pair_ids([mask_pair(source, target) for source, target in pairs])
+
+    def masked_pair_ids(self, pairs: Sequence[Sequence[str]]) -> list[tuple[list[int], list[int]]]:
+        """The same for pairs that have their marks already."""
+        sources = self.source_ids([source for source, _ in pairs])
+        targets = self.target_ids([target for _, target in pairs])
         return list(zip(sources, targets, strict=True))
