@@ -35,6 +35,7 @@ from mt.text.tokenizer_training import SAMPLE_PAIRS, train_tokenizer
 
 log = logging.getLogger(__name__)
 
+_PAIRS_PER_PIECE, _FEWEST_SAMPLE_PAIRS = 5, 50_000  # that a vocabulary is learned from
 _BLOCK = 1000  # few enough that their lists are gone before the garbage collector scans everything
 _MOST_REPEATS_OF_EXTRAS = 3.0  # the extra pairs come from a sample, which a large corpus must not repeat too often
 _MATCHED_FRACTION = 0.3  # of the pairs with a near match come with it too, in an epoch; more costs plain translation
@@ -76,7 +77,8 @@ def obtain_tokenizer(corpus: CleanedCorpus, config: TokenizerConfig) -> Tokenize
         return Tokenizer.load(config.path)
 
     def build(folder: Path) -> None:
-        texts = [text for pair in corpus.texts(corpus.sample(SAMPLE_PAIRS)) for text in mask_pair(*pair)]
+        sample = corpus.sample(min(SAMPLE_PAIRS, max(_FEWEST_SAMPLE_PAIRS, _PAIRS_PER_PIECE * config.vocab_size)))
+        texts = [text for pair in corpus.texts(sample) for text in mask_pair(*pair)]
         train_tokenizer(texts, config).save(folder)
 
     return Tokenizer.load(cached(corpus.folder.parent / "tokenizers", config.model_dump(), build))

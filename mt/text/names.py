@@ -4,6 +4,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import regex
@@ -31,7 +32,7 @@ def keeps_names(pairs: Sequence[Sequence[str]]) -> bool:
 
     They do not if they transliterate, or if the source's language capitalises its nouns.
     """
-    counts = Counter(_words(source for source, _ in pairs))
+    counts = _word_counts(source for source, _ in pairs)
     kept = [name in target for source, target in pairs for name in NAME.findall(source) if counts[name.lower()] == 1]
     return len(kept) >= _FEWEST_RARE_WORDS and sum(kept) >= _LEAST_KEPT_FRACTION * len(kept)
 
@@ -44,7 +45,7 @@ class KnownWords:
 
     @classmethod
     def of(cls, sources: Iterable[str]) -> "KnownWords":
-        return cls(np.unique(np.fromiter(map(_hash, set(_words(sources))), np.uint32)))
+        return cls(np.unique(np.fromiter(map(_hash, _word_counts(sources)), np.uint32)))
 
     def __contains__(self, word: str) -> bool:
         wanted = np.uint32(_hash(word.lower()))
@@ -54,8 +55,13 @@ class KnownWords:
         return [name for name in NAME.findall(text) if name not in self]
 
 
-def _words(texts: Iterable[str]) -> list[str]:
-    return WORD.findall("\n".join(texts).replace("_", "").lower())
+def _word_counts(texts: Iterable[str]) -> Counter[str]:
+    """What stands between spaces is counted first, since searching each such string once is far quicker."""
+    counts: Counter[str] = Counter()
+    for string, count in Counter(chain.from_iterable(map(str.split, texts))).items():
+        for word in WORD.findall(string.replace("_", "").lower()):
+            counts[word] += count
+    return counts
 
 
 def _hash(word: str) -> int:

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Self
 
@@ -21,6 +21,7 @@ WORD_START = "▁"
 SYNTHETIC_TAG = "<synthetic>"
 LANGUAGE_TAGS = [f"<to:{number}>" for number in range(32)]
 
+_REMEMBERED_WORDS = 1 << 16
 # An opening mark moves in front of the space before it, so that the word keeps the tokens it has when unmarked.
 _SPACE_THEN_OPENING = re.compile(f" ([{marks.OPENING}]+)")
 _OPENING_THEN_SPACE = re.compile(f"([{marks.OPENING}]+) ")
@@ -80,15 +81,19 @@ class Tokenizer:
 
     def encode(self, texts: Sequence[str], target: bool = False, threads: int = 1) -> list[list[int]]:
         """The ids of each text, without start or end tokens."""
-        encoded: list[list[int]] = (  # for a list, SentencePiece starts threads even if there is to be one
-            self._processor.encode(list(texts), num_threads=threads)
-            if threads > 1
-            else list(map(self._processor.encode, texts))
-        )
+        if threads > 1:
+            encoded: list[list[int]] = self._processor.encode(list(texts), num_threads=threads)
+        else:  # no piece spans two words, and most words recur
+            ids_of = self._word_ids.__getitem__
+            encoded = [list(chain.from_iterable(map(ids_of, text.split(" ")))) if text else [] for text in texts]
         for index, text in enumerate(texts):
             if not text.isascii() and (WORD_START in text or _ANY_OPENING.search(text)):
                 encoded[index] = self._encode_with_care(text)
         return encoded
+
+    @cached_property
+    def _word_ids(self) -> "_WordIds":
+        return _WordIds(self._processor)
 
     def _encode_with_care(self, text: str) -> list[int]:
         moved = _SPACE_THEN_OPENING.sub(r"\1 ", " " + text)
@@ -143,6 +148,20 @@ class Tokenizer:
     def extended(self, pieces: Sequence[str]) -> Self:
         """With more pieces after its own, which keep their ids."""
         return type(self)(with_pieces(self.files[self.FILES[0]], pieces))
+
+
+class _WordIds(dict[str, list[int]]):
+    """The ids of a word with the space before it, which are remembered. Unlike `lru_cache`, it can be pickled."""
+
+    def __init__(self, processor: SentencePieceProcessor) -> None:
+        self._processor = processor
+
+    def __missing__(self, word: str) -> list[int]:
+        if len(self) >= _REMEMBERED_WORDS:
+            self.clear()
+        ids: list[int] = self._processor.encode(word) if word else [self._processor.piece_to_id(WORD_START)]
+        self[word] = ids
+        return ids
 
 
 def with_pieces(model: bytes, pieces: Sequence[str]) -> bytes:

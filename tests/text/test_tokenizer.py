@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from sentencepiece import SentencePieceProcessor
 
 from mt.config.sections import TokenizerConfig
 from mt.text import marks
@@ -12,6 +13,14 @@ from tests.toys import toy_lines, toy_tokenizer
 @example("他說：「好，？²…」\u200c  two  spaces ▁literal ▁ <s> <synthetic>\ufffd")
 def test_decoding_returns_what_was_encoded(text):
     assert toy_tokenizer().decode(toy_tokenizer().encode([text])[0]) == text
+
+
+@given(
+    st.lists(st.lists(st.sampled_from([" ", " ", "The", "dog", "s", "狗", "\t", "12", marks.ALONE[0]])).map("".join))
+)
+def test_encoding_word_by_word_equals_encoding_the_whole(texts):
+    whole = SentencePieceProcessor(model_proto=toy_tokenizer().files["tokenizer.model"])
+    assert toy_tokenizer().encode(texts) == [whole.encode(text) for text in texts]
 
 
 @pytest.mark.parametrize("text", ["The {0}dog{1} sees a cat.", "{0}The dog{1} sees a cat."])
