@@ -45,6 +45,7 @@ class ModelMetadata(Section):
     reads_terms: bool = False  # it has learned to use a term's translation that stands in the source
     reads_matches: bool = False  # and to use a near match that stands beside it
     keeps_names: bool = False  # a capitalised word that it never saw is a name, and must be in the translation
+    keeps_first_words: bool = False  # also at the start of a sentence
     model: ModelConfig
     normalization: NormalizationConfig = NormalizationConfig()
     decoding: DecodingConfig = DecodingConfig()
@@ -141,7 +142,7 @@ class ModelFolder:
         if not self.metadata.keeps_names:
             return None
         try:
-            return KnownWords(np.load(self.path / KNOWN_WORDS))
+            return KnownWords(np.load(self.path / KNOWN_WORDS), self.metadata.keeps_first_words)
         except (ValueError, EOFError, FileNotFoundError):
             raise UserError(f"{self.path / KNOWN_WORDS} is missing or damaged.", _MENDING) from None
 

@@ -14,10 +14,12 @@ from torch.utils._pytree import tree_leaves
 
 from mt.config.sections import DecodingConfig, TrainingConfig
 from mt.dataset.batch import Batch
+from mt.dataset.shapes import Shape
 from mt.engines.protocol import Request
 from mt.engines.torch_engine import TorchEngine
 from mt.lanes import Lanes
 from mt.training.distributed import Processes
+from mt.training.loss import Objective
 from mt.training.step import TrainStep
 from tests.toys import CPU, random_model, random_store, toy_tokenizer
 
@@ -122,6 +124,16 @@ def test_the_gpu_branches_give_the_same_update(sampled):
     with gpu_branches():
         torch.testing.assert_close(steps[1](BATCH, 1, 0.1), expected)
     torch.testing.assert_close(*(step.tensors()["momentum"] for step in steps), atol=1e-7, rtol=1e-4)
+
+
+def test_a_batch_that_is_filled_up_for_a_cuda_graph_gives_the_same_gradient():
+    model = random_model()
+    objective, filled = Objective(model, 0.1, "fp32"), BATCH.filled(Shape(*(size + 9 for size in BATCH.shape)))
+    with gpu_branches():
+        losses = [objective(batch, None, None) for batch in (BATCH, filled)]
+        gradients = [torch.autograd.grad(loss, list(model.parameters())) for loss in losses]
+    torch.testing.assert_close(*losses)
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
 def test_only_attention_to_the_source_is_given_a_mask(monkeypatch):

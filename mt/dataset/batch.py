@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -13,6 +14,8 @@ from mt.dataset.plan import Rows
 from mt.dataset.shapes import Shape
 from mt.dataset.store import Store
 from mt.model.packing import Packed, group_by_length, to_device
+
+NO_LABEL = -1  # of filler
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,18 @@ class Batch:
     def shape(self) -> Shape:
         source, target = self.source, self.target
         return Shape(len(self), source.grid.shape[1], target.grid.shape[1], len(source.ids), len(target.ids))
+
+    def filled(self, shape: Shape) -> Self:
+        """With filler up to a shape that holds it."""
+        return type(self)(
+            self.source.filled(shape.source_tokens, shape.pairs, shape.longest_source),
+            self.target.filled(shape.target_tokens, shape.pairs, shape.longest_target),
+            F.pad(self.labels, (0, shape.target_tokens - len(self.labels)), value=NO_LABEL),
+        )
+
+    def tensors(self) -> list[Tensor]:
+        """All of a batch that is `filled`."""
+        return [*vars(self.source).values(), *vars(self.target).values(), self.labels]
 
     def to(self, device: torch.device) -> Self:
         return type(self)(self.source.to(device), self.target.to(device), to_device(self.labels, device))

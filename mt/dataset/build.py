@@ -108,7 +108,12 @@ def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: 
     ratio, source_lengths = _length_ratio(store, directions), store.source.lengths[has_no_match]
     metadata = _metadata(list(dict.fromkeys(inherited + directions)), ratio, source_lengths, config, parent)
     words = known_words(corpus) if extras.noise and not parent else None  # a parent has seen other words too
-    abilities = {"reads_terms": extras.terms > 0, "reads_matches": extras.matches > 0, "keeps_names": bool(words)}
+    abilities = {
+        "reads_terms": extras.terms > 0,
+        "reads_matches": extras.matches > 0,
+        "keeps_names": bool(words),
+        "keeps_first_words": bool(words and words.first_words_too),
+    }
     weights = _weights(splits, store, extras, config.data.temperature)
     return Dataset(store, weights, tokenizer.start, revise(metadata, abilities), words)
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from mt.corpus.cleaned import CleanedCorpus
-from mt.text.names import KnownWords, keeps_names
+from mt.text.names import KnownWords, keeping
 
 _MOST_PAIRS = 300_000  # a larger corpus has enough names to teach copying
 
@@ -16,6 +16,8 @@ def known_words(corpus: CleanedCorpus) -> KnownWords | None:
     by_direction = defaultdict(list)
     for part, pair in zip(corpus.facts["part"][rows].tolist(), corpus.texts(rows), strict=True):
         by_direction[corpus.parts[part].direction].append(pair)
-    if not all(map(keeps_names, by_direction.values())):
+    kept = [keeping(pairs) for pairs in by_direction.values()]
+    if not all(each.names for each in kept):
         return None
-    return KnownWords.of(source for pairs in by_direction.values() for source, _ in pairs)
+    sources = (source for pairs in by_direction.values() for source, _ in pairs)
+    return KnownWords.of(sources, all(each.first_words for each in kept))

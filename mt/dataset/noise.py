@@ -72,7 +72,10 @@ class _Noise:
         self._later_words = Counter(word for pair in pairs for text in pair[:2] for word in WORD.findall(text)[1:])
 
     def changed(self, pair: _Texts) -> _Texts:
-        if (names := shared_names(pair.source, pair.target)) and self._chance.random() < _RENAMED_FRACTION:
+        # A name that only one side repeats may stand inflected on the other, where it would not be replaced.
+        in_source, in_target = (Counter(NAME.findall(text)) for text in pair[:2])
+        names = {name for name, count in in_source.items() if in_target[name] == count}
+        if names and self._chance.random() < _RENAMED_FRACTION:
             return self._renamed(pair, names)
         changes: list[Callable[[_Texts], _Texts]] = [self._hasty, self._hasty, self._in_title_case, self._with_typo]
         return self._chance.choice(changes)(pair)
@@ -99,9 +102,9 @@ class _Noise:
         return _Texts(source, target, part)
 
     def _as_within_a_sentence(self, text: str, language: str) -> str:
-        """A name, or a German noun, keeps its capital."""
+        """A name, an abbreviation, or a German noun keeps its capital."""
         first = WORD.match(text)
-        if first is None:
+        if first is None or first[0][1:].isupper():
             return text
         lowered = capitals.lower(first[0], language)
         return lowered + text[first.end() :] if self._later_words[lowered] > self._later_words[first[0]] else text

@@ -1,4 +1,4 @@
-"""A few fixed shapes that a run's batches are filled up to, since each shape has to be compiled by itself."""
+"""A few fixed shapes that a run's batches are filled up to, since a CUDA graph serves one shape alone."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-MOST_SHAPES = 8
+MOST_SHAPES = 16
 
-_TOKEN_STEP = 8  # matrix products are fastest at multiples of it
+_TOKEN_STEP = 8  # matrix products and attention are fastest at multiples of it
 _COST_OF_A_CELL = 0.15  # against a token of the flat list, since only attention works on the padded grid
 
 Sizes = NDArray[np.int64]
@@ -34,7 +34,7 @@ def choose_shapes(batches: Sequence[Shape]) -> list[Shape]:
     The batches begin as one group, whose shape is their maximum. The cut that saves most is then made, time after time.
     """
     sizes = np.array(batches)
-    sizes[:, 3:] += -sizes[:, 3:] % _TOKEN_STEP
+    sizes[:, 1:] += -sizes[:, 1:] % _TOKEN_STEP
     groups = [sizes]
     while len(groups) < MOST_SHAPES:
         cuts = [_best_cut(group) for group in groups]

@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _SCORING_TOKENS = 2000
+_SCORES_PER_TOKEN = 400
 _LOGIT_ROWS = 256  # at a time, since each is as long as the vocabulary
 
 
@@ -106,8 +107,9 @@ class TorchEngine:
                 found = beam_search(state, bounds, config.beam, config.length_penalty, no_repeats)
             return [[Hypothesis(*each) for each in sentence] for sentence in found]
 
-        # Each row also holds a score for every piece of the vocabulary, which costs as much as a dozen tokens.
-        lengths = [max(len(request.source), 12) for request in requests]
+        # Each row also holds a score for every piece of the vocabulary. With more, each step would map fresh memory.
+        shortest = min(32, max(12, len(self._tokenizer) // _SCORES_PER_TOKEN))
+        lengths = [max(len(request.source), shortest) for request in requests]
         return self._in_batches(search, lengths, config.batch_tokens // config.beam)
 
     def score(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[float]:

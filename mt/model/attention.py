@@ -13,13 +13,13 @@ from mt.model.positions import rotate
 
 def attention_weights(query: Tensor, key: Tensor, mask: Tensor) -> Tensor:
     """softmax(QKᵀ / √d). query, key: (sentences, heads, length, d). Gives (sentences, heads, queries, keys)."""
-    scores = (query @ key.mT).mul_(query.shape[-1] ** -0.5)
-    return scores.add_(mask).softmax(dim=-1)
+    scores = (query @ key.mT).to(mask.dtype)  # the softmax is in fp32, also where the products are not
+    return scores.mul_(query.shape[-1] ** -0.5).add_(mask).softmax(dim=-1)
 
 
 def plain_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor) -> Tensor:
     """The weighted mean of the values for each query."""
-    return attention_weights(query, key, mask) @ value
+    return attention_weights(query, key, mask).to(value.dtype) @ value
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, is_causal: bool = False) -> Tensor:
@@ -47,10 +47,10 @@ class Attention(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.heads = config.heads
-        self.query = nn.Linear(config.width, config.width, config.bias)
-        self.key = nn.Linear(config.width, config.width, config.bias)
-        self.value = nn.Linear(config.width, config.width, config.bias)
-        self.output = nn.Linear(config.width, config.width, config.bias)
+        self.query = fast_paths.Linear(config.width, config.width, config.bias)
+        self.key = fast_paths.Linear(config.width, config.width, config.bias)
+        self.value = fast_paths.Linear(config.width, config.width, config.bias)
+        self.output = fast_paths.Linear(config.width, config.width, config.bias)
 
     def keys_and_values(self, x: Tensor, layout: Layout, rotation: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """x: (tokens, width). Each result is (sentences, heads, longest, head size)."""

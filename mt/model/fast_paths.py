@@ -1,22 +1,23 @@
 """Quicker ways to get the textbook's results, kept apart so that the model reads plainly.
 
 - On a CPU, attention over short sentences is two plain products. All other attention takes torch's fused kernel.
-- On a CPU in half precision, attention stays in fp32, and the embeddings are converted only once.
+- On a CPU in half precision, the softmax of attention stays in fp32, and the embeddings are converted only once.
 - On a CPU, uncompiled, dropout has a generator for each thread and a pool of masks. Elsewhere it is torch's own.
+- On a CPU, search and scoring take their products from oneDNN.
 - On a CPU, the decoding cache takes memory only as it fills.
 - On every device, padding is a gather both ways, and training rounds its sizes up to those that kernels prefer.
 """
 
 import mmap
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 # In half precision a CPU compiles a kernel for each new size of a product, so sizes are rounded up to multiples.
 SIZE_STEP = 64
@@ -24,9 +25,10 @@ SIZE_STEP = 64
 _FAST_ROW = 16
 # On a CPU, two batched products beat the fused attention kernel until sentences are about this long.
 _LONGEST_FOR_PRODUCTS = 96
-_FEWEST_ROWS = 8
+_LONGEST_FOR_BF16_PRODUCTS = 256
+_FEWEST_ROWS = 16
 _MASK_POOL_SIZE = 1 << 21
-_HAS_ONEDNN = torch.backends.mkldnn.is_available()
+_HAS_ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 Attend = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 
@@ -46,12 +48,16 @@ def fast_row_length(longest: int) -> int:
     return _FAST_ROW if _FAST_ROW // 2 < longest < _FAST_ROW else longest
 
 
+def rounded_size(size: int) -> int:
+    """The next of 1 to 8, 10, 12, 14, 16, 20, 24, 28, 32, 40 and so on. Kernels are then compiled for few sizes."""
+    step = 1 << max(0, size.bit_length() - 3)
+    return size + -size % step
+
+
 def attention(plain: Attend, query: Tensor, key: Tensor, value: Tensor, mask: Tensor, is_causal: bool) -> Tensor:
     """What `plain(query, key, value, mask)` gives. `is_causal` says that the mask hides just the later positions."""
-    if _in_half_precision_on_a_cpu(query):  # which would compile kernels for each new size of these small products
-        with torch.autocast("cpu", enabled=False):
-            return attention(plain, query.float(), key.float(), value.float(), mask, is_causal).to(value.dtype)
-    if key.is_cpu and key.shape[-2] <= _LONGEST_FOR_PRODUCTS:
+    longest = _LONGEST_FOR_BF16_PRODUCTS if key.dtype == torch.bfloat16 else _LONGEST_FOR_PRODUCTS
+    if key.is_cpu and key.shape[-2] <= longest:
         return plain(query, key, value, mask)
     if is_causal:  # flash attention takes no mask, but knows this one
         return F.scaled_dot_product_attention(query, key, value, is_causal=True)
@@ -63,18 +69,22 @@ def in_working_precision(x: Tensor) -> Tensor:
     return x.to(torch.get_autocast_dtype("cpu")) if _in_half_precision_on_a_cpu(x) else x
 
 
-def wide_linear(weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
-    """`F.linear` with these, for search. In fp32 on a CPU, oneDNN's product is faster than the one that torch picks."""
-    if torch.is_grad_enabled() or not (weight.is_cpu and weight.dtype == torch.float32 and _HAS_ONEDNN):
-        return lambda x: F.linear(x, weight, bias)
-    packed = weight.to_mkldnn(), bias.to_mkldnn()
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """`F.linear` for x: (rows, features). In fp32, oneDNN's product is twice as fast on some CPUs as torch's choice.
 
-    def linear(x: Tensor) -> Tensor:
-        """oneDNN compiles a kernel for each number of rows, so that is rounded up."""
-        step = SIZE_STEP if len(x) > SIZE_STEP else _FEWEST_ROWS
-        return F.linear(F.pad(x, (0, 0, 0, -len(x) % step)).to_mkldnn(), *packed).to_dense()[: len(x)]
+    It has no gradient, and compiles a kernel for each number of rows, so that is rounded up.
+    """
+    if torch.is_grad_enabled() or not (x.is_cpu and x.dtype == torch.float32 and _HAS_ONEDNN):
+        return F.linear(x, weight, bias)
+    filler = -len(x) % (SIZE_STEP if len(x) > 4 * SIZE_STEP else _FEWEST_ROWS)
+    filled = F.pad(x, (0, 0, 0, filler)) if filler else x
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(filled, weight, bias, "none", [], "")
+    return product[: len(x)]
 
-    return linear
+
+class Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        return linear(input, self.weight, self.bias)
 
 
 def reserve(size: int, like: Tensor) -> Tensor:
@@ -88,6 +98,8 @@ def reserve(size: int, like: Tensor) -> Tensor:
         pages = mmap.mmap(-1, size * like.element_size(), access=mmap.ACCESS_COPY)
     except OSError as error:
         raise MemoryError from error
+    with suppress(AttributeError, OSError):  # only Linux has them
+        pages.madvise(mmap.MADV_HUGEPAGE)
     return torch.frombuffer(pages, dtype=like.dtype)
 
 
@@ -96,6 +108,8 @@ def seeded_dropout(seed: int, device: torch.device) -> Iterator[None]:
     """Masks follow from `seed`. On a CPU, uncompiled, that holds whatever other threads draw meanwhile."""
     if device.type == "cpu":
         torch.default_generator.manual_seed(seed)  # compiled code draws from this one
+    elif device.type == "cuda":
+        torch.cuda.manual_seed(seed)  # far quicker than seeding every kind of device
     else:
         torch.manual_seed(seed)
     before = _thread_generator.set(torch.Generator().manual_seed(seed) if device.type == "cpu" else None)

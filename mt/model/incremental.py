@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from mt.model.attention import Attention, attend
-from mt.model.fast_paths import reserve, wide_linear
+from mt.model.fast_paths import linear, reserve
 from mt.model.packing import Packed
 from mt.model.positions import rotate
 from mt.model.transformer import DecoderLayer, Transformer
@@ -26,8 +26,7 @@ class IncrementalDecoder:
         encoded = model.encode(source)
         self._model = model
         self._layers = cast(list[DecoderLayer], list(model.decoder))
-        bias = model.output_bias if banned is None else model.output_bias.index_fill(0, banned, -torch.inf)
-        self._output_layer = wide_linear(model.table("output"), bias)
+        self._bias = model.output_bias if banned is None else model.output_bias.index_fill(0, banned, -torch.inf)
         self._mask = encoded.context.mask
         self._source = [
             layer.cross_attention.keys_and_values(encoded.memory, encoded.context.layout) for layer in self._layers
@@ -49,7 +48,7 @@ class IncrementalDecoder:
             x = layer.around_cross.add(x, self._attend_to_source(layer.cross_attention, depth, h))
             h = layer.around_feed_forward.block_input(x)
             x = layer.around_feed_forward.add(x, layer.feed_forward(h))
-        logits = self._output_layer(model.decoder_norm(x)).float()
+        logits = linear(model.decoder_norm(x), model.table("output"), self._bias).float()
         return torch.log_softmax(logits, dim=-1, out=None if logits.requires_grad else logits)
 
     def select(self, rows: Tensor) -> None:

@@ -38,7 +38,7 @@ class Packed:
     ids: Tensor  # (tokens,)
     positions: Tensor  # (tokens,) the place of each token in its sentence
     sentences: Tensor  # (tokens,) the sentence of each token
-    is_token: Tensor | None  # (tokens,) False for filler; None if there is none
+    is_token: Tensor | None  # (tokens,) False for filler; None if there can be none
     grid: Tensor  # (sentences, longest) the token in each cell; padding repeats some real token
     real: Tensor  # (sentences, longest) False for padding
 
@@ -46,21 +46,28 @@ class Packed:
     def pack(
         cls, ids: NDArray[np.integer], lengths: NDArray[np.integer], multiple: int = 1, fast_rows: bool = False
     ) -> Self:
-        """The list is filled up to a `multiple` of tokens. With `fast_rows`, the grid is widened if that is quicker."""
+        """With a `multiple`, the list is filled up to that, and the grid to one of a few sizes.
+
+        With `fast_rows`, the grid is widened if that is quicker.
+        """
         lengths = lengths.astype(np.int64)
         starts = lengths.cumsum() - lengths
         sentences = np.repeat(np.arange(len(lengths)), lengths)
         positions = np.arange(len(ids)) - starts[sentences]
 
-        longest = int(lengths.max())
-        columns = np.arange(fast_paths.fast_row_length(longest) if fast_rows else longest)
-        grid = starts[:, None] + np.minimum(columns, lengths[:, None] - 1)
-        real = columns < lengths[:, None]
+        rows, longest = len(lengths), int(lengths.max())
+        if fast_rows:
+            longest = fast_paths.fast_row_length(longest)
+        if multiple > 1:
+            rows, longest = fast_paths.rounded_size(rows), fast_paths.rounded_size(longest)
+        grid, real = np.zeros((rows, longest), np.int64), np.zeros((rows, longest), np.bool_)
+        grid[: len(lengths)] = starts[:, None] + np.minimum(np.arange(longest), lengths[:, None] - 1)
+        real[: len(lengths)] = np.arange(longest) < lengths[:, None]
 
         filler = -len(ids) % multiple
         lists = np.zeros((3, len(ids) + filler), np.int64)
         lists[:, : len(ids)] = ids, positions, sentences
-        is_token = torch.arange(len(ids) + filler) < len(ids) if filler else None
+        is_token = torch.arange(len(ids) + filler) < len(ids) if multiple > 1 else None
         flat = torch.from_numpy(lists)
         return cls(flat[0], flat[1], flat[2], is_token, torch.from_numpy(grid), torch.from_numpy(real))
 

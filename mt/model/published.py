@@ -97,7 +97,7 @@ class PublishedModel(nn.Module):
     def encode(self, source: Packed) -> tuple[Tensor, Tensor, Tensor]:
         """The encoder's output (sentences, longest, width), its mask, and the tokens that the decoder starts with."""
         rows = zip(source.ids[source.grid].tolist(), source.real.sum(dim=1).tolist(), strict=True)
-        sources, starts = zip(*(self.framed(ids[:length]) for ids, length in rows), strict=True)
+        sources, starts = zip(*(self.framed(ids[:length]) for ids, length in rows if length), strict=True)
         packed, encoder = Packed.of(sources, source.ids.device), self.network.get_encoder()
         output = encoder(inputs_embeds=self._embed(encoder, packed.ids[packed.grid]), attention_mask=packed.real)
         return output.last_hidden_state, packed.real, torch.tensor(starts, device=source.ids.device)
@@ -118,7 +118,7 @@ class PublishedModel(nn.Module):
     def forward(self, source: Packed, target: Packed) -> Tensor:
         """(target tokens, width), as `Transformer.forward` gives it."""
         memory, mask, starts = self.encode(source)
-        following = target.ids[target.grid][:, 1 : int(target.positions.max()) + 1]
+        following = target.ids[target.grid][: len(starts), 1 : int(target.positions.max()) + 1]
         hidden = self.decode(torch.cat([starts, following], dim=1), memory, mask)
         return hidden[target.sentences, target.positions + starts.shape[1] - 1]
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from mt.config.sections import ModelConfig
 from mt.model.attention import Attention, Context, causal_mask
-from mt.model.fast_paths import dropout, in_working_precision, word_dropout
+from mt.model.fast_paths import Linear, dropout, in_working_precision, linear, word_dropout
 from mt.model.packing import Layout, Packed
 from mt.model.positions import rotations, sinusoids
 
@@ -28,11 +28,11 @@ class FeedForward(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.activation = _ACTIVATIONS[config.activation]
-        self.inner = nn.Linear(config.width, config.feed_forward, config.bias)
+        self.inner = Linear(config.width, config.feed_forward, config.bias)
         self.gated = None
         if config.activation == "swiglu":
-            self.gated = nn.Linear(config.width, config.feed_forward, config.bias)
-        self.output = nn.Linear(config.feed_forward, config.width, config.bias)
+            self.gated = Linear(config.width, config.feed_forward, config.bias)
+        self.output = Linear(config.feed_forward, config.width, config.bias)
 
     def forward(self, x: Tensor) -> Tensor:
         hidden = self.activation(self.inner(x))
@@ -172,4 +172,4 @@ class Transformer(nn.Module):
         return (table, bias) if pieces is None else (table.index_select(0, pieces), bias.index_select(0, pieces))
 
     def logits(self, hidden: Tensor) -> Tensor:
-        return F.linear(hidden, self.table("output"), self.output_bias)
+        return linear(hidden, self.table("output"), self.output_bias)

@@ -1,6 +1,7 @@
 """Beam search. It stops and ranks as CTranslate2 does, so that an exported model translates the same."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from mt.search.state import Bounds, DecodeState, Found
@@ -29,7 +30,7 @@ def beam_search(
         if 0 < no_repeats < length:
             _ban_repeats(log_probs, prefixes[:, 1:], no_repeats)
         # Twice the beam, so that a full beam goes on even if every hypothesis could end here.
-        totals, rows, tokens = _best_continuations(totals, log_probs, 2 * beam)
+        totals, rows, tokens = best_continuations(totals, log_probs, 2 * beam)
 
         ends = tokens == bounds.end
         capped = bounds.caps[sentences] <= length
@@ -93,24 +94,25 @@ class _Finished:
         return results
 
 
-def _best_continuations(totals: Tensor, log_probs: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
+def best_continuations(totals: Tensor, log_probs: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
     """The totals, rows and tokens of each sentence's best continuations. Each is (sentences, count)."""
     sentences, hypotheses = totals.shape
     vocabulary = log_probs.shape[1]
-    extended = log_probs.add_(totals.reshape(-1, 1)).view(sentences, -1)
-    best, index = top_k(extended, min(count, extended.shape[1]))
     first_rows = torch.arange(sentences, device=totals.device)[:, None] * hypotheses
-    return best, first_rows + index // vocabulary, index % vocabulary
+    if not log_probs.is_cpu or vocabulary <= 2 * count * _BLOCK:
+        extended = log_probs.add_(totals.reshape(-1, 1)).view(sentences, -1)
+        best, index = extended.topk(min(count, extended.shape[1]))
+        return best, first_rows + index // vocabulary, index % vocabulary
 
-
-def top_k(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """`scores.topk(k)`, but faster on a CPU: the k best lie within the k blocks that have the best maxima."""
-    blocks = scores.shape[1] // _BLOCK
-    if not scores.is_cpu or blocks <= 2 * k:
-        return scores.topk(k)
-    best_blocks = scores[:, : blocks * _BLOCK].unflatten(1, (blocks, _BLOCK)).amax(dim=2).topk(k).indices
-    inside = (best_blocks[:, :, None] * _BLOCK + torch.arange(_BLOCK)).flatten(1)
-    left_over = torch.arange(blocks * _BLOCK, scores.shape[1]).expand(len(scores), -1)
-    candidates = torch.cat([inside, left_over], dim=1)
-    best, place = scores.gather(1, candidates).topk(k)
-    return best, candidates.gather(1, place)
+    # On a CPU `topk` is slow, and the best lie within as many blocks of pieces, those that have the best maxima.
+    if filler := -vocabulary % _BLOCK:
+        log_probs = F.pad(log_probs, (0, filler), value=-torch.inf)
+    blocks = log_probs.view(-1, _BLOCK)
+    blocks_in_a_row = len(blocks) // len(log_probs)
+    maxima = blocks.amax(dim=1).view(sentences, hypotheses, -1).add_(totals[:, :, None])
+    chosen = first_rows * blocks_in_a_row + maxima.flatten(1).topk(count).indices  # (sentences, count)
+    extended = blocks.index_select(0, chosen.flatten()).add_(totals.take(chosen // blocks_in_a_row).view(-1, 1))
+    best, index = extended.view(sentences, -1).topk(count)
+    block = chosen.gather(1, index // _BLOCK)
+    tokens = block % blocks_in_a_row * _BLOCK + index % _BLOCK
+    return best, block // blocks_in_a_row, tokens.clamp_max_(vocabulary - 1)

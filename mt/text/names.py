@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -27,14 +28,30 @@ def has_name(text: str, name: str) -> bool:
     return (name[:-1] if name[-1] in _VOWELS else name) in text
 
 
-def keeps_names(pairs: Sequence[Sequence[str]]) -> bool:
-    """Whether these translations often keep a capitalised word that occurs only once.
+class Keeping(NamedTuple):
+    """Whether translations often keep a capitalised word that occurs only once."""
 
-    They do not if they transliterate, or if the source's language capitalises its nouns.
-    """
+    names: bool  # they do not if they transliterate, or if the source's language capitalises its nouns
+    first_words: bool  # not either if the source's language has so many forms that most first words are rare
+
+
+def keeping(pairs: Sequence[Sequence[str]]) -> Keeping:
     counts = _word_counts(source for source, _ in pairs)
-    kept = [name in target for source, target in pairs for name in NAME.findall(source) if counts[name.lower()] == 1]
+    rare = [
+        (_is_first_word(name), name[0] in target)
+        for source, target in pairs
+        for name in NAME.finditer(source)
+        if counts[_folded(name[0])] == 1
+    ]
+    return Keeping(_often([kept for _, kept in rare]), _often([kept for is_first, kept in rare if is_first]))
+
+
+def _often(kept: Sequence[bool]) -> bool:
     return len(kept) >= _FEWEST_RARE_WORDS and sum(kept) >= _LEAST_KEPT_FRACTION * len(kept)
+
+
+def _is_first_word(name: regex.Match[str]) -> bool:
+    return not WORD.search(name.string, 0, name.start())
 
 
 @dataclass(frozen=True)
@@ -42,24 +59,31 @@ class KnownWords:
     """The words that a model has seen in its sources. Any other with a capital is taken for a name."""
 
     hashes: NDArray[np.uint32]  # ascending
+    first_words_too: bool  # whether that holds for a sentence's first word
 
     @classmethod
-    def of(cls, sources: Iterable[str]) -> "KnownWords":
-        return cls(np.unique(np.fromiter(map(_hash, _word_counts(sources)), np.uint32)))
+    def of(cls, sources: Iterable[str], first_words_too: bool) -> "KnownWords":
+        return cls(np.unique(np.fromiter(map(_hash, _word_counts(sources)), np.uint32)), first_words_too)
 
     def __contains__(self, word: str) -> bool:
-        wanted = np.uint32(_hash(word.lower()))
+        wanted = np.uint32(_hash(_folded(word)))
         return bool(self.hashes.take(self.hashes.searchsorted(wanted), mode="clip") == wanted)
 
     def new_names(self, text: str) -> list[str]:
-        return [name for name in NAME.findall(text) if name not in self]
+        names = (name[0] for name in NAME.finditer(text) if self.first_words_too or not _is_first_word(name))
+        return [name for name in names if name not in self]
+
+
+def _folded(text: str) -> str:
+    """In lower case, with the dotted and the dotless i of Turkish as one letter."""
+    return text.replace("İ", "i").replace("ı", "i").lower()
 
 
 def _word_counts(texts: Iterable[str]) -> Counter[str]:
     """What stands between spaces is counted first, since searching each such string once is far quicker."""
     counts: Counter[str] = Counter()
     for string, count in Counter(chain.from_iterable(map(str.split, texts))).items():
-        for word in WORD.findall(string.replace("_", "").lower()):
+        for word in WORD.findall(_folded(string.replace("_", ""))):
             counts[word] += count
     return counts
 

@@ -21,7 +21,7 @@ WORD_START = "▁"
 SYNTHETIC_TAG = "<synthetic>"
 LANGUAGE_TAGS = [f"<to:{number}>" for number in range(32)]
 
-_REMEMBERED_WORDS = 1 << 16
+_REMEMBERED_WORDS, _LONGEST_REMEMBERED_WORD = 1 << 16, 30
 # An opening mark moves in front of the space before it, so that the word keeps the tokens it has when unmarked.
 _SPACE_THEN_OPENING = re.compile(f" ([{marks.OPENING}]+)")
 _OPENING_THEN_SPACE = re.compile(f"([{marks.OPENING}]+) ")
@@ -160,7 +160,8 @@ class _WordIds(dict[str, list[int]]):
         if len(self) >= _REMEMBERED_WORDS:
             self.clear()
         ids: list[int] = self._processor.encode(word) if word else [self._processor.piece_to_id(WORD_START)]
-        self[word] = ids
+        if len(word) <= _LONGEST_REMEMBERED_WORD:  # in a script without spaces, it is a whole sentence
+            self[word] = ids
         return ids
 
 

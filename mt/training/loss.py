@@ -4,16 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from mt.config.sections import Precision
-from mt.dataset.batch import Batch
+from mt.dataset.batch import NO_LABEL, Batch
 from mt.hardware import DTYPES
 from mt.model.fast_paths import SIZE_STEP
 from mt.model.kinds import Model
 from mt.model.packing import to_device
-from mt.training.compiling import CompiledModel
 from mt.training.precision import autocast
 
 # Logits held at a time: on a CPU about what its cache takes.
@@ -38,12 +38,11 @@ class Objective(nn.Module):
     def __init__(self, model: Model, smoothing: float, precision: Precision) -> None:
         super().__init__()
         self.model, self._smoothing, self._precision = model, smoothing, precision
-        self.compiled: CompiledModel | None = None  # if set, it stands in for the model
 
-    def forward(self, batch: Batch, sampled: SampledPieces | None, scale: Tensor) -> Tensor:
+    def forward(self, batch: Batch, sampled: SampledPieces | None, scale: Tensor | None) -> Tensor:
         """The loss, summed over the batch's target tokens. `scale` is that of `output_loss`."""
         with autocast(batch.labels.device, self._precision):
-            hidden = self.compiled(batch) if self.compiled else self.model(batch.source, batch.target)
+            hidden = self.model(batch.source, batch.target)
         pieces, weights = sampled or (None, None)
         labels = batch.labels if pieces is None else torch.searchsorted(pieces, batch.labels)
         table, bias = self.model.output_layer(pieces)
@@ -82,9 +81,10 @@ def output_loss(
 ) -> Tensor:
     """The summed cross-entropy of softmax(hidden·tableᵀ + bias). hidden: (tokens, width), labels: (tokens,)
 
-    With `weights`, each row of the table counts that many times. Rows of `hidden` past the labels are filler.
+    With `weights`, each row of the table counts that many times. Rows of `hidden` without a label are filler.
     The products are in `dtype`. `scale` is what the caller will multiply the loss by, which fp16 needs to know.
     """
+    labels = F.pad(labels, (0, len(hidden) - len(labels)), value=NO_LABEL)
     weights = torch.ones_like(bias) if weights is None else weights
     scale = bias.new_ones(()) if scale is None else scale
     loss: Tensor = _OutputLoss.apply(hidden, table, bias, labels, smoothing, weights, scale, dtype or table.dtype)
@@ -123,13 +123,15 @@ class _OutputLoss(torch.autograd.Function):
         scale: Tensor,
         dtype: torch.dtype,
     ) -> Tensor:
+        counted = (labels != NO_LABEL)[:, None]
+        hidden, labels, tokens = hidden * counted, labels.clamp_min(0), counted.sum()
         # The gradient of the logits is: probabilities - (1 - smoothing) one-hot - spread.
         # The last term is the same for every token, so it is applied once, outside the loop.
         spread = weights * (smoothing / weights.sum())
-        spread_row, hidden_sum = spread @ table, hidden[: len(labels)].sum(dim=0, dtype=table.dtype)
+        spread_row, hidden_sum = spread @ table, hidden.sum(dim=0, dtype=table.dtype)
         hidden_gradient = torch.empty_like(hidden)
-        table_gradient, bias_gradient = torch.outer(-spread, hidden_sum), -len(labels) * spread
-        loss = -(hidden_sum @ spread_row) - len(labels) * (spread @ bias)
+        table_gradient, bias_gradient = torch.outer(-spread, hidden_sum), -tokens * spread
+        loss = -(hidden_sum @ spread_row) - tokens * (spread @ bias)
 
         low_table, low_bias = table.to(dtype), (bias + weights.log()).to(dtype)
         # bf16 has the range of fp32, but in fp16 a probability under 6e-8 would be zero.
@@ -137,18 +139,17 @@ class _OutputLoss(torch.autograd.Function):
         rows = _chunk_rows(table)
         for start in range(0, len(hidden), rows):
             chunk, label = hidden[start : start + rows].to(dtype), labels[start : start + rows, None]
+            counts = counted[start : start + rows]
             logits = torch.addmm(low_bias, chunk, low_table.T)
             probabilities = logits.softmax(dim=1, dtype=softmax_dtype)
             right = probabilities.gather(1, label)
             right_logit = logits.gather(1, label).to(loss.dtype)
-            loss += (smoothing * right_logit - right.to(loss.dtype).clamp_min(1e-30).log()).sum()
+            loss += ((smoothing * right_logit - right.to(loss.dtype).clamp_min(1e-30).log()) * counts).sum()
             errors = probabilities.scatter_(1, label, right - (1 - smoothing))
-            errors[len(label) :].zero_()
             hidden_gradient[start : start + rows] = _product(errors, low_table, scale) - spread_row
             table_gradient += _product(errors.T, chunk, scale)
-            bias_gradient += errors.sum(dim=0)
-        hidden_gradient[len(labels) :].zero_()
-        ctx.save_for_backward(hidden_gradient, table_gradient, bias_gradient)
+            bias_gradient += (counts.T.to(errors.dtype) @ errors)[0]
+        ctx.save_for_backward(hidden_gradient.mul_(counted), table_gradient, bias_gradient)
         return loss
 
     @staticmethod

@@ -51,7 +51,7 @@ _TOKENS_FOR_ANY_CORPUS = 5e6  # a tiny corpus still needs enough updates
 _ACTIVATION_BYTES_ON_A_CPU = 3e8  # larger passes would leave its cache
 _DEFAULT_SECONDS = {"cpu": 3600, "mps": 3600, "cuda": 6 * 3600}
 
-# The budget in seconds that repays compiling. A CPU gained nothing (docs/benchmarks.md), and the GPUs are unmeasured.
+# The budget in seconds that repays compiling. A CPU gains too little (docs/scaling.md), and GPUs are unmeasured.
 _COMPILING_PAYS_FROM = {"cpu": math.inf, "mps": math.inf, "cuda": math.inf}
 
 

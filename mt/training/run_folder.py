@@ -30,6 +30,10 @@ _CHANGEABLE = (
     "training.compile", "training.save_", "training.tensorboard",
     "data.train", "data.valid", "data.test", "data.root", "data.checksums", "data.cache", "data.encoding",
 )  # fmt: skip
+_METRICS_FIELDS = {
+    "train": ("loss", "learning_rate", "tokens_per_second"),
+    "valid": ("loss", "bleu", "chrf", "directions"),
+}
 
 
 @dataclass(frozen=True)
@@ -108,7 +112,7 @@ class RunFolder:
     def read_metrics(self) -> list[dict[str, Any]]:
         """The whole lines of `metrics.jsonl`, which a run may be writing to. Damaged ones are passed over."""
         lines = self.metrics.read_bytes().split(b"\n")[:-1] if self.metrics.is_file() else []
-        entries = [entry for entry in map(_json_object, lines) if entry and "event" in entry]
+        entries = [entry for entry in map(_json_object, lines) if entry and _is_whole(entry)]
         if len(entries) < len(lines):
             log.warning(f"{self.metrics} has {len(lines) - len(entries):,} damaged lines, which are passed over.")
         return entries
@@ -173,6 +177,11 @@ class RunFolder:
             f"{self.path} holds a different run: {difference}.",
             "Repeat its command to continue it, or choose another $out.",
         )
+
+
+def _is_whole(entry: dict[str, Any]) -> bool:
+    fields = _METRICS_FIELDS.get(str(entry.get("event")))
+    return fields is not None and {"update", "epoch", "seconds", "tokens", *fields} <= entry.keys()
 
 
 def _json_object(text: bytes) -> dict[str, Any] | None:

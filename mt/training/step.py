@@ -8,6 +8,7 @@ No value is read back from the device, so the host can prepare the next batch wh
 import logging
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from itertools import islice
 
 import numpy as np
 import torch
@@ -23,8 +24,9 @@ from mt.model.fast_paths import seeded_dropout
 from mt.model.kinds import Model, copied, replica
 from mt.model.published import PublishedModel
 from mt.model.transformer import Transformer
-from mt.training.compiling import abandon_compiling, shapes_for, try_compiling
+from mt.training.compiling import compile_layers, uncompile_layers
 from mt.training.distributed import Processes, over_processes
+from mt.training.graphs import Graphs
 from mt.training.loss import Objective, PieceSampler, SampledPieces
 from mt.training.optimizer import Optimizer, flat_gradient, flatten_weights
 from mt.training.precision import LossScale, size_multiple, tensor_float_32
@@ -33,6 +35,7 @@ from mt.training.recipe import SAMPLED_PIECES
 log = logging.getLogger(__name__)
 
 _MOST_SKIPS_IN_A_ROW = 20
+_PASSES_TO_COMPILE = 10
 
 
 class TrainStep:
@@ -116,7 +119,10 @@ class TrainStep:
     def compile(self, batches: Iterable[Batch]) -> None:
         """Compile the model for batches like these, which may be endless. There must be only one lane."""
         (worker,) = self._workers
-        worker.compile(part for batch in batches for part in worker.micro_batches(batch, self._deal(batch, 0)[0]))
+        micro_batches = (part for batch in batches for part in worker.micro_batches(batch, self._deal(batch, 0)[0]))
+        # A graph can hold neither the sum over processes, which is made during the pass, nor a varying sample.
+        with_graphs = self._average.is_cuda and self._processes.count == 1 and not self._config.sampled_softmax
+        worker.compile(micro_batches, with_graphs)
 
     def tensors(self) -> dict[str, Tensor]:
         """The live tensors that a checkpoint holds and resuming copies into, under their names in the file."""
@@ -154,6 +160,8 @@ class _Worker:
         self._over_processes = over_processes(self._objective) if distributed else None
         self._device, self._precision = model.output_bias.device, config.precision
         self._micro_batch_tokens = config.micro_batch_tokens
+        self._graphs: Graphs | None = None
+        self._is_compiled = False
         self._summing_over_processes = False  # once that has begun, the update cannot be tried again
 
     def gradient(
@@ -163,19 +171,21 @@ class _Worker:
         while True:
             self._summing_over_processes = False
             try:
+                micro_batches = self.micro_batches(batch, pairs)
                 with seeded_dropout(seed, self._device):
-                    loss = self._forward_and_backward(self.micro_batches(batch, pairs), sampled, weight)
+                    if self._graphs and self._graphs.hold(micro_batches):
+                        return self._graphs.gradient(micro_batches, weight)
+                    loss = self._forward_and_backward(micro_batches, sampled, weight)
                 return loss, flat_gradient(self._model)
             except Exception as error:
-                if self._objective.compiled and not self._summing_over_processes:
-                    self._objective.compiled = None
-                    abandon_compiling(error)
+                if self._is_compiled and not self._summing_over_processes:
+                    self._abandon_compiling(error)
                 elif is_out_of_memory(error):
                     self._halve_micro_batches(batch, pairs)
                 else:
                     raise
             finally:
-                (self._objective.compiled or self._model).zero_grad()
+                self._model.zero_grad()
 
     def micro_batches(self, batch: Batch, pairs: Sequence[int]) -> list[Batch]:
         return batch.micro_batches(pairs, self._micro_batch_tokens, size_multiple(self._device, self._precision))
@@ -211,6 +221,24 @@ class _Worker:
         self._micro_batch_tokens = min(self._micro_batch_tokens, padded_tokens) // 2
         log.warning(f"Out of memory; going on with micro-batches of {self._micro_batch_tokens:,} tokens.")
 
-    def compile(self, micro_batches: Iterable[Batch]) -> None:
+    def compile(self, micro_batches: Iterable[Batch], with_graphs: bool) -> None:
         assert isinstance(self._model, Transformer)
-        self._objective.compiled = try_compiling(self._model, shapes_for(micro_batches), self._precision)
+        log.info("Compiling the model, which can take minutes.")
+        self._is_compiled = True
+        try:
+            compile_layers(self._model)
+            if with_graphs:
+                self._graphs = Graphs(self._objective, micro_batches, self._device)
+            else:  # so that no update has to wait for the compiler
+                for micro_batch in islice(micro_batches, _PASSES_TO_COMPILE):
+                    self._objective(micro_batch.to(self._device), None, None).backward()
+        except Exception as error:  # a compiler can fail in many ways, and the plain step needs none
+            self._abandon_compiling(error)
+        self._model.zero_grad()
+
+    def _abandon_compiling(self, error: Exception) -> None:
+        assert isinstance(self._model, Transformer)
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        log.warning(f"Compiling failed, so the run goes on without it: {reason}")
+        uncompile_layers(self._model)
+        self._graphs, self._is_compiled = None, False

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import regex
-from rapidfuzz.distance import Indel
 
 from mt.memory.glossary import count_term
 from mt.memory.memory import NearMatch
@@ -18,7 +17,6 @@ from mt.text.scripts import SPACED_LETTER, WORD, WORD_OR_CHARACTER
 from mt.text.segments import Segment
 from mt.translator.splitting import Sentence, Splitter, as_written, is_term
 
-_WORDING_BONUS = 1.7
 _NAME = regex.compile(rf"(?V1){SPACED_LETTER}{{3,}}|(?=\w?\p{{Lu}}){SPACED_LETTER}+")  # in lower case too, as vim is
 _STOP_OR_QUOTE = regex.compile(r"[.,:;…!`\p{Quotation_Mark}]")
 
@@ -37,12 +35,6 @@ class Prompt:
     similarity: float | None = None  # of the match that is shown
     match_ids: Sequence[int] = ()  # its translation
     match_source: Sequence[int] = ()  # as the model would get it by itself
-
-    def bonus(self, ids: Sequence[int]) -> float:
-        """Added to a hypothesis's score for keeping the match's wording, which a small model too often gives up."""
-        if self.similarity is None:
-            return 0.0
-        return _WORDING_BONUS * (self.similarity - 0.5) * Indel.normalized_similarity(ids, self.match_ids)
 
     def is_obeyed_by(self, translation: str, inflect_terms: bool) -> bool:
         has_terms = all(

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 from mt.config.loading import revise
@@ -17,7 +16,7 @@ from mt.text.names import KnownWords, has_name
 from mt.translator.aids import Prompt, Prompter
 from mt.translator.restoring import Guard, Restored, restore, untranslated
 from mt.translator.splitting import Sentence, as_written
-from mt.translator.wording import with_approved_wording
+from mt.translator.wording import by_wording, without_habits
 
 WARNINGS = ("untranslated", "repaired", "loop", "digits", "signs")  # the worst first
 
@@ -127,35 +126,13 @@ class Searcher:
         self, prompts: Sequence[Prompt], found: Sequence[list[Hypothesis]]
     ) -> list[list[Hypothesis]]:
         """For a prompt with a near match, the hypotheses that keep its wording come first."""
-
-        def merit(prompt: Prompt, each: Hypothesis) -> float:
-            penalty = float((len(each.ids) + 1) ** self.decoding.length_penalty)
-            return each.log_probability / penalty + prompt.bonus(each.ids)
-
-        ranked = [
-            sorted(hypotheses, key=partial(merit, prompt), reverse=True) if prompt.match_ids else hypotheses
-            for prompt, hypotheses in zip(prompts, found, strict=True)
-        ]
+        ranked = [by_wording(*each, self.decoding.length_penalty) for each in zip(prompts, found, strict=True)]
         close = [index for index, prompt in enumerate(prompts) if (prompt.similarity or 0) >= NEAR and ranked[index]]
         requests = [Request(list(prompts[index].match_source), self._cap(prompts[index].sentence)) for index in close]
         habitual = self.engine.generate(requests, revise(self.decoding, {"beam": 1, "n_best": 1})) if close else []
         for index, (own, *_) in zip(close, habitual, strict=True):
-            ranked[index] = self._reworded(prompts[index], ranked[index], own.ids)
+            ranked[index] = without_habits(prompts[index], ranked[index], own.ids, self.prompter.encoder.tokenizer)
         return ranked
-
-    def _reworded(self, prompt: Prompt, hypotheses: list[Hypothesis], habitual: list[int]) -> list[Hypothesis]:
-        """The best comes first, without its habits. One that only its habits tell from the match is as outdated."""
-        tokenizer = self.prompter.encoder.tokenizer
-        reworded = [
-            each._replace(ids=with_approved_wording(each.ids, prompt.match_ids, habitual, tokenizer))
-            for each in hypotheses
-        ]
-        fresh = [
-            (new, old)
-            for new, old in zip(reworded, hypotheses, strict=True)
-            if prompt.outdated is None or new.ids != prompt.match_ids
-        ]
-        return [fresh[0][0], *(old for _, old in fresh)] if fresh else reworded[:1]
 
     def _cap(self, sentence: Sentence) -> int:
         """Twice the length to be expected, and some."""

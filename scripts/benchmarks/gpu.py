@@ -87,13 +87,13 @@ def tokens_per_second(update, plan, store):
     return sum(int(store.target.lengths[rows].sum()) for rows in plan[warm:]) / (time.monotonic() - start)
 
 
-def our_update(config, vocab_size, store, device, compiled_for=None):
-    """Gives the update, and the seconds that compiling took for the updates in `compiled_for`."""
+def our_update(config, vocab_size, store, device, plan, compiles):
+    """Gives the update, and the seconds that compiling took."""
     model = Transformer(config.model, vocab_size, 0.1).to(device)
     step = TrainStep(model, store.target_counts(vocab_size), config.training, Processes(), Lanes())
     start = time.monotonic()
-    if compiled_for:
-        step.compile(Batch.from_store(store, rows, 1) for rows in compiled_for)
+    if compiles:
+        step.compile(Batch.from_store(store, rows, 1) for rows in plan)
     return lambda rows, number: step(Batch.from_store(store, rows, 1), number, 0.1), time.monotonic() - start
 
 
@@ -110,18 +110,18 @@ def training_speed(device, small):
     flops_per_token = 6 * (sum(layer_weights(config.model)) + vocab_size * config.model.width)
 
     plain = tokens_per_second(plain_loop(config.model, vocab_size, store, device, precision), plan, store)
-    rows = [[f"`nn.Transformer` in {precision}, target tokens/s", f"{plain:,.0f}", ""]]
-    for name, compiled_for in (("`mt`", None), ("`mt` compiled", plan[:1] if small else plan)):
-        update, seconds = our_update(config, vocab_size, store, device, compiled_for)
+    yield [f"`nn.Transformer` in {precision}, target tokens/s", f"{plain:,.0f}", ""]
+    for name, compiles in (("`mt`", False), ("`mt` compiled", True)):
+        update, seconds = our_update(config, vocab_size, store, device, plan, compiles)
         speed = tokens_per_second(update, plan, store)
         flops = speed * flops_per_token
-        rows += [
+        yield from [
             [f"{name}, target tokens/s", f"{speed:,.0f}", ""],
             [f"{name}, times `nn.Transformer`", f"{speed / plain:.2f}", "2"],
             [f"{name}, fraction of the dense bf16 peak", f"{flops / peak:.0%}" if peak else "unknown device", "35%"],
             [f"{name}, fraction of a measured matrix product", f"{flops / product:.0%}", ""],
         ]
-    return [*rows, ["Compiling, seconds", f"{seconds:.0f}", ""]]
+    yield ["Compiling, seconds", f"{seconds:.0f}", ""]
 
 
 def decoding_speed(device, run, lines):

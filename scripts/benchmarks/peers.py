@@ -1,7 +1,4 @@
-"""Other toolkits, each in its own environment, on one thread, with the shape of the `tiny` preset.
-
-A work folder holds train.src, train.tgt and test.src as plain text.
-"""
+"""Other toolkits, each in its own environment, on one thread."""
 
 import json
 import os
@@ -9,13 +6,18 @@ import re
 import statistics
 import sys
 import time
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
+import torch
 from sentencepiece import SentencePieceProcessor
 
 from mt.files import read_lines
+from mt.hardware import fastest_precision
 from scripts.benchmarks.measuring import measure, write_lines
+from scripts.benchmarks.runs import empty, kept
 
 # Like mt, they keep freed memory instead of faulting it in again.
 ENVIRONMENT = os.environ | {
@@ -26,9 +28,25 @@ ENVIRONMENT = os.environ | {
 }
 
 
+@dataclass(frozen=True)
+class Tuning:
+    """What an expert would try. The defaults are the best found for Multi30k. Only Eole follows more than `pieces`."""
+
+    encoder_layers: int = 3
+    decoder_layers: int = 1
+    width: int = 128
+    heads: int = 4
+    rotary: bool = False
+    pieces: int = 4000
+    batch: int = 1650
+    rate: float = 0.005  # at its peak
+    warmup: int = 200
+    dropout: float = 0.05
+
+
 class Peer:
-    def __init__(self, homes: Path, work: Path):
-        self.bin, self.work = homes.resolve() / self.toolkit / "bin", work.resolve()
+    def __init__(self, homes: Path, work: Path, tuning: Tuning):
+        self.bin, self.work, self.tuning = homes.resolve() / self.toolkit / "bin", work.resolve(), tuning
         if not (self.bin / "ready").exists():
             measure(sys.executable, "-m", "venv", self.bin.parent)
             for packages in self.packages:
@@ -38,10 +56,10 @@ class Peer:
     def run(self, *command, **options):
         return measure(*command, cwd=self.work, env=ENVIRONMENT, **options)
 
-    def train(self, seconds, vocab_size, seed, precision):
+    def train(self, seconds, seed, precision):
         """Gives checkpoints with their age since the raw text, target tokens a second, and peak memory."""
         start = time.time()
-        pieces = f"input='train.src,train.tgt', model_prefix='spm', model_type='bpe', vocab_size={vocab_size}"
+        pieces = f"input='train.src,train.tgt', model_prefix='spm', model_type='bpe', vocab_size={self.tuning.pieces}"
         lossless = "character_coverage=1, normalization_rule_name='identity', num_threads=1"
         script = f"import sentencepiece as s; s.SentencePieceTrainer.train({pieces}, {lossless}, {self.special_ids})"
         self.run(self.bin / "python", "-c", script)
@@ -72,14 +90,17 @@ class Eole(Peer):
     )
 
     def model(self):
+        tuning, width = self.tuning, self.tuning.width
+        positions = "Rotary" if tuning.rotary else "SinusoidalInterleaved"  # the sinusoids scale the embeddings
         return {
-            "architecture": "transformer", "hidden_size": 128, "heads": 4, "transformer_ff": 256,
-            "encoder": {"layers": 3}, "decoder": {"layers": 1}, "mlp_activation_fn": "gated-silu",
-            "embeddings": {"word_vec_size": 128, "position_encoding_type": "SinusoidalInterleaved"},
+            "architecture": "transformer", "hidden_size": width, "heads": tuning.heads, "transformer_ff": 2 * width,
+            "encoder": {"layers": tuning.encoder_layers}, "decoder": {"layers": tuning.decoder_layers},
+            "mlp_activation_fn": "gated-silu", **({"rope_config": {"rotary_theta": 10_000}} if tuning.rotary else {}),
+            "embeddings": {"word_vec_size": width, "position_encoding_type": positions, "normalize": tuning.rotary},
         }  # fmt: skip
 
     def prepare(self, seed, precision):
-        model = str(self.work / "spm.model")
+        model, tuning = str(self.work / "spm.model"), self.tuning
         config = {
             "seed": seed, "overwrite": True, "save_data": "data", "src_vocab": "vocab", "share_vocab": True,
             "report_every": 100,
@@ -91,10 +112,11 @@ class Eole(Peer):
                 "model_path": "model", "train_steps": 10**6,
                 "save_checkpoint_steps": 100, "keep_checkpoint": -1, "average_decay": 1e-4,
                 "compute_dtype": precision, "self_attn_backend": "pytorch", "log_attention_entropy": False,
-                "num_workers": 0, "batch_type": "tokens", "batch_size": 1650, "normalization": "tokens",
+                "num_workers": 0, "batch_type": "tokens", "batch_size": tuning.batch, "normalization": "tokens",
                 "bucket_size": (self.work / "train.src").read_bytes().count(b"\n"),
-                "optim": "adam", "adam_beta2": 0.98, "decay_method": "noam", "learning_rate": 0.8, "warmup_steps": 200,
-                "dropout": [0.05], "attention_dropout": [0.0], "label_smoothing": 0.1,
+                "optim": "adam", "adam_beta2": 0.98, "decay_method": "noam", "warmup_steps": tuning.warmup,
+                "learning_rate": tuning.rate * (tuning.width * tuning.warmup) ** 0.5,
+                "dropout": [tuning.dropout], "attention_dropout": [0.0], "label_smoothing": 0.1,
                 "param_init_method": "xavier_uniform",
             },
         }  # fmt: skip
@@ -148,30 +170,18 @@ class Marian(Peer):
     def checkpoints(self):
         return [(weights, weights) for weights in self.work.glob("model.iter*.npz")]
 
-    def translate(self, model, source, output):
-        options = "--vocabs vocab.spm vocab.spm --beam-size 5 --normalize 1 --cpu-threads 1 --mini-batch 32"
-        batching = "--maxi-batch 100 --maxi-batch-sort src"
-        files = "--models", model, "--input", source, "--output", output
-        return self.run(self.bin / "pymarian", "decode", *files, *options.split(), *batching.split())
-
 
 class Sockeye(Peer):
-    """It reads and writes pieces, not text."""
+    """It reads pieces, not text."""
 
     title, toolkit, special_ids, speed_pattern = "Sockeye", "sockeye", "", r"\bs/sec=([\d.]+)"
     packages = "torch==2.13.0", "--no-deps sockeye==3.1.34", "numpy<2 pyyaml sacrebleu packaging sentencepiece"
 
-    def convert(self, source, output, to_pieces):
-        pieces = SentencePieceProcessor(str(self.work / "spm.model"))
-        lines = read_lines(self.work / source)
-        if to_pieces:
-            write_lines(self.work / output, (" ".join(pieces.encode(line, out_type=str)) for line in lines))
-        else:
-            write_lines(self.work / output, (pieces.decode_pieces(line.split(" ")) for line in lines))
-
     def prepare(self, seed, precision):
+        pieces = SentencePieceProcessor(str(self.work / "spm.model"))
         for side in ("src", "tgt"):
-            self.convert(f"train.{side}", f"pieces.{side}", to_pieces=True)
+            lines = read_lines(self.work / f"train.{side}")
+            write_lines(self.work / f"pieces.{side}", (" ".join(pieces.encode(line, out_type=str)) for line in lines))
             write_lines(self.work / f"few.{side}", islice(read_lines(self.work / f"pieces.{side}"), 10))
         options = (
             "--source pieces.src --target pieces.tgt --validation-source few.src --validation-target few.tgt "
@@ -194,12 +204,35 @@ class Sockeye(Peer):
         numbered = ((weights, int(weights.suffix[1:])) for weights in self.work.glob("model/params.[0-9]*"))
         return [(weights, number) for weights, number in numbered if number]
 
-    def translate(self, model, source, output):
-        self.convert(source, "source.pieces", to_pieces=True)
-        options = "--input source.pieces --output output.pieces --beam-size 5 --batch-size 32 --use-cpu"
-        measured = self.run(self.bin / "sockeye-translate", "-m", "model", "--checkpoints", model, *options.split())
-        self.convert("output.pieces", output, to_pieces=False)
-        return measured
+
+class Checkpoint(NamedTuple):
+    seconds: float  # since the raw text
+    model: str
 
 
-PEERS = {"eole": Eole, "eole-lstm": EoleLstm, "marian": Marian, "sockeye": Sockeye}
+class PeerRun:
+    """A peer's training on one of the benchmarks' corpora, which is kept in the work folder."""
+
+    def __init__(self, bench, kind, corpus, label, tuning, seconds):
+        self.folder = bench.work / f"{corpus}-{kind.toolkit}-{label}"
+        self._bench, self._corpus, self._peer = bench, corpus, kind(bench.work / "environments", self.folder, tuning)
+
+        def train():
+            empty(self.folder)
+            for lines, name in zip(bench.texts(corpus, "train"), ("train.src", "train.tgt"), strict=True):
+                write_lines(self.folder / name, lines)
+            return self._peer.train(seconds, 1, fastest_precision(torch.device("cpu")))
+
+        trained = kept(self.folder / "trained.json", train)
+        self.checkpoints = [Checkpoint(*each) for each in trained["checkpoints"]]
+        self.tokens_per_second, self.megabytes = trained["tokens_per_second"], trained["megabytes"]
+
+    def bleu(self, checkpoint, sources, references):
+        def score():
+            write_lines(self.folder / "test.src", filter(str.strip, sources))  # Eole would lose a blank line
+            self._peer.translate(checkpoint.model, "test.src", "test.hyp")
+            output = iter(read_lines(self.folder / "test.hyp"))
+            hypotheses = [next(output) if source.strip() else "" for source in sources]
+            return self._bench.scores(self._corpus, hypotheses, references)["bleu"]
+
+        return kept(self.folder / f"bleu-{checkpoint.seconds:.0f}s-{len(sources)}.json", score)

@@ -1,198 +1,99 @@
-"""A score against wall time, for mt and its rivals, on the same data and one thread.
+"""BLEU against wall time on talks, for mt and a tuned Eole, on one thread.
 
-python -m scripts.benchmarks.race WORK TRAIN.src TRAIN.tgt TEST.src TEST.tgt
-
-Each of mt's points is a whole run with that `--time` and an empty cache. A peer's are the checkpoints of one run.
-With each seed, mt gets more and more time until it reaches every goal, and the first rival runs. With the first seed,
-mt also gets the longest time, and the other rivals run.
-Finished runs are kept in WORK and not repeated. It prints a table and draws WORK/race.svg.
+Each of mt's points is a whole run with that `--time`. Eole's are checkpoints of one run.
 """
 
-import argparse
-import json
 import math
-import shutil
-import statistics
-from pathlib import Path
+from dataclasses import replace
 
-import torch
 from matplotlib.figure import Figure
 
-import mt
-from mt.config.presets import PRESETS
-from mt.files import read_lines
-from mt.hardware import device_name, fastest_precision
-from scripts.benchmarks.measuring import MT, measure, print_table, settings, training_speed, write_lines
-from scripts.benchmarks.peers import PEERS
+from scripts.benchmarks.measuring import print_table
+from scripts.benchmarks.peers import Eole, PeerRun, Tuning
+from scripts.benchmarks.runs import CHECKOUT
 
-METRICS = {"bleu": "BLEU", "chrf": "chrF"}
+GOAL = 25
+OUR_SECONDS = 60, 120, 240, 360, 450, 600
+TRIAL_SECONDS, LONGEST_SECONDS = 420, 7200
 SPACED_CHECKPOINTS = 8
-PEERS_SHAPE = {f"model__{key}": value for key, value in PRESETS["tiny"]["model"].items()}
-PEERS_BATCH = {"training__batch_tokens": 1450}  # Eole's mean
-# Rivals that mt itself trains. The paper's warm-up would outlast a short run, so it is scaled down with the batch.
-RECIPES = {
-    "tiny": ("mt, the peers' shape", PEERS_SHAPE | PEERS_BATCH),
-    "2017": (
-        "mt, the 2017 recipe",
-        PEERS_SHAPE | PEERS_BATCH | {
-            "preset": "classic", "model__feed_forward": 384, "decoding__beam": 5,  # without a gate, as many weights
-            "training__warmup": 400, "training__adam_rate": (128 * 400) ** -0.5,
-        },
-    ),
-}  # fmt: skip
+
+START = Tuning(2, 2, 128, 2, rotary=False, pieces=8000, batch=1650, rate=0.003, warmup=300, dropout=0)
+BEST = replace(START, rotary=True, pieces=4000, batch=1000, rate=0.002)
+TRIALS = [
+    START,
+    replace(START, rotary=True),
+    BEST,
+    replace(BEST, rate=0.0012),
+    replace(BEST, encoder_layers=3, decoder_layers=1, rate=0.003),
+    replace(BEST, encoder_layers=3, decoder_layers=1, width=192, heads=3),
+    replace(BEST, encoder_layers=3, decoder_layers=1, heads=4, batch=1650, rate=0.005, warmup=400),
+]
+# After the warm-up the rate falls with the root of the updates. With the settings of a trial it would soon be too low.
+FOR_A_LONG_RUN = replace(BEST, batch=2000, warmup=1000)
 
 
-def score(options, hypotheses):
-    return mt.evaluate(hypotheses, options.files[3], resamples=0)["systems"][0][options.metric]["score"]
+def trials(bench):
+    """Each is scored on every fourth validation pair."""
+    sources, references = (side[::4] for side in bench.texts("iwslt", "valid"))
+    rows = []
+    for number, tuning in enumerate(TRIALS, 1):
+        run = PeerRun(bench, Eole, "iwslt", f"trial{number}", tuning, TRIAL_SECONDS)
+        bleu = run.bleu(run.checkpoints[-1], sources, references)
+        shape = f"{tuning.encoder_layers}+{tuning.decoder_layers} × {tuning.width}"
+        settings = "rotary" if tuning.rotary else "sinusoids", f"{tuning.pieces:,}", f"{tuning.batch:,}", tuning.rate
+        rows.append([shape, *settings, f"{run.tokens_per_second:,.0f}", f"{bleu:.1f}"])
+    print_table(["Shape", "Positions", "Pieces", "Batch", "Peak rate", "Target tokens/s", "BLEU"], rows)
 
 
-def kept(file, make):
-    if not file.exists():
-        file.write_text(json.dumps(make()))
-    return json.loads(file.read_bytes())
-
-
-def empty(folder):
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-
-
-def peer_curve(checkpoints, test, goals):
-    """Scores evenly spaced checkpoints up to the last, then goes back from each goal to where it was first reached."""
+def peer_curve(checkpoints, bleu_of):
+    """Evenly spaced checkpoints up to the last, and those that a bisection needs to find the first at the goal."""
     spacing = math.ceil(len(checkpoints) / SPACED_CHECKPOINTS)
-    scores = {index: test(checkpoints[index][1]) for index in range(len(checkpoints) - 1, -1, -spacing)}
-    for goal in goals:
-        index = min((index for index in scores if scores[index] >= goal), default=0)
-        while index and scores[index] >= goal and index - 1 not in scores:
-            index -= 1
-            scores[index] = test(checkpoints[index][1])
-    return [(checkpoints[index][0], scores[index]) for index in sorted(scores)]
+    indexes = {*range(len(checkpoints) - 1, -1, -spacing), spacing // 2, spacing // 4}
+    scores = {index: bleu_of(checkpoints[index]) for index in indexes}
+    above = min((index for index in scores if scores[index] >= GOAL), default=0)
+    below = max((index for index in scores if index < above), default=-1)
+    while above - below > 1:
+        middle = (above + below) // 2
+        scores[middle] = bleu_of(checkpoints[middle])
+        below, above = (below, middle) if scores[middle] >= GOAL else (middle, above)
+    return [(checkpoints[index].seconds, scores[index]) for index in sorted(scores)]
 
 
-def run_peer(options, name, seconds, seed):
-    folder, sources = options.work / f"{name}-seed{seed}", list(read_lines(options.files[2]))
-    peer = PEERS[name](options.work / "environments", folder)
-
-    def train():
-        empty(folder)
-        for file, copy in zip(options.files, ("train.src", "train.tgt"), strict=False):
-            write_lines(folder / copy, read_lines(file))
-        return peer.train(seconds, options.vocab_size, seed, fastest_precision(torch.device("cpu")))
-
-    def test(model):
-        write_lines(folder / "test.src", filter(str.strip, sources))  # Eole would lose a blank line
-        peer.translate(model, "test.src", "test.hyp")
-        output = iter(read_lines(folder / "test.hyp"))
-        return score(options, [next(output) if source.strip() else "" for source in sources])
-
-    def train_and_test():
-        trained = kept(folder / "trained.json", train)
-        return trained | {"curve": peer_curve(trained["checkpoints"], test, options.goals)}
-
-    return kept(folder / "result.json", train_and_test)
-
-
-def run_mt(options, name, seconds, seed):
-    folder = options.work / f"{name}-{seconds}-seed{seed}"
-    recipe = RECIPES[name][1] | {"tokenizer__vocab_size": options.vocab_size} if name in RECIPES else {}
-
-    def train_and_test():
-        empty(folder)
-        data = "--source", options.files[0], "--target", options.files[1], *settings(data__cache=folder / "cache")
-        budget = "--time", seconds, "--seed", seed, "--threads", 1, "--device", "cpu"
-        measured = measure(*MT, "train", *data, *budget, *settings(**recipe), "--out", folder / "run")
-        measure(*MT, "translate", folder / "run", "-i", options.files[2], "-o", folder / "test.hyp")
-        curve = [(measured.seconds, score(options, folder / "test.hyp"))]
-        return {"curve": curve, "tokens_per_second": training_speed(folder / "run"), "megabytes": measured.megabytes}
-
-    return kept(folder / "result.json", train_and_test)
-
-
-def climb(options, seed):
+def our_runs(bench):
+    """With more and more time until the goal is reached, and then with the longest."""
     runs = []
-    for seconds in options.times:
-        reached = runs and runs[-1]["curve"][0][1] >= max(options.goals)
-        if not reached or (seed, seconds) == (options.seeds[0], options.times[-1]):
-            runs.append(run_mt(options, "mt", seconds, seed))
+    for seconds in OUR_SECONDS:
+        if seconds == OUR_SECONDS[-1] or all(run.bleu < GOAL for run in runs):
+            runs.append(bench.run("iwslt", seconds))
     return runs
 
 
-def curves_of(seeds):
-    return [[point for run in runs for point in run["curve"]] for runs in seeds]
+def row(name, curve, run):
+    reached = min((seconds for seconds, bleu in curve if bleu >= GOAL), default=None)
+    time = f"{reached:,.0f} s" if reached else f"over {curve[-1][0]:,.0f} s"
+    seconds, bleu = max(curve, key=lambda point: point[1])
+    return [name, time, f"{bleu:.1f} at {seconds:,.0f} s", f"{run.tokens_per_second:,.0f}", f"{run.megabytes:,.0f} MB"]
 
 
-def times_to(goal, seeds):
-    return [min((age for age, score in curve if score >= goal), default=math.inf) for curve in curves_of(seeds)]
-
-
-def spread(values, form):
-    """The median and the range."""
-    median, least, most = (
-        format(value, form) if math.isfinite(value) else "not reached"
-        for value in (statistics.median(values), min(values), max(values))
-    )
-    return median if least == most else f"{median} ({least} to {most})"
-
-
-def row(name, seeds, goals):
-    best, age = max(((score, age) for curve in curves_of(seeds) for age, score in curve), default=(0, 0))
-    speed, memory = seeds[0][-1]["tokens_per_second"], max(run["megabytes"] for runs in seeds for run in runs)
-    times = (spread(times_to(goal, seeds), ",.0f") for goal in goals)
-    return [name, *times, f"{best:.1f} at {age:,.0f} s", f"{speed:,.0f}", f"{memory:,.0f} MB"]
-
-
-def draw(results, metric, file):
-    figure = Figure(figsize=(6.4, 3.6), layout="constrained")
+def draw(curves, file):
+    figure = Figure(figsize=(6.4, 3.4), layout="constrained")
     axes = figure.subplots()
-    for colour, (name, seeds) in enumerate(results.items()):
-        for number, curve in enumerate(filter(None, curves_of(seeds))):
-            style = {"color": f"C{colour}", "label": None if number else name, "markersize": 4, "linewidth": 1}
-            axes.plot(*zip(*curve, strict=True), "o-", **style)
-    axes.set(xlabel=f"seconds on one thread ({device_name(torch.device('cpu'))})", ylabel=metric, xlim=0, ylim=0)
+    axes.axhline(GOAL, color="grey", linestyle=":", linewidth=1)
+    for name, curve in curves.items():
+        minutes, scores = [seconds / 60 for seconds, _ in curve], [bleu for _, bleu in curve]
+        axes.plot(minutes, scores, "o-", label=name, markersize=4, linewidth=1)
+    axes.set(xlabel="minutes on one CPU thread", ylabel="BLEU on talks, English to Vietnamese", xlim=0, ylim=0)
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
     figure.savefig(file, metadata={"Date": None})
 
 
-def parse_options():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("files", type=Path, nargs=4)
-    rivals = ["eole=2000", "eole-lstm=200", "marian=100", "sockeye=80", "tiny=200", "2017=200"]
-    parser.add_argument("--rivals", nargs="*", default=rivals, metavar="NAME=SECONDS", help=" ".join(rivals))
-    parser.add_argument("--vocab-size", type=int, default=4000, help="the rivals'")
-    parser.add_argument("--times", type=int, nargs="+", default=[30, 45, 60, 75, 90, 120, 150, 200])
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
-    parser.add_argument("--metric", choices=METRICS, default="bleu")
-    parser.add_argument("--goals", type=float, nargs="+", default=[30, 33])
-    return parser.parse_args()
-
-
-def main():
-    options = parse_options()
-    options.work.mkdir(parents=True, exist_ok=True)
-    terms = [*(file.name for file in options.files), options.metric, options.vocab_size]
-    if kept(options.work / "terms.json", lambda: terms) != terms:
-        raise SystemExit(f"{options.work} holds runs with other files, metric or vocabulary. Choose another folder.")
-    metric, results = METRICS[options.metric], {"mt": [climb(options, seed) for seed in options.seeds]}
-    for number, (name, seconds) in enumerate(each.split("=") for each in options.rivals):
-        title, run = (RECIPES[name][0], run_mt) if name in RECIPES else (PEERS[name].title, run_peer)
-        seeds = options.seeds[:1] if number else options.seeds
-        try:
-            results[title] = [[run(options, name, int(seconds), seed)] for seed in seeds]
-        except RuntimeError as error:
-            print(f"{title} did not run: {error}")
-    draw(results, metric, options.work / "race.svg")
-    goals = (f"Seconds to {metric} {goal:g}" for goal in options.goals)
-    header = ["", *goals, f"Best {metric}", "Target tokens/s", "Peak memory"]
-    print_table(header, [row(name, seeds, options.goals) for name, seeds in results.items()])
-    for name, seeds in list(results.items())[1:2]:
-        for goal in options.goals:
-            theirs, ours = times_to(goal, seeds), times_to(goal, results["mt"])
-            if math.inf not in ours:
-                ratios = [their / our for their, our in zip(theirs, ours, strict=True)]
-                print(f"{name}'s time to {metric} {goal:g}, over mt's with the same seed: {spread(ratios, '.1f')}")
-
-
-if __name__ == "__main__":
-    main()
+def race(bench):
+    """It also draws the README's plot."""
+    ours, theirs = our_runs(bench), PeerRun(bench, Eole, "iwslt", "long", FOR_A_LONG_RUN, LONGEST_SECONDS)
+    test = bench.texts("iwslt", "test")
+    their_curve = peer_curve(theirs.checkpoints, lambda each: theirs.bleu(each, *test))
+    our_curve = [(run.seconds, run.bleu) for run in ours]
+    draw({"mt": our_curve, "Eole, tuned": their_curve}, CHECKOUT / "docs/pictures/race.svg")
+    header = ["", f"To BLEU {GOAL}", "Best BLEU", "Target tokens/s", "Peak memory"]
+    print_table(header, [row("`mt`", our_curve, ours[-1]), row("Eole, tuned", their_curve, theirs)])

@@ -12,14 +12,14 @@ from tests.toys import real_data
 
 
 @given(st.lists(st.builds(Shape, *[st.integers(1, 300)] * 5), min_size=1, max_size=30))
-def test_at_most_eight_shapes_hold_all_the_batches(batches):
+def test_at_most_sixteen_shapes_hold_all_the_batches(batches):
     shapes = choose_shapes(batches)
-    assert len(shapes) <= 8
+    assert len(shapes) <= 16
     assert all((np.array(shapes) >= batch).all(axis=1).any() for batch in batches)
 
 
 def test_batches_of_a_few_kinds_get_exactly_those_shapes_the_cheapest_first():
-    kinds = [Shape(2, 30, 30, 56, 48), Shape(100, 8, 9, 720, 800), Shape(10, 80, 90, 760, 800)]
+    kinds = [Shape(2, 32, 32, 56, 48), Shape(100, 8, 8, 720, 800), Shape(10, 80, 96, 760, 800)]
     assert choose_shapes(kinds[::-1] * 5) == kinds
 
 

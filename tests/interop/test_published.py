@@ -6,12 +6,15 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 import transformers
 
 from mt import Translator
 from mt.config.sections import DecodingConfig
+from mt.dataset.batch import Batch
+from mt.dataset.store import Example, Store
 from mt.engines.protocol import Request
 from mt.engines.torch_engine import TorchEngine, load_model
 from mt.interop.opening import open_model
@@ -87,6 +90,17 @@ def test_search_in_half_precision_gives_nearly_the_same_probabilities(built, fam
         for dtype in (torch.float32, torch.bfloat16)
     )
     assert [best.log_probability for (best,) in rough] == pytest.approx([best[1] for (best,) in exact], rel=0.15)
+
+
+@pytest.mark.parametrize("family", families.CODES)
+def test_the_filler_of_half_precision_changes_no_output(built, family):
+    model = load_model(open_model(built(family)))
+    pairs = Translator.load(built(family), source_lang="en").encode_pairs([(text, text) for text in SOURCES], "de")
+    batch = Batch.from_store(Store.of([Example(*pair, 0) for pair in (pairs * 2)[:9]]), np.arange(9), 0)
+    (plain,), (filled,) = (batch.micro_batches(range(9), 10_000, multiple) for multiple in (1, 64))
+    assert len(filled.source.grid) == 10
+    expected = model(plain.source, plain.target)
+    torch.testing.assert_close(model(filled.source, filled.target)[: len(expected)], expected)
 
 
 @pytest.mark.parametrize(

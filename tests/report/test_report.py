@@ -61,7 +61,7 @@ def test_a_chart_shows_names_as_typed():
 def test_runs_are_overlaid_even_while_one_is_being_written(mt, trained, tmp_path):
     busy = shutil.copytree(trained, tmp_path / "<b>busy")
     with (busy / "metrics.jsonl").open("a") as file:
-        file.write('{"event": "tra')
+        file.write('{"event": "valid"}\n{"event": "tra')
     mt("report", trained, busy, "--out", tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text("utf-8")
     assert len(charts(page)) == 6 and all("&lt;b&gt;busy" in svg for svg in charts(page))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from mt.config.sections import DecodingConfig
 from mt.model.incremental import IncrementalDecoder
 from mt.model.packing import Packed
-from mt.search.beam import beam_search, top_k
+from mt.search.beam import beam_search, best_continuations
 from mt.search.sampling import sample
 from mt.search.state import Bounds, Ensemble
 from tests.toys import CPU, random_model
@@ -87,10 +87,15 @@ def test_the_empty_translation_never_wins():
     assert all(len(ids) == 1 for each in beam_search(*begin(model, SOURCES, [9] * 3), 3, 0.0) for ids, _ in each)
 
 
-@given(st.integers(1, 3000), st.integers(1, 10), st.integers(0, 99))
-def test_blockwise_top_k_equals_torch(size, k, seed):
-    scores = torch.randn(3, size + k, generator=torch.Generator().manual_seed(seed))
-    torch.testing.assert_close(tuple(top_k(scores, k)), tuple(scores.topk(k)))
+@given(st.integers(10, 3000), st.integers(1, 5), st.integers(1, 10), st.integers(0, 99))
+def test_the_best_continuations_are_those_of_a_full_sort(vocabulary, hypotheses, count, seed):
+    random = torch.Generator().manual_seed(seed)
+    totals = torch.randn(3, hypotheses, generator=random, dtype=torch.float64)
+    log_probs = torch.randn(3 * hypotheses, vocabulary, generator=random, dtype=torch.float64)
+    extended = log_probs + totals.view(-1, 1)
+    best, rows, tokens = best_continuations(totals, log_probs, count)
+    assert best.equal(extended.view(3, -1).sort(descending=True).values[:, :count])
+    assert best.equal(extended[rows, tokens])
 
 
 def test_an_ensemble_averages_probabilities():

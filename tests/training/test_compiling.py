@@ -23,37 +23,31 @@ def compile_with(monkeypatch):
     torch.compiler.reset()
 
 
-def train_step(dropout=0, device="cpu", **settings):
-    model = random_model(dropout=dropout, encoder_layers=1, decoder_layers=1).to(device)
+def train_step(dropout=0, device="cpu", encoder_layers=1, **settings):
+    model = random_model(dropout=dropout, encoder_layers=encoder_layers, decoder_layers=1).to(device)
     return TrainStep(model, STORE.target_counts(23), TrainingConfig(**settings), Processes(), Lanes())
 
 
-def learn(step):
+def learn(step, batches=BATCHES):
     """The losses, and the momentum that all the gradients went into."""
-    return [step(batch, update, 0.01) for update, batch in enumerate(BATCHES, 1)], step.tensors()["momentum"]
+    return [step(batch, update, 0.01) for update, batch in enumerate(batches, 1)], step.tensors()["momentum"]
 
 
 def test_the_compiled_step_equals_the_plain_one(compile_with):
     compile_with("aot_eager")
-    compiled, plain = (train_step(sampled_softmax=True, micro_batch_tokens=120) for _ in range(2))
-    compiled.compile([Batch.from_store(STORE, np.arange(15), 1)])
-    torch.testing.assert_close(learn(compiled), learn(plain), atol=1e-6, rtol=1e-4)
+    compiled, plain = (train_step(sampled_softmax=True) for _ in range(2))
+    compiled.compile(BATCHES[:1])
+    torch.testing.assert_close(learn(compiled, BATCHES[:2]), learn(plain, BATCHES[:2]), atol=1e-6, rtol=1e-4)
 
 
-def test_all_is_compiled_before_the_first_update_and_a_batch_that_fits_no_shape_runs_plain(compile_with):
-    graphs, calls = [], []
-
-    def counting(graph, _):
-        graphs.append(graph)
-        return lambda *inputs: calls.append(graphs.index(graph)) or graph(*inputs)
-
-    compile_with(counting)
-    step = train_step()
-    step.compile(BATCHES[:2])
-    assert len(graphs) == 2
-    calls.clear()
-    torch.testing.assert_close(learn(step), learn(train_step()), atol=1e-6, rtol=1e-4)
-    assert len(graphs) == 2 and calls == [1, 0, 0]
+def test_layers_share_their_code_and_all_is_compiled_before_the_first_update(compile_with):
+    graphs = []
+    compile_with(lambda graph, _: graphs.append(graph) or graph)
+    step = train_step(encoder_layers=5)
+    step.compile(BATCHES)
+    compiled = len(graphs)
+    learn(step, [Batch.from_store(STORE, np.arange(start, 30), 1) for start in range(8)])
+    assert 2 <= compiled == len(graphs) <= 6
 
 
 def test_compiled_dropout_follows_from_the_update_alone(compile_with):
@@ -64,7 +58,7 @@ def test_compiled_dropout_follows_from_the_update_alone(compile_with):
     assert first == again != other
 
 
-@pytest.mark.parametrize("sound_passes", [0, 2], ids=["while compiling", "in the second update"])
+@pytest.mark.parametrize("sound_passes", [0, 4], ids=["while compiling", "in the second update"])
 def test_a_failure_of_compiled_code_is_a_warning_and_the_update_is_done_plain(compile_with, sound_passes, monkeypatch):
     passes, warnings = iter(range(sound_passes)), []
 
@@ -77,7 +71,7 @@ def test_a_failure_of_compiled_code_is_a_warning_and_the_update_is_done_plain(co
         return run
 
     compile_with(failing)
-    monkeypatch.setattr("mt.training.compiling.log.warning", warnings.append)
+    monkeypatch.setattr("mt.training.step.log.warning", warnings.append)
     step = train_step()
     step.compile(BATCHES[:1])
     torch.testing.assert_close(learn(step), learn(train_step()), atol=1e-6, rtol=1e-4)
@@ -86,7 +80,7 @@ def test_a_failure_of_compiled_code_is_a_warning_and_the_update_is_done_plain(co
 
 def test_a_run_can_be_resumed_with_compiling_on_or_off(mt, compile_with, tmp_path, monkeypatch):
     compile_with("eager")
-    monkeypatch.setattr("mt.dataset.shapes.MOST_SHAPES", 1)
+    monkeypatch.setattr("mt.training.step._PASSES_TO_COMPILE", 1)
     command = "train", *toy_flags(), *MINUTE, "--out", tmp_path / "run"
     for steps, setting in enumerate(["auto", "true", "false"], 1):
         log = mt(*command, "--steps", steps, *sets(training__compile=setting)).err
@@ -96,7 +90,7 @@ def test_a_run_can_be_resumed_with_compiling_on_or_off(mt, compile_with, tmp_pat
 
 @pytest.mark.gpu
 def test_cuda_graphs_give_the_updates_of_the_plain_step(monkeypatch):
-    monkeypatch.setattr("mt.training.compiling.log.warning", pytest.fail)
+    monkeypatch.setattr("mt.training.step.log.warning", pytest.fail)
     compiled, plain = (train_step(device="cuda", micro_batch_tokens=120) for _ in range(2))
-    compiled.compile([Batch.from_store(STORE, np.arange(15), 1)])
+    compiled.compile(BATCHES[:2])
     torch.testing.assert_close(learn(compiled), learn(plain), atol=1e-4, rtol=1e-2)

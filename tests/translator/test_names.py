@@ -1,9 +1,10 @@
 import random
+from itertools import permutations
 
 import pytest
 
 from mt import Translator
-from mt.text.names import KnownWords, has_name, keeps_names
+from mt.text.names import KnownWords, has_name, keeping
 from tests.toys import MINUTE, toy_lines, write
 
 
@@ -16,14 +17,23 @@ def named_pairs(spelled):
 
 def test_a_corpus_keeps_names_unless_it_transliterates_them_or_has_none():
     cyrillic = str.maketrans("abcdefghABCDEFGH", "абцдефгхАБЦДЕФГХ")
-    assert keeps_names(named_pairs(str))
-    assert not keeps_names(named_pairs(lambda name: name.translate(cyrillic)))
-    assert not keeps_names(list(zip(toy_lines("train.en"), toy_lines("train.de"), strict=True)))
+    assert keeping(named_pairs(str)).names
+    assert not keeping(named_pairs(lambda name: name.translate(cyrillic))).names
+    assert not keeping(list(zip(toy_lines("train.en"), toy_lines("train.de"), strict=True))).names
 
 
 def test_a_new_name_has_a_capital_and_was_not_seen_in_any_case():
-    words = KnownWords.of(["open the fi_le", "Zürich"])
+    words = KnownWords.of(["open the fi_le", "Zürich için ışık"], first_words_too=True)
+    assert words.new_names("İçin Işık") == []
     assert words.new_names("Open the File in Okular, ZÜRICH or kate") == ["Okular"]
+
+
+def test_a_new_first_word_is_a_name_only_if_the_corpus_keeps_those():
+    words = ["".join(letters) for letters in permutations("aeklmn", 4)]
+    assert keeping([(f"X{word} tuli", f"X{word} came") for word in words]) == (True, True)
+    assert keeping([(f"T{word} tuli X{word}", f"To the house came X{word}") for word in words]) == (True, False)
+    assert KnownWords.of(["tuli"], first_words_too=False).new_names("– Taloomme tuli Okular") == ["Okular"]
+    assert KnownWords.of(["tuli"], first_words_too=True).new_names("Okular tuli") == ["Okular"]
 
 
 def test_a_name_may_take_an_ending():

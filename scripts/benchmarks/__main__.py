@@ -1,0 +1,55 @@
+"""Measure, and write the tables into docs/benchmarks.md: python -m scripts.benchmarks CORPORA WORK [PART ...]
+
+CORPORA holds the corpora that `runs.py` names. Without PART, all parts run, which takes about ten hours on two cores.
+Finished runs are kept in WORK and not made again, so use a new one after the code or the computer has changed.
+"""
+
+import io
+import re
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import torch
+
+from mt.hardware import fastest_precision
+from scripts.benchmarks import decode, designs, faithful, race, scores
+from scripts.benchmarks.runs import CHECKOUT, Bench, this_cpu
+
+PAGE = CHECKOUT / "docs/benchmarks.md"
+PARTS = {
+    "trials": race.trials,
+    "race": race.race,
+    "release": scores.against_the_release,
+    "published": scores.against_published,
+    "faithful": faithful.faithfulness,
+    "designs": designs.designs,
+    "decoding": decode.decoding,
+}
+
+
+def with_table(page, part, table):
+    """The table stands between two comments that name its part."""
+    changed, count = re.subn(rf"(?s)(<!-- {part} -->\n).*?(<!-- end -->)", lambda old: old[1] + table + old[2], page)
+    if count != 1:
+        sys.exit(f"{PAGE} has no place for the part '{part}'.")
+    return changed
+
+
+def main(corpora, work, *parts):
+    if unknown := set(parts) - set(PARTS):
+        sys.exit(f"There is no part {', '.join(unknown)}. The parts are {', '.join(PARTS)}.")
+    bench = Bench(Path(corpora).resolve(), Path(work).resolve())
+    bench.work.mkdir(parents=True, exist_ok=True)
+    for part in parts or PARTS:
+        with redirect_stdout(io.StringIO()) as printed:
+            PARTS[part](bench)
+        table = f"{printed.getvalue()}\nCPU: {this_cpu()}, which trains in {fastest_precision(torch.device('cpu'))}.\n"
+        print(table)
+        PAGE.write_text(with_table(PAGE.read_text("utf-8"), part, table), "utf-8")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    main(*sys.argv[1:])

@@ -1,0 +1,58 @@
+"""Faults that BLEU hides, in models of ten minutes on one thread: lost names, stutter, and the cost of hasty typing."""
+
+from statistics import fmean
+
+import regex
+
+from mt.files import read_lines
+from mt.text.faults import stutters
+from scripts.benchmarks.measuring import print_table
+from scripts.benchmarks.runs import CORPORA, read_table
+
+SECONDS = 600
+words = regex.compile(r"\p{L}+").findall
+
+
+def names(bench):
+    """Capitalised words of four letters or more that the reference keeps, and that training lacks in any case."""
+    run = bench.run("debian", SECONDS)
+    sources, references = read_table(bench.files("debian", "test")[1:])
+    seen = {word for side in bench.texts("debian", "train") for text in side for word in words(text.lower())}
+    output = list(read_lines(run.folder / "test.hyp"))[-len(sources) :]
+    kept = [
+        word in translation
+        for source, reference, translation in zip(sources, references, output, strict=True)
+        for word in set(words(source)) & set(words(reference))
+        if len(word) > 3 and word[0].isupper() and word.lower() not in seen
+    ]
+    return [CORPORA["debian"].title, f"Of {len(kept)} unseen names in three other programs, kept", f"{fmean(kept):.1%}"]
+
+
+def stutter(bench, name):
+    output, (_, references) = read_lines(bench.run(name, SECONDS).folder / "test.hyp"), bench.texts(name, "test")
+    return [CORPORA[name].title, "Lines that stutter", f"{fmean(map(stutters, references, output)):.1%}"]
+
+
+def hasty_input(bench):
+    """The first letter's case and the final stop are ignored in scoring."""
+
+    def hasty(lines):
+        return [line[:1].lower() + line[1:].removesuffix(".") for line in lines]
+
+    run, (sources, references) = bench.run("multi30k", SECONDS), bench.texts("multi30k", "test")
+    outputs = (
+        read_lines(run.folder / "test.hyp"),
+        bench.translated(run.model, hasty(sources), run.folder / "hasty.hyp").lines,
+    )
+    careful, careless = (bench.scores("multi30k", hasty(each), hasty(references))["bleu"] for each in outputs)
+    return [
+        CORPORA["multi30k"].title,
+        "BLEU lost without the first capital and final stop",
+        f"{careful - careless:.1f}",
+    ]
+
+
+def faithfulness(bench):
+    print_table(
+        ["", "Measure", ""], [names(bench), stutter(bench, "mafand"), stutter(bench, "iwslt"), hasty_input(bench)]
+    )
