@@ -23,6 +23,7 @@ class Hardware:
     flops: float  # of large matrix products, over all processes
     memory: float = 0  # bytes of one GPU
     processes: int = 1
+    cores: float = 1  # a CPU's threads and processes together do the work of this many
 
 
 SAMPLED_PIECES = 500  # scored by the sampled softmax, besides an update's own targets
@@ -43,6 +44,7 @@ _WEIGHTS_PER_CORPUS_TOKEN = 15  # and only if the corpus can constrain it
 _TEACHER_TO_STUDENT = 4
 # A student's vocabulary is at most that of this budget, about 7,000 pieces. Most of its time to translate goes there.
 _STUDENT_TOKENS = 900_000
+_CORE_FLOPS_FOR_A_UNIT_OF_WIDTH = 5.5e8
 _OVERHEAD_SECONDS = 8  # to start and to end a run
 _DEFAULT_EPOCHS = 25
 # More time than this is not used. It is a judgement: the longest run that was measured had 44 epochs.
@@ -75,11 +77,14 @@ def tokens_per_second(config: Config, corpus: CorpusSize, hardware: Hardware) ->
     return 1 / max(seconds, launch_seconds / training.batch_tokens)
 
 
-def _half_speed_width(hardware: Hardware) -> int:
-    """The width at which half the time goes to other work than products. Faster products make it larger."""
-    if hardware.kind == "cuda":
-        return 1000
-    return 500 if hardware.precision == "bf16" else 110
+def _half_speed_width(hardware: Hardware) -> float:
+    """The width at which half the time goes to other work than products.
+
+    Cores differ tenfold in their products, and little in the other work. So that width grows with a core's products.
+    """
+    if hardware.kind == "cpu":
+        return hardware.flops / hardware.cores / _CORE_FLOPS_FOR_A_UNIT_OF_WIDTH
+    return 1000 if hardware.kind == "cuda" else 110
 
 
 def planned_tokens(config: Config, corpus: CorpusSize, hardware: Hardware) -> float:

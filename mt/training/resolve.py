@@ -221,10 +221,9 @@ def _measure_hardware(device: torch.device, processes: int, config: Config) -> H
 
 def _hardware(device: torch.device, processes: int, precision: Precision, flops: float) -> Hardware:
     """The hardware of all threads and processes together, from the `flops` of one core or card."""
-    if device.type == "cpu":
-        flops *= torch.get_num_threads() ** 0.7
+    cores = processes * (torch.get_num_threads() ** 0.7 if device.type == "cpu" else 1)
     memory = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 0
-    return Hardware(device.type, precision, flops * processes, memory, processes)
+    return Hardware(device.type, precision, flops * cores, memory, processes, cores)
 
 
 def _fallback_scoring(splits: Splits, config: Config) -> Settings:

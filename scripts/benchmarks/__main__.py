@@ -13,7 +13,23 @@ from pathlib import Path
 import torch
 
 from mt.hardware import fastest_precision
-from scripts.benchmarks import decode, designs, faithful, race, scores
+from scripts.benchmarks import (
+    ablation,
+    advice,
+    cores,
+    decode,
+    designs,
+    evaluate,
+    faithful,
+    markup,
+    memory,
+    misaligned,
+    prepare,
+    race,
+    scores,
+    serve,
+    stream,
+)
 from scripts.benchmarks.runs import CHECKOUT, Bench, this_cpu
 
 PAGE = CHECKOUT / "docs/benchmarks.md"
@@ -24,7 +40,18 @@ PARTS = {
     "published": scores.against_published,
     "faithful": faithful.faithfulness,
     "designs": designs.designs,
+    "ablation": ablation.ablation,
+    "cores": cores.cores,
+    "preparing": prepare.preparing,
+    "misaligned": misaligned.misaligned,
+    "advice": advice.advice,
     "decoding": decode.decoding,
+    "streaming": stream.streaming,
+    "markup": markup.markup,
+    "memories": memory.memories,
+    "wording": memory.wording,
+    "scoring": evaluate.scoring,
+    "serving": serve.serving,
 }
 
 

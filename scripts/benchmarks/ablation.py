@@ -1,15 +1,10 @@
 """The recipe with one part taken out at a time, on one thread.
 
-python -m scripts.benchmarks.ablation WORK TRAIN.src TRAIN.tgt VALID.src VALID.tgt
-
 All runs have the same shape and updates, so that the score shows what is learned from a token, and the speed what a
-token costs. The score is that of the run's last validation. Finished runs are kept in WORK and not repeated.
+token costs.
 """
 
-import json
-import sys
 import time
-from pathlib import Path
 
 import numpy as np
 
@@ -26,8 +21,10 @@ from mt.text.tokenizer import Tokenizer
 from mt.training.distributed import Processes
 from mt.training.run_folder import RunFolder
 from mt.training.step import TrainStep
-from scripts.benchmarks.measuring import MT, measure, print_table, settings
+from scripts.benchmarks.measuring import print_table, settings
+from scripts.benchmarks.runs import CORPORA
 
+NAMES = "iwslt", "multi30k"
 # About what the recipe chooses for a minute.
 COMMON = {f"model__{key}": value for key, value in shape(2, 1, 96, 2, 192).items()} | {
     "training__steps": 800,
@@ -59,19 +56,14 @@ def timed_updates(run):
         yield time.perf_counter() - start
 
 
-def main(work, *files):
-    flags = "--source", "--target", "--valid-source", "--valid-target"
-    data = [word for pair in zip(flags, files, strict=True) for word in pair]
-    runs = [Path(work, str(number)) for number in range(len(CHANGES))]
-    for run, change in zip(runs, CHANGES.values(), strict=True):
-        measure(*MT, "train", *data, *settings(**COMMON | change), "--threads", 1, "--device", "cpu", "--out", run)
-    scores = [json.loads((run / "result.json").read_bytes())["valid"]["bleu"] for run in runs]
+def ablation(bench):
+    runs = [[bench.trial(name, *settings(**COMMON | change)) for name in NAMES] for change in CHANGES.values()]
     open_device("cpu", 1)
     # The runs take turns, so that the machine's ups and downs hit all alike. The first updates compile kernels.
-    seconds = np.sum(list(zip(*map(timed_updates, runs), strict=True))[20:], axis=0)
-    rows = zip(CHANGES, scores, seconds / seconds[0], strict=True)
-    print_table(["", "BLEU", "Time of an update"], [[name, f"{bleu:.1f}", f"{cost:.2f}"] for name, bleu, cost in rows])
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    turns = zip(*(timed_updates(first.folder) for first, _ in runs), strict=True)
+    seconds = np.sum(list(turns)[20:], axis=0)
+    rows = [
+        [title, *(f"{run.bleu:.1f}" for run in both), f"{cost:.2f}"]
+        for title, both, cost in zip(CHANGES, runs, seconds / seconds[0], strict=True)
+    ]
+    print_table(["", *(CORPORA[name].title for name in NAMES), "Time of an update"], rows)

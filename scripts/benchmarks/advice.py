@@ -1,45 +1,32 @@
-"""Whether a run's closing advice is right: it is repeated with twice the time, and with half the pairs.
-
-python -m scripts.benchmarks.advice SECONDS PAIRS SOURCE TARGET VALID_SOURCE VALID_TARGET
-
-More time is the right advice if doubling the time gains more than halving the pairs loses.
-"""
+"""Whether a run's closing advice is right: it is repeated with twice the time, and with half the pairs."""
 
 import random
-import sys
-import tempfile
-from pathlib import Path
 
-import mt
-from mt.files import read_lines
-from mt.languages import from_suffix
-from mt.text.normalization import tidy
 from scripts.benchmarks.measuring import print_table
+from scripts.benchmarks.runs import CORPORA
 
-VALID_PAIRS = 300
+SECONDS = 60
+SAMPLES = ("iwslt", 8000), ("mafand", 1500), ("multi30k", 4000), ("multi30k", 1000)
 
 
-def main(seconds, size, source, target, valid_source, valid_target):
-    def sample(files, count, path):
-        pairs = list(zip(*map(read_lines, files), strict=True))
-        random.Random(0).shuffle(pairs)
-        rows = [tuple(map(from_suffix, (source, target))), *pairs[:count]]
-        path.write_text("".join(f"{tidy(one)}\t{tidy(other)}\n" for one, other in rows), "utf-8")
-        return str(path)
-
-    with tempfile.TemporaryDirectory() as name:
-        folder, results = Path(name), []
-        valid = sample((valid_source, valid_target), VALID_PAIRS, folder / "valid.tsv")
-        for number, (time, count) in enumerate([(seconds, size), (2 * seconds, size), (seconds, size // 2)]):
-            data = {"train": sample((source, target), count, folder / f"{number}.tsv"), "valid": valid}
-            results.append(mt.train({"data": data}, time=time, threads=1, out=folder / str(number)))
-    base, longer, smaller = (result["valid"]["chrf"] for result in results)
-    row = [source.parent.name, f"{size:,}", results[0]["advice"][-1], f"{base:.1f}"]
-    print_table(
-        ["Corpus", "Pairs", "Advice", "chrF", "Twice the time", "Half the pairs"],
-        [[*row, f"{longer - base:+.1f}", f"{smaller - base:+.1f}"]],
+def row(bench, name, size):
+    pairs = random.Random(0).sample(bench.pairs(name, "train"), size)
+    base, longer, smaller = (
+        bench.trial(name, "--time", seconds, pairs=pairs[:count])
+        for seconds, count in ((SECONDS, size), (2 * SECONDS, size), (SECONDS, size // 2))
     )
+    gain, loss = longer.chrf - base.chrf, base.chrf - smaller.chrf
+    advises_time = base.advice.startswith("More time")
+    scores = f"{base.chrf:.1f}", f"{gain:+.1f}", f"{-loss:+.1f}"
+    is_right = advises_time == (gain > loss)
+    return [
+        f"{CORPORA[name].title}, {size:,} pairs",
+        "Time" if advises_time else "Data",
+        *scores,
+        "Yes" if is_right else "**No**",
+    ]
 
 
-if __name__ == "__main__":
-    main(float(sys.argv[1]), int(sys.argv[2]), *map(Path, sys.argv[3:]))
+def advice(bench):
+    header = ["Sample", "Advice", "chrF", "Twice the time", "Half the pairs", "Right"]
+    print_table(header, [row(bench, *sample) for sample in SAMPLES])

@@ -1,15 +1,10 @@
-"""How well a model places tags and placeholders: python -m scripts.benchmarks.markup MODEL ENGLISH_TEXT
-
-In each line one noun is tagged, or replaced by a placeholder. It counts repairs and prints 50 lines to be read.
-"""
+"""How well a model places tags and placeholders. In each line one noun is tagged, or replaced by a placeholder."""
 
 import random
 import re
-import sys
-from pathlib import Path
 
 import mt
-from mt.files import read_lines
+from scripts.benchmarks.measuring import print_table, write_lines
 
 # Without a tagger: a word is taken for a noun if it ends a phrase that an article begins.
 NOUN = re.compile(
@@ -17,16 +12,17 @@ NOUN = re.compile(
 )
 
 
-def main(model, text):
-    translator, chance = mt.Translator.load(model), random.Random(0)
-    nouns = [chance.choice(found) for line in read_lines(Path(text)) if (found := list(NOUN.finditer(line)))]
-    for kind, form in (("placeholder", "{{name}}"), ("tag", "<b>{}</b>")):
+def markup(bench):
+    """The translations stay in the run's folder, to be read."""
+    run, (lines, _), chance = bench.run("multi30k", 600), bench.texts("multi30k", "test"), random.Random(0)
+    translator = mt.Translator.load(run.model, device="cpu")
+    nouns = [chance.choice(found) for line in lines if (found := list(NOUN.finditer(line)))]
+    rows = []
+    for kind, form in (("Placeholders", "{{name}}"), ("Tags", "<b>{}</b>")):
         sources = [noun.string[: noun.start(1)] + form.format(noun[1]) + noun.string[noun.end(1) :] for noun in nouns]
         results = [best for best, *_ in translator.alternatives(sources)]
-        print(f"{kind}: {sum('repaired' in each.warnings for each in results)} of {len(sources)} lines needed repair")
-    for index in chance.sample(range(len(sources)), 50):
-        print(f"{nouns[index][1]}\t{results[index].text}")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+        write_lines(
+            run.folder / f"{kind}.tsv", (f"{noun[1]}\t{best.text}" for noun, best in zip(nouns, results, strict=True))
+        )
+        rows.append([kind, len(sources), f"{sum('repaired' in each.warnings for each in results) / len(sources):.1%}"])
+    print_table(["", "Lines", "Needed repair"], rows)

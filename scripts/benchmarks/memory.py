@@ -1,36 +1,30 @@
-"""What a translation memory and a glossary give, on one thread.
-
-python -m scripts.benchmarks.memory gain PLAIN_MODEL NEAR_MODEL MEMORY TEST.tsv...
-python -m scripts.benchmarks.memory follows NEAR_MODEL MEMORY GLOSSARY TEST.tsv...
-python -m scripts.benchmarks.memory terms MODEL GLOSSARY TEST...
-python -m scripts.benchmarks.memory speed NEAR_MODEL MEMORY TEST.tsv
-
-MEMORY and each TEST are corpus files. GLOSSARY is a TSV file with a header, as `mt data --terms` writes it.
-"""
+"""What a translation memory and a glossary give on Debian's messages, whose training pairs are the memory too."""
 
 import itertools
 import os
 import random
 import re
-import resource
 import shutil
-import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 from sacrebleu import corpus_bleu, corpus_chrf
 
 import mt
-from mt.corpus.pairs import Corpus
-from mt.corpus.readers import read_pairs
-from scripts.benchmarks.measuring import print_table
+from mt.files import read_lines
+from scripts.benchmarks.measuring import print_table, write_lines
+from scripts.benchmarks.runs import read_table
 
-BANDS = {"no match": (0, 0.6), "60 to 70%": (0.6, 0.7), "70 to 85%": (0.7, 0.85), "85% and more": (0.85, 1.01)}
-
-
-def pairs_of(path):
-    return [(pair.source, pair.target) for pair in read_pairs(Corpus((Path(path),))) if not pair.skip]
+SECONDS, TERMS, CASES, ENTRIES = 600, 50, 100, 1_000_000
+BANDS = {
+    "of those, with no match": (0, 0.6),
+    "with a match of 60 to 70%": (0.6, 0.7),
+    "of 70 to 85%": (0.7, 0.85),
+    "of 85% and more": (0.85, 1.01),
+}
 
 
 def load(model, **options):
@@ -46,36 +40,42 @@ def scores(outputs, references, rows):
     return f"{corpus_bleu(*chosen).score:.1f} / {corpus_chrf(*chosen).score:.1f}"
 
 
-def gain(plain_model, near_model, memory, *tests):
+def models(bench):
+    near = bench.run("debian", SECONDS, variant="near", training__near_matches=True)
+    return bench.run("debian", SECONDS).model, near.model
+
+
+def memories(bench):
     """Both models get the memory's exact matches. Pasting takes the near match's translation as it stands."""
-    plain, near = load(plain_model, memory=memory), load(near_model, memory=memory)
-    for test in tests:
-        sources, references = zip(*pairs_of(test), strict=True)
+    (memory,), (next_release, other_programs) = bench.files("debian", "train"), bench.files("debian", "test")
+    plain, near = (load(model, memory=memory) for model in models(bench))
+
+    def rows(title, test, bands):
+        sources, references = read_table([test])
         matches = memory_of(near).near(sources)
         outputs = [plain.translate(sources), near.translate(sources)]
         outputs.append([match.target if match else own for match, own in zip(matches, outputs[0], strict=True)])
-        every = range(len(sources))
-        inexact = [row for row in every if memory_of(near).exact(sources[row]) is None]
-        groups = {"all": every} | {
+        inexact = [row for row, source in enumerate(sources) if memory_of(near).exact(source) is None]
+        groups = {title: range(len(sources))} | {
             name: [row for row in inexact if low <= (matches[row].similarity if matches[row] else 0) < high]
-            for name, (low, high) in BANDS.items()
+            for name, (low, high) in bands.items()
         }
-        table = [
-            [name, len(rows), *(scores(each, references, rows) for each in outputs)]
-            for name, rows in groups.items()
-            if rows
-        ]
-        alone = [scores(load(model).translate(sources), references, every) for model in (plain_model, near_model)]
-        print_table(
-            [Path(test).name, "Strings", "Plain", "Near matches", "Pasting"],
-            [*table, ["no memory", len(every), *alone, ""]],
-        )
+        for name, group in groups.items():
+            yield [name, f"{len(group):,}", *(scores(each, references, group) for each in outputs)]
+
+    sources, references = read_table([next_release])
+    alone = (scores(load(model).translate(sources), references, range(len(sources))) for model in models(bench))
+    table = [
+        *rows("The programs' next release", next_release, BANDS),
+        ["The next release, without a memory", f"{len(sources):,}", *alone, ""],
+        *rows("Three other programs", other_programs, {}),
+    ]
+    print_table(["BLEU / chrF", "Strings", "Plain", "`--near-matches`", "Pasting"], table)
 
 
-def follows(model, memory, glossary, *tests):
+def followed_changes(model, memory, glossary, sources):
     """In a match of 70 to 95%, the translation of one word that both sources have becomes another word."""
-    terms, chance, words = dict(pairs_of(glossary)), random.Random(0), re.compile(r"\w+").findall
-    sources = [source for test in tests for source, _ in pairs_of(test)]
+    terms, chance, words = dict(zip(*read_table([glossary]), strict=True)), random.Random(0), re.compile(r"\w+").findall
     cases = []
     for source, match in zip(sources, memory_of(load(model, memory=memory)).near(sources), strict=True):
         if match and 0.7 <= match.similarity <= 0.95:
@@ -86,54 +86,59 @@ def follows(model, memory, glossary, *tests):
     followed = 0
     with tempfile.TemporaryDirectory() as folder:
         translator = load(model, memory=Path(shutil.copy(glossary, Path(folder, "memory.tsv"))))
-        for number, (source, match_source, match_target, new) in enumerate(cases[:100]):
+        for number, (source, match_source, match_target, new) in enumerate(cases[:CASES]):
             Path(folder, "memory.tsv").write_text(f"{match_source}\t{match_target}\n" + "\n" * number, "utf-8")
             followed += new in translator.translate(source)
-    print(f"The output follows the change in {followed} of {len(cases[:100])}.")
+    return f"{followed} of {len(cases[:CASES])}"
 
 
-def terms(model, glossary, *tests):
-    """It also prints 50 lines with a term after an English article, to be read for agreement."""
+def glossary_gains(model, glossary, test):
+    sources, references = read_table([test])
     translators = load(model), load(model, glossary=glossary), load(model, glossary=glossary, inflect_terms=True)
-    after_an_article = re.compile(rf"(?i)\b(the|an?|this|no|each) (\w+ )?({'|'.join(dict(pairs_of(glossary)))})\b")
-    table, samples = [], []
-    for test in tests:
-        sources, references = zip(*pairs_of(test), strict=True)
-        outputs = [translator.translate(sources) for translator in translators]
-        table.append([Path(test).name, *(f"{corpus_chrf(each, [references]).score:.2f}" for each in outputs)])
-        samples += [pair for pair in zip(sources, outputs[1], strict=True) if after_an_article.search(pair[0])]
-    print_table(["chrF", "No glossary", "Glossary", "With inflection"], table)
-    for source, output in random.Random(0).sample(samples, min(50, len(samples))):
-        print(f"{source!r}\n  {output!r}")
+    plain, *others = (corpus_chrf(each.translate(sources), [references]).score for each in translators)
+    return ", ".join(f"{score - plain:+.1f}" for score in others)
 
 
-def speed(model, memory, test):
-    """A million entries are made from the memory's own, each with one word replaced."""
-    pairs, sources, chance = pairs_of(memory), [source for source, _ in pairs_of(test)], random.Random(0)
-    words = [word for source, _ in pairs for word in source.split()]
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["XDG_CACHE_HOME"] = folder
-        with Path(folder, "large.tsv").open("w", encoding="utf-8") as file:
-            for source, target in itertools.islice(itertools.cycle(pairs), 1_000_000):
+def large_memory(model, pairs, sources):
+    """The entries are made from the memory's own, each with one word replaced."""
+
+    def seconds(work):
+        start = time.process_time()
+        work()
+        return f"{time.process_time() - start:.1f} s"
+
+    chance, words = random.Random(0), [word for source, _ in pairs for word in source.split()]
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, XDG_CACHE_HOME=folder):
+        large = Path(folder, "large.tsv")
+        with large.open("w", encoding="utf-8") as file:
+            for source, target in itertools.islice(itertools.cycle(pairs), ENTRIES):
                 own = source.split()
                 own[chance.randrange(len(own))] = chance.choice(words)
                 file.write(f"{' '.join(own)}\t{target}\n")
-        alone, rows = load(model), []
-        alone.translate(sources[:50])
-        for name in ("Reading and indexing a million entries", "Opening them again"):
-            start = time.process_time()
-            translator = load(model, memory=Path(folder, "large.tsv"))
-            memory_of(translator).near(sources[:1])
-            rows.append([name, f"{time.process_time() - start:.1f} s"])
-        rows.append(
-            ["Peak memory, with the model", f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000:,.0f} MB"]
-        )
-        for name, each in (("Translating without a memory", alone), ("Translating with it", translator)):
-            start = time.process_time()
-            each.translate(sources)
-            rows.append([name, f"{time.process_time() - start:.1f} s"])
-    print_table(["", "CPU time"], rows)
+        opening = [seconds(lambda: memory_of(load(model, memory=large)).near(sources[:1])) for _ in range(2)]
+        yield ["Indexing a million entries, and opening them again", ", ".join(opening)]
+        translating = [seconds(partial(each.translate, sources)) for each in (load(model), load(model, memory=large))]
+        yield [f"Translating {len(sources):,} strings without them, and with them", ", ".join(translating)]
 
 
-if __name__ == "__main__":
-    {"gain": gain, "follows": follows, "terms": terms, "speed": speed}[sys.argv[1]](*sys.argv[2:])
+def wording(bench):
+    (plain, near), (memory,), tests = models(bench), bench.files("debian", "train"), bench.files("debian", "test")
+    mined, glossary = bench.work / "terms.tsv", bench.work / "glossary.tsv"
+    mined.unlink(missing_ok=True)
+    bench.mt("data", *bench.data_flags("debian"), "--terms", mined)
+    header, *entries = read_lines(mined)
+    nouns = [
+        entry for entry in entries if entry[0].islower() and entry.split("\t")[1][0].isupper()
+    ]  # as German writes them
+    write_lines(glossary, [header, *nouns[:TERMS]])
+    gains = [glossary_gains(plain, glossary, test) for test in tests]
+    rows = [
+        [
+            "The output follows a changed word in a match of 70 to 95%",
+            followed_changes(near, memory, glossary, read_table(tests)[0]),
+        ],
+        ["chrF from a glossary on the next release, without and with `--inflect-terms`", gains[0]],
+        ["The same on three other programs", gains[1]],
+        *large_memory(near, bench.pairs("debian", "train"), read_table(tests[:1])[0]),
+    ]
+    print_table(["Measure", ""], rows)

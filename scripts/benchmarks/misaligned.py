@@ -1,22 +1,18 @@
-"""How well misaligned pairs are found. Targets are swapped for others of the same length, and `mt data` judges.
-
-python -m scripts.benchmarks.misaligned SOURCE TARGET [FOLDER]
-
-With FOLDER, the noisy corpora stay there as TSV files, to train on.
-"""
+"""How well misaligned pairs are found, and what that gives. Targets are swapped for others of the same length."""
 
 import random
-import sys
 import tempfile
-import time
 from pathlib import Path
 
+from mt.config.presets import shape
 from mt.config.sections import DataConfig
-from mt.corpus.pairs import Corpus
-from mt.corpus.readers import read_pairs
 from mt.corpus.splits import read_splits
-from mt.text.normalization import tidy
-from scripts.benchmarks.measuring import print_table
+from scripts.benchmarks.measuring import print_table, settings
+from scripts.benchmarks.runs import CORPORA, write_table
+
+NAMES = "iwslt", "mafand", "multi30k"
+FRACTIONS = 0, 0.1, 0.3
+SHORT_RUN = {f"model__{key}": value for key, value in shape(2, 2, 128, 2, 256).items()} | {"training__steps": 900}
 
 
 def with_noise(pairs, fraction):
@@ -29,38 +25,28 @@ def with_noise(pairs, fraction):
     return noisy, {number for number in chosen if noisy[number] != pairs[number]}
 
 
-def judge(pairs, path, check=True):
-    """The numbers of the pairs that are dropped for any reason, those dropped as misaligned, and the CPU time."""
-    path.write_text("".join(f"{source}\t{target}\n" for source, target in [("source", "target"), *pairs]), "utf-8")
-    with tempfile.TemporaryDirectory() as cache:
-        start = time.process_time()
-        corpus = read_splits(DataConfig(train=path, cache=cache, cleaning={"misaligned": check}), False).train
-        seconds = time.process_time() - start
-
-        def numbers(reason):
-            return set((corpus.facts["line"][corpus.rows(reason)] - 2).tolist())
-
-        return set(range(len(pairs))) - numbers("kept"), numbers("misaligned"), seconds
-
-
-def main(source, target, folder):
-    pairs = [(tidy(pair.source), tidy(pair.target)) for pair in read_pairs(Corpus((Path(source), Path(target))))]
-    table = []
-    for size in (500, 2000):
-        _, misaligned, _ = judge(random.Random(0).sample(pairs, min(size, len(pairs))), folder / "sample.tsv")
-        table.append([f"A sample of {size:,}", "", f"{len(misaligned) / size:.2%}", ""])
-    for fraction in (0, 0.1, 0.3):
-        noisy, swapped = with_noise(pairs, fraction)
-        path = folder / f"noise-{fraction}.tsv"
-        dropped, misaligned, seconds = judge(noisy, path)
-        found = f"{len(dropped & swapped) / len(swapped):.1%}" if swapped else ""
-        lost = len(misaligned - swapped) / (len(pairs) - len(swapped))
-        table.append(
-            [f"{fraction:.0%} swapped", found, f"{lost:.2%}", f"{seconds - judge(noisy, path, False)[2]:.1f} s"]
+def judged(pairs, fraction):
+    """The share of swapped pairs that is dropped for any reason, and that of the others dropped as misaligned."""
+    noisy, swapped = with_noise(pairs, fraction)
+    with tempfile.TemporaryDirectory() as folder:
+        data = DataConfig(train=write_table(Path(folder, "noisy.tsv"), noisy), cache=folder)
+        corpus = read_splits(data, False).train
+        kept, misaligned = (
+            set((corpus.facts["line"][corpus.rows(each)] - 2).tolist()) for each in ("kept", "misaligned")
         )
-    print_table([Path(source).parent.name, "Swapped pairs dropped", "Others dropped as misaligned", "Time"], table)
+    lost = f"{len(misaligned - swapped) / (len(pairs) - len(swapped)):.2%}"
+    return f"{len(swapped - kept) / len(swapped):.1%}, {lost}" if swapped else lost
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(sys.argv[1], sys.argv[2], Path(sys.argv[3] if len(sys.argv) > 3 else scratch))
+def misaligned(bench):
+    rows = []
+    for name in NAMES:
+        pairs = bench.pairs(name, "train")
+        noisy, _ = with_noise(pairs, FRACTIONS[-1])
+        runs = (
+            bench.trial(name, *settings(**SHORT_RUN, data__cleaning__misaligned=checks), pairs=own)
+            for own, checks in ((pairs, True), (noisy, False), (noisy, True))
+        )
+        found = (judged(pairs, fraction) for fraction in FRACTIONS)
+        rows.append([CORPORA[name].title, *found, " / ".join(f"{run.bleu:.1f}" for run in runs)])
+    print_table(["", "Untouched", "A tenth swapped", "Three tenths", "BLEU"], rows)

@@ -1,10 +1,9 @@
-"""Time and memory until the first update, on made-up corpora: python -m scripts.benchmarks.prepare [PAIRS…]
+"""Time and memory until the first update, on a made-up corpus.
 
 Each command trains for one update and validates. Its time is taken less that of the validation; its memory whole.
 """
 
 import json
-import sys
 import tempfile
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from scripts.benchmarks.measuring import MT, measure, print_table
 
-WORDS, BLOCK = 100_000, 100_000
+PAIRS, WORDS, BLOCK = 5_000_000, 100_000, 100_000
 
 
 def write_corpus(folder, pairs):
@@ -54,6 +53,5 @@ def row(pairs):
     return [f"{pairs:,}", f"{first:.0f} s", f"{pairs / first:,.0f}", f"{megabytes:,.0f} MB", f"{second:.1f} s"]
 
 
-if __name__ == "__main__":
-    sizes = list(map(int, sys.argv[1:])) or [500_000, 5_000_000]
-    print_table(["pairs", "first start", "pairs/s", "peak memory", "second start"], list(map(row, sizes)))
+def preparing(_):
+    print_table(["Pairs", "First start", "Pairs/s", "Peak memory", "Second start"], [row(PAIRS)])

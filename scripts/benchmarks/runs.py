@@ -12,8 +12,10 @@ from typing import NamedTuple
 import torch
 from sacrebleu import BLEU, CHRF
 
+from mt.cache import fingerprint
 from mt.files import read_lines
 from mt.hardware import device_name
+from mt.text.normalization import tidy
 from scripts.benchmarks.measuring import measure, settings, training_speed, write_lines
 
 RELEASE = "23a0f61"
@@ -56,6 +58,15 @@ class Run(NamedTuple):
         return self.folder / "run"
 
 
+class Trial(NamedTuple):
+    """A run that is scored on validation pairs, with greedy search."""
+
+    folder: Path
+    bleu: float
+    chrf: float
+    advice: str  # on time or data
+
+
 class Translated(NamedTuple):
     lines: list[str]
     seconds: float
@@ -64,6 +75,11 @@ class Translated(NamedTuple):
 def read_table(files):
     rows = [line.split("\t") for file in files for line in read_lines(file)]
     return [list(column) for column in zip(*rows, strict=True)]
+
+
+def write_table(file, pairs):
+    write_lines(file, (f"{tidy(source)}\t{tidy(target)}" for source, target in [("source", "target"), *pairs]))
+    return file
 
 
 def this_cpu():
@@ -97,8 +113,12 @@ class Bench:
         files = self.files(name, split)
         return read_table(files) if ".tsv" in files[0].suffixes else [list(read_lines(file)) for file in files]
 
-    def data_flags(self, name):
-        corpus, train = CORPORA[name], self.files(name, "train")
+    def pairs(self, name, split):
+        return list(zip(*self.texts(name, split), strict=True))
+
+    def data_flags(self, name, table=None):
+        """A `table` of pairs takes the place of the training text."""
+        corpus, train = CORPORA[name], [table] if table else self.files(name, "train")
         flags = ["--corpus", *train] if len(train) == 1 else ["--source", train[0], "--target", train[1]]
         if corpus.valid:
             source, target = self.files(name, "valid")
@@ -150,3 +170,17 @@ class Bench:
             return costs | {"megabytes": measured.megabytes} | self.scores(name, output, references)
 
         return Run(folder, **kept(folder / "result.json", train_and_test))
+
+    def trial(self, name, *flags, pairs=None):
+        """Train on one thread, on the corpus or on these `pairs` in its place. The test set is never read."""
+        folder = self.work / "trials" / f"{name}-{fingerprint([list(map(str, flags)), pairs])}"
+
+        def train():
+            empty(folder)
+            data = self.data_flags(name, pairs and write_table(folder / "train.tsv", pairs))
+            places = "--out", folder / "run", *settings(data__cache=folder / "cache")
+            self.mt("train", *data, *flags, "--threads", 1, "--device", "cpu", *places)
+            result = json.loads((folder / "run/result.json").read_bytes())
+            return result["valid"]["bleu"], result["valid"]["chrf"], result["advice"][-1]
+
+        return Trial(folder / "run", *kept(folder / "scores.json", train))

@@ -1,4 +1,4 @@
-"""Sentences a second from `mt serve`, for one client and for 32: python -m scripts.benchmarks.serve MODEL TEXT
+"""Sentences a second from `mt serve`, for one client and for 32.
 
 Each answer is compared with what the same model gives for that line without a server.
 """
@@ -6,19 +6,17 @@ Each answer is compared with what the same model gives for that line without a s
 import json
 import re
 import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
-from pathlib import Path
 
 import mt
-from mt.files import read_lines
 from scripts.benchmarks.measuring import MT, print_table
 
 
-def main(model, text):
-    translator, lines = mt.Translator.load(model), list(read_lines(Path(text)))
+def serving(bench):
+    model, (lines, _) = bench.run("multi30k", 100).model, bench.texts("multi30k", "test")
+    translator = mt.Translator.load(model)
     expected, (source, target) = translator.translate(lines), translator.metadata.directions[0]
     server = subprocess.Popen([*MT, "serve", model, "--port", "0", "--threads", "1"], stderr=subprocess.PIPE, text=True)
     port = int(re.search(r":(\d+)$", server.stderr.readline())[1])
@@ -40,8 +38,4 @@ def main(model, text):
             rows.append([clients, f"{requests:,}", f"{right:,}", f"{requests / (time.monotonic() - start):.0f}"])
     finally:
         server.terminate()
-    print_table(["clients", "requests", "right answers", "sentences/s"], rows)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    print_table(["Clients", "Requests", "Right answers", "Sentences/s"], rows)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from mt.config.sections import TrainingConfig
 from mt.training.corpus_size import CorpusSize
-from mt.training.recipe import _COMPILING_PAYS_FROM, Hardware, choose_recipe, compiles, layer_weights
+from mt.training.recipe import _COMPILING_PAYS_FROM, Hardware, choose_recipe, compiles, layer_weights, tokens_per_second
 from mt.training.schedule import rate_factor
 from mt.training.state import State
 
@@ -22,6 +22,13 @@ def test_more_time_never_gives_a_smaller_model(log_tokens, log_seconds, hardware
     short, long = (recipe(10**log_tokens, hardware, time=factor * 10**log_seconds) for factor in (1, 4))
     assert sum(layer_weights(short.model)) <= sum(layer_weights(long.model))
     assert short.model.width % (2 * short.model.heads) == 0
+
+
+@pytest.mark.parametrize(("flops", "measured"), [(292e9, 14_300), (832e9, 8_300)], ids=["Zen 5", "Xeon with AMX"])
+def test_the_estimate_is_near_the_speed_that_real_cores_had(flops, measured):
+    core, shape = Hardware("cpu", "bf16", flops), {"encoder_layers": 2, "decoder_layers": 2, "width": 128}
+    config = recipe(3e6, core, model=shape | {"feed_forward": 256}, time=300, batch_tokens=896)
+    assert 0.6 < tokens_per_second(config, CorpusSize(3e6, 0.9, 100, 1e4), core) / measured < 1.7
 
 
 def test_a_corpus_that_is_repeated_more_gets_more_dropout():
