@@ -235,6 +235,7 @@ class TrainingConfig(Section):
         False, "Teach the model to translate with a near match from a memory beside the source."
     )
     validate_every: Count = chosen(1000, "Updates between validations. The run also ends with one.")
+    valid_pairs: Count = chosen(3000, "Most pairs that a validation scores, evenly spaced. A short time gets fewer.")
     metric: Literal["chrf", "bleu", "loss"] = setting("chrf", "What decides the best model.")
     patience: Count | None = setting(10, "Stop after this many validations in a row without a new best.")
     save_every: Count = setting(5000, "Updates between checkpoints. Each validation also saves one.")

@@ -9,7 +9,6 @@ from mt.corpus.splits import Splits
 from mt.dataset.build import Dataset, part_weights
 from mt.text.scripts import UNSPACED
 
-MOST_VALID_PAIRS = 3000
 _SAMPLE_PAIRS = 50_000
 
 
@@ -18,7 +17,8 @@ class CorpusSize:
     tokens: float  # target tokens in an epoch
     source_ratio: float  # source tokens for each target token
     characters: int  # distinct ones
-    valid_tokens: float
+    pair_tokens: float  # target tokens in a pair
+    valid_pairs: int
     familiar: bool = False  # the model that training starts from already translates these languages
 
 
@@ -43,7 +43,8 @@ def measure_corpus(splits: Splits, config: Config) -> CorpusSize:
         tokens=pairs_in_an_epoch * tokens_per_pair,
         source_ratio=source_tokens / target_tokens,
         characters=len(set(sources + targets)),
-        valid_tokens=min(len(splits.valid), MOST_VALID_PAIRS) * tokens_per_pair,
+        pair_tokens=tokens_per_pair,
+        valid_pairs=len(splits.valid),
     )
 
 
@@ -54,4 +55,4 @@ def count_tokens(dataset: Dataset) -> CorpusSize:
         float(np.bincount(store.parts, side.lengths, len(dataset.weights)) @ dataset.weights)
         for side in (store.source, store.target)
     )
-    return CorpusSize(target_tokens, source_tokens / target_tokens, characters=0, valid_tokens=0)
+    return CorpusSize(target_tokens, source_tokens / target_tokens, characters=0, pair_tokens=0, valid_pairs=0)

@@ -46,6 +46,7 @@ _TEACHER_TO_STUDENT = 4
 _STUDENT_TOKENS = 900_000
 _CORE_FLOPS_FOR_A_UNIT_OF_WIDTH = 5.5e8
 _OVERHEAD_SECONDS = 8  # to start and to end a run
+_VALID_PAIRS = 400, 3000  # with fewer, chance would choose the best model, and more tell it no better
 _DEFAULT_EPOCHS = 25
 # More time than this is not used. It is a judgement: the longest run that was measured had 44 epochs.
 _MOST_EPOCHS = 100
@@ -165,8 +166,6 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, hardware: Hardware
     dropout = float(np.clip(0.1 * math.log2(max(pressure, 1) / 4.3), 0, most_dropout))
     muon_factor, adam_factor = _fine_tuning_factors(config, corpus)
     adam_rate = 0.01 if config.training.optimizer == "muon" else 0.002
-    # A validation costs about as much as training on its tokens, and may take a fiftieth of the run.
-    validations = np.clip(tokens / corpus.valid_tokens / 50, 1.6, 40)
     return {
         "tokenizer": {"vocab_size": vocab_size(corpus, min(tokens, _STUDENT_TOKENS) if config.teacher else tokens)},
         "model": {**config.model.model_dump(), "heads": _heads(config.model)},
@@ -183,9 +182,21 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, hardware: Hardware
             "terms": 0.06,
             "noise": 0.08,
             "sampled_softmax": hardware.kind == "cpu" and config.tokenizer.vocab_size > 2000,
-            "validate_every": math.ceil(updates / validations),
+            **_validation(config, tokens, corpus),
         },
     }
+
+
+def _validation(config: Config, tokens: float, corpus: CorpusSize) -> Settings:
+    """Scoring a pair costs as much as training on three, and validations may take 3% of the run.
+
+    If that is too little for three of them, a run against the clock scores only some of the pairs.
+    """
+    affordable_pairs = tokens / corpus.pair_tokens / 100
+    fewest, most = _VALID_PAIRS
+    pairs = int(np.clip(affordable_pairs / 3, fewest, most)) if config.training.time else most
+    validations = np.clip(affordable_pairs / min(config.training.valid_pairs, corpus.valid_pairs), 1.6, 40)
+    return {"valid_pairs": pairs, "validate_every": math.ceil(tokens / config.training.batch_tokens / validations)}
 
 
 def _fine_tuning_factors(config: Config, corpus: CorpusSize) -> tuple[float, float]:

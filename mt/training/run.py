@@ -124,7 +124,10 @@ def _fit(
 ) -> State:
     """Build the loop's parts, and run it. Gives the state in which it ends."""
     config, training, state = run.config, run.config.training, checkpoint.state
-    valid = EvaluationSet(validation_pairs(splits, run.tunes_published), splits.train.directions, config.evaluation)
+    valid_pairs = validation_pairs(splits, training.valid_pairs, run.tunes_published)
+    if len(valid_pairs) < len(splits.valid):
+        log.info(f"Validation scores {len(valid_pairs):,} of its pairs, to save time (training.valid_pairs).")
+    valid = EvaluationSet(valid_pairs, splits.train.directions, config.evaluation)
     dataset = build_dataset(splits, run.tokenizer, config, run.parent)
     if processes.is_leader:
         run.save()

@@ -19,7 +19,7 @@ from mt.metrics import build_metric, pick_tokenizer
 from mt.model.kinds import Model
 from mt.model_folder import ModelMetadata
 from mt.text.tokenizer import Tokenizer
-from mt.training.corpus_size import MOST_VALID_PAIRS, estimate_tokens
+from mt.training.corpus_size import estimate_tokens
 from mt.translator.translator import Translator
 
 T = TypeVar("T")
@@ -104,8 +104,8 @@ class Validator:
         return self.pairs.evaluate(Translator(engine, self.metadata, self.tokenizer, greedy))
 
 
-def validation_pairs(splits: Splits, for_published: bool) -> list[Pair]:
-    return _evenly(splits.valid, _MOST_FOR_A_PUBLISHED_MODEL if for_published else MOST_VALID_PAIRS)
+def validation_pairs(splits: Splits, most: int, for_published: bool) -> list[Pair]:
+    return _evenly(splits.valid, min(most, _MOST_FOR_A_PUBLISHED_MODEL) if for_published else most)
 
 
 def closing_tokens(valid: Sequence[Pair], test: Sequence[Pair], beam: int) -> float:

@@ -13,7 +13,7 @@ LAPTOP, CARD = Hardware("cpu", "fp32", 1e11), Hardware("cuda", "bf16", 5e14, 8e1
 
 def recipe(tokens=5e5, hardware=LAPTOP, characters=100, model=None, **training):
     return choose_recipe(
-        {"training": training, "model": model or {}}, CorpusSize(tokens, 1.0, characters, 1e4), hardware
+        {"training": training, "model": model or {}}, CorpusSize(tokens, 1.0, characters, 20, 500), hardware
     )
 
 
@@ -28,7 +28,14 @@ def test_more_time_never_gives_a_smaller_model(log_tokens, log_seconds, hardware
 def test_the_estimate_is_near_the_speed_that_real_cores_had(flops, measured):
     core, shape = Hardware("cpu", "bf16", flops), {"encoder_layers": 2, "decoder_layers": 2, "width": 128}
     config = recipe(3e6, core, model=shape | {"feed_forward": 256}, time=300, batch_tokens=896)
-    assert 0.6 < tokens_per_second(config, CorpusSize(3e6, 0.9, 100, 1e4), core) / measured < 1.7
+    assert 0.6 < tokens_per_second(config, CorpusSize(3e6, 0.9, 100, 20, 500), core) / measured < 1.7
+
+
+@pytest.mark.parametrize(
+    ("budget", "pairs"), [({"time": 30}, 400), ({"time": 10**5}, 3000), ({"steps": 5}, 3000), ({"epochs": 1}, 3000)]
+)
+def test_only_a_short_time_validates_on_fewer_pairs(budget, pairs):
+    assert recipe(1e7, **budget).training.valid_pairs == pairs
 
 
 def test_a_corpus_that_is_repeated_more_gets_more_dropout():
@@ -62,7 +69,7 @@ def test_more_time_than_the_corpus_can_use_gives_a_shorter_run_that_is_validated
 
 def test_auto_compiles_only_on_one_thread_with_a_budget_that_repays_it_and_never_on_a_gpu(monkeypatch):
     def decision(hardware=LAPTOP, threads=1, **training):
-        return compiles(recipe(1e8, hardware, **training), CorpusSize(1e8, 1.0, 100, 1e4), hardware, threads)
+        return compiles(recipe(1e8, hardware, **training), CorpusSize(1e8, 1.0, 100, 20, 500), hardware, threads)
 
     monkeypatch.setitem(_COMPILING_PAYS_FROM, "cpu", 3600)
     assert decision(time="2h") and decision(steps=100_000) and decision(CARD, steps=1, compile=True)
@@ -79,7 +86,7 @@ def test_the_rate_warms_up_and_falls_to_zero():
 
 @pytest.mark.parametrize("update", [1, 2000, 4000, 100_000])
 def test_the_classic_preset_has_the_papers_learning_rate(update):
-    training = choose_recipe({"preset": "classic"}, CorpusSize(1e8, 1, 100, 1e4), CARD).training
+    training = choose_recipe({"preset": "classic"}, CorpusSize(1e8, 1, 100, 20, 500), CARD).training
     expected = 512**-0.5 * min(update**-0.5, update * 4000**-1.5)
     assert training.adam_rate * rate_factor(State(update=update), training) == pytest.approx(expected)
 
@@ -87,7 +94,7 @@ def test_the_classic_preset_has_the_papers_learning_rate(update):
 def test_fine_tuning_is_gentler_and_most_so_within_the_parents_languages():
     cases = ({}, False), ({"init": "parent"}, False), ({"init": "parent"}, True)
     rates = [
-        choose_recipe({"preset": "tiny", **start}, CorpusSize(1e5, 1, 100, 1e4, familiar), LAPTOP).training.muon_rate
+        choose_recipe({"preset": "tiny", **start}, CorpusSize(1e5, 1, 100, 20, 500, familiar), LAPTOP).training.muon_rate
         for start, familiar in cases
     ]
     assert rates[0] > rates[1] > 3 * rates[2]

@@ -94,6 +94,22 @@ def test_patience_stops_early_and_the_best_model_is_kept(mt, tmp_path):
     )
 
 
+def test_a_limit_on_validation_scores_evenly_spaced_pairs_and_says_so(mt, tmp_path):
+    def train(step, *more):
+        files = [write(tmp_path / f"{step}.{side}", *toy_lines(f"test.{side}")[:30:step]) for side in ("en", "de")]
+        flags = *toy_flags(), "--valid-source", files[0], "--valid-target", files[1], *MINUTE, "--steps", 1
+        return mt("train", *flags, *more, "--out", tmp_path / f"run{step}"), files
+
+    outcome, _ = train(1, *sets(training__valid_pairs=10))
+    assert "scores 10 of its pairs" in outcome.err
+    whole, (source, target) = train(3)
+    assert "of its pairs" not in whole.err
+    scored = mt("score", tmp_path / "run1", "--source", source, "--target", target, "--json").out
+    rows = list(map(json.loads, scored.splitlines()))
+    loss = -sum(row["log_probability"] for row in rows) / sum(row["tokens"] for row in rows)
+    assert metrics(tmp_path / "run1", "valid")[-1]["loss"] == pytest.approx(loss)
+
+
 @pytest.mark.parametrize("kind", ["bpe", "unigram", "char"])
 def test_a_tokenizer_made_alone_is_reused(mt, tmp_path, kind):
     mt("tokenizer", *toy_flags("zh-TW"), *sets(tokenizer__type=kind), "--out", tmp_path / "spm")
