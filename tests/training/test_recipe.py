@@ -94,7 +94,9 @@ def test_the_classic_preset_has_the_papers_learning_rate(update):
 def test_fine_tuning_is_gentler_and_most_so_within_the_parents_languages():
     cases = ({}, False), ({"init": "parent"}, False), ({"init": "parent"}, True)
     rates = [
-        choose_recipe({"preset": "tiny", **start}, CorpusSize(1e5, 1, 100, 20, 500, familiar), LAPTOP).training.muon_rate
+        choose_recipe(
+            {"preset": "tiny", **start}, CorpusSize(1e5, 1, 100, 20, 500, familiar), LAPTOP
+        ).training.muon_rate
         for start, familiar in cases
     ]
     assert rates[0] > rates[1] > 3 * rates[2]
