@@ -3,7 +3,7 @@
 - On a CPU, attention over short sentences is two plain products. All other attention takes torch's fused kernel.
 - On a CPU in half precision, the softmax of attention stays in fp32, and the embeddings are converted only once.
 - On a CPU, uncompiled, dropout has a generator for each thread and a pool of masks. Elsewhere it is torch's own.
-- On a CPU, search and scoring take their products from oneDNN.
+- On a CPU with AVX-512, search and scoring take their products from oneDNN.
 - On a CPU, the decoding cache takes memory only as it fills.
 - On every device, padding is a gather both ways, and training rounds its sizes up to those that kernels prefer.
 """
@@ -29,6 +29,8 @@ _LONGEST_FOR_BF16_PRODUCTS = 256
 _FEWEST_ROWS = 16
 _MASK_POOL_SIZE = 1 << 21
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+# MKL leaves AVX-512 unused on AMD's CPUs. With AVX2 alone it is as fast as oneDNN, which costs more for each call.
+_PREFERS_ONEDNN = _HAS_ONEDNN and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 Attend = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 
@@ -74,7 +76,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 
     It has no gradient, and compiles a kernel for each number of rows, so that is rounded up.
     """
-    if torch.is_grad_enabled() or not (x.is_cpu and x.dtype == torch.float32 and _HAS_ONEDNN):
+    if torch.is_grad_enabled() or not (x.is_cpu and x.dtype == torch.float32 and _PREFERS_ONEDNN):
         return F.linear(x, weight, bias)
     filler = -len(x) % (SIZE_STEP if len(x) > 4 * SIZE_STEP else _FEWEST_ROWS)
     filled = F.pad(x, (0, 0, 0, filler)) if filler else x
