@@ -1,11 +1,15 @@
 import random
+import shutil
 from itertools import permutations
 
 import pytest
 
 from mt import Translator
 from mt.text.names import KnownWords, has_name, keeping
-from tests.toys import MINUTE, toy_lines, write
+from tests.toys import SMALL, sets, toy_lines, write
+
+# It learns to place a placeholder, and too little of spelling to copy a word.
+RECIPE = *SMALL, "--steps", 200, *sets(training__markup=0.6, training__noise=0.01)
 
 
 def named_pairs(spelled):
@@ -45,14 +49,22 @@ def test_a_name_may_take_an_ending():
 def keeper(mt, tmp_path_factory):
     folder = tmp_path_factory.mktemp("keeper")
     corpus = write(folder / "c.tsv", "en\tde", *map("\t".join, named_pairs(str)))
-    mt("train", "--corpus", corpus, *MINUTE, "--steps", 40, "--out", folder / "run")
+    mt("train", "--corpus", corpus, *RECIPE, "--out", folder / "run")
     return folder / "run"
 
 
-def test_even_a_model_that_has_learned_nothing_keeps_a_new_name_and_so_does_its_export(mt, keeper, tmp_path):
+def test_a_model_that_cannot_copy_keeps_many_new_names_and_so_does_its_export(mt, keeper, tmp_path):
+    def kept(model):
+        names = ["".join(letters).title() for letters in permutations("mirt")]
+        sources = [
+            f"{line.rsplit(maxsplit=1)[0]} {name}." for line, name in zip(toy_lines("test.en"), names, strict=False)
+        ]
+        return sum(map(str.__contains__, Translator.load(model).translate(sources), names))
+
     mt("export", keeper, "--quantization", "fp32", "--out", tmp_path / "export")
-    for model in (keeper, tmp_path / "export"):
-        assert "Hedgar" in Translator.load(model).translate("The dog sees Hedgar in the park.")
+    unaided = shutil.copytree(keeper / "model", tmp_path / "unaided") / "config.yaml"
+    unaided.write_text(unaided.read_text("utf-8").replace("keeps_names: true", "keeps_names: false"), "utf-8")
+    assert min(kept(keeper), kept(tmp_path / "export")) >= kept(unaided.parent) + 4
 
 
 def test_a_run_writes_its_known_words_again(mt, keeper):
@@ -60,5 +72,5 @@ def test_a_run_writes_its_known_words_again(mt, keeper):
     whole = file.read_bytes()
     file.write_bytes(whole[:100])
     assert "known_words.npy is missing or damaged" in mt("translate", keeper, stdin="A dog.\n", expect=2).err
-    mt("train", "--corpus", keeper.parent / "c.tsv", *MINUTE, "--steps", 40, "--out", keeper)
+    mt("train", "--corpus", keeper.parent / "c.tsv", *RECIPE, "--out", keeper)
     assert file.read_bytes() == whole
