@@ -75,7 +75,19 @@ class CTranslate2Engine:
                     ids = [self._tokenizer.ids[piece] for piece in pieces if piece not in prefix]
                     total = score * (forced + min(len(ids) + 1, cap)) ** config.length_penalty
                     found[index].append(Hypothesis(ids, total))
-        return found
+        return self._rescored(requests, found, config.length_penalty) if no_repeats else found
+
+    def _rescored(
+        self, requests: Sequence[Request], found: list[list[Hypothesis]], length_penalty: float
+    ) -> list[list[Hypothesis]]:
+        """CTranslate2 gives a banned repetition's probability to the other tokens, which hides what the ban cost."""
+        sources = [request.source for request, hypotheses in zip(requests, found, strict=True) for _ in hypotheses]
+        targets = [[*ids, self._tokenizer.end] for hypotheses in found for ids, _ in hypotheses]
+        totals = iter(self.score(sources, targets))
+        rescored = [[Hypothesis(ids, next(totals)) for ids, _ in hypotheses] for hypotheses in found]
+        for hypotheses in rescored:
+            hypotheses.sort(key=lambda each: -each.log_probability / (len(each.ids) + 1) ** length_penalty)
+        return rescored
 
     def score(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[float]:
         framed = list(map(self._framed, sources))

@@ -47,9 +47,11 @@ def test_translations_come_in_the_order_of_their_requests(case):
     assert sum(map(str.__eq__, likest, REFERENCES)) >= 0.9 * len(found)
 
 
-def test_hypotheses_are_distinct_ranked_and_carry_their_log_probability(case):
+@pytest.mark.parametrize("no_repeats", [0, 1])
+def test_hypotheses_are_distinct_ranked_and_carry_their_log_probability(case, no_repeats):
     engine, tokenizer, requests = case
-    for request, hypotheses in zip(requests, engine.generate(requests[:8], DecodingConfig(beam=4)), strict=False):
+    found = engine.generate(requests[:8], DecodingConfig(beam=4), no_repeats)
+    for request, hypotheses in zip(requests, found, strict=False):
         scores = [total / (len(ids) + 1) for ids, total in hypotheses]
         assert len({tuple(ids) for ids, _ in hypotheses}) == 4 and scores == sorted(scores, reverse=True)
         forced = engine.score([request.source] * 4, [[*ids, tokenizer.end] for ids, _ in hypotheses])
