@@ -36,6 +36,7 @@ _MEMORY_FRACTION = 0.5
 _LOW_RANK = 16
 _ACTIVATION_BYTES_ON_A_CPU = 1.5e9
 _BATCH_TOKENS_ON_A_CPU = 512  # with fewer, going through so many weights costs more than the products
+_VALID_PAIRS = 250  # since these models translate so slowly
 _NOISE = 0.1  # on a new piece's embedding, so that no two are alike
 
 
@@ -65,6 +66,7 @@ def published_settings(parent: ModelFolder, config: Config, hardware: Hardware) 
         "label_smoothing": 0.0 if is_t5 else 0.1,  # likewise
         "sampled_softmax": True,
         "compile": False,
+        "valid_pairs": _VALID_PAIRS,
     }
     if hardware.precision == "fp16" and is_t5:  # its activations overflow
         training["precision"] = "fp32"

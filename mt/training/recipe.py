@@ -11,7 +11,7 @@ import numpy as np
 
 from mt.config.loading import Settings, build_config, merge
 from mt.config.presets import PRESETS, shape
-from mt.config.sections import Config, ModelConfig, Precision
+from mt.config.sections import Config, ModelConfig, Precision, TrainingConfig
 from mt.text.tokenizer_training import RESERVED
 from mt.training.corpus_size import CorpusSize
 
@@ -46,7 +46,7 @@ _TEACHER_TO_STUDENT = 4
 _STUDENT_TOKENS = 900_000
 _CORE_FLOPS_FOR_A_UNIT_OF_WIDTH = 5.5e8
 _OVERHEAD_SECONDS = 8  # to start and to end a run
-_VALID_PAIRS = 400, 3000  # with fewer, chance would choose the best model, and more tell it no better
+_FEWEST_VALID_PAIRS = 400  # with fewer, chance would choose the best model
 _DEFAULT_EPOCHS = 25
 # More time than this is not used. It is a judgement: the longest run that was measured had 44 epochs.
 _MOST_EPOCHS = 100
@@ -193,8 +193,8 @@ def _validation(config: Config, tokens: float, corpus: CorpusSize) -> Settings:
     If that is too little for three of them, a run against the clock scores only some of the pairs.
     """
     affordable_pairs = tokens / corpus.pair_tokens / 100
-    fewest, most = _VALID_PAIRS
-    pairs = int(np.clip(affordable_pairs / 3, fewest, most)) if config.training.time else most
+    most = TrainingConfig().valid_pairs
+    pairs = int(np.clip(affordable_pairs / 3, _FEWEST_VALID_PAIRS, most)) if config.training.time else most
     validations = np.clip(affordable_pairs / min(config.training.valid_pairs, corpus.valid_pairs), 1.6, 40)
     return {"valid_pairs": pairs, "validate_every": math.ceil(tokens / config.training.batch_tokens / validations)}
 

@@ -39,7 +39,7 @@ from mt.training.schedule import Clock, updates
 from mt.training.state import State
 from mt.training.step import TrainStep
 from mt.training.synthetic import SyntheticCorpus
-from mt.training.validation import EvaluationSet, Validator, closing_tokens, validation_pairs
+from mt.training.validation import EvaluationSet, Validator, closing_tokens, evenly
 
 log = logging.getLogger(__name__)
 
@@ -124,7 +124,7 @@ def _fit(
 ) -> State:
     """Build the loop's parts, and run it. Gives the state in which it ends."""
     config, training, state = run.config, run.config.training, checkpoint.state
-    valid_pairs = validation_pairs(splits, training.valid_pairs, run.tunes_published)
+    valid_pairs = evenly(splits.valid, training.valid_pairs)
     if len(valid_pairs) < len(splits.valid):
         log.info(f"Validation scores {len(valid_pairs):,} of its pairs, to save time (training.valid_pairs).")
     valid = EvaluationSet(valid_pairs, splits.train.directions, config.evaluation)

@@ -10,7 +10,6 @@ from mt.config.loading import revise
 from mt.config.sections import EvaluationConfig, Precision
 from mt.corpus.cleaned import same_direction
 from mt.corpus.pairs import Pair
-from mt.corpus.splits import Splits
 from mt.cpu import return_freed_memory
 from mt.engines.torch_engine import TorchEngine, rough_dtype
 from mt.errors import UserError
@@ -25,7 +24,6 @@ from mt.translator.translator import Translator
 T = TypeVar("T")
 
 _SAMPLES = 2
-_MOST_FOR_A_PUBLISHED_MODEL = 250  # pairs, since it translates so slowly
 
 
 @dataclass(frozen=True)
@@ -77,7 +75,7 @@ class EvaluationSet:
                 else translator
             )
             hypotheses = own.translate(sources, to=direction.target_lang)
-            samples += _evenly(list(zip(sources, hypotheses, strict=True)), _SAMPLES)
+            samples += evenly(list(zip(sources, hypotheses, strict=True)), _SAMPLES)
             metrics = self._metrics[direction]
             each[str(direction)] = {
                 "loss": _loss(own, pairs, direction),
@@ -104,10 +102,6 @@ class Validator:
         return self.pairs.evaluate(Translator(engine, self.metadata, self.tokenizer, greedy))
 
 
-def validation_pairs(splits: Splits, most: int, for_published: bool) -> list[Pair]:
-    return _evenly(splits.valid, min(most, _MOST_FOR_A_PUBLISHED_MODEL) if for_published else most)
-
-
 def closing_tokens(valid: Sequence[Pair], test: Sequence[Pair], beam: int) -> float:
     """The last validation and the test take about as long as training on this many tokens."""
     valid_tokens = estimate_tokens("\n".join(pair.target for pair in valid))
@@ -115,7 +109,7 @@ def closing_tokens(valid: Sequence[Pair], test: Sequence[Pair], beam: int) -> fl
     return 2.5 * valid_tokens + (2.5 + 0.5 * beam) * test_tokens
 
 
-def _evenly(items: list[T], most: int) -> list[T]:
+def evenly(items: list[T], most: int) -> list[T]:
     """At most this many, evenly spaced."""
     return items[:: math.ceil(len(items) / most)]
 

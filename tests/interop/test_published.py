@@ -171,6 +171,16 @@ def test_a_resumed_run_equals_an_uninterrupted_one_without_its_parent(mt, built,
     assert mt("translate", moved, stdin="The dog.\n").out.count("\n") == 1
 
 
+@pytest.mark.parametrize(("settings", "scored"), [({}, "scores 130 of its"), ({"training__valid_pairs": 260}, None)])
+def test_validation_takes_few_pairs_unless_more_are_asked_for(mt, built, tmp_path, settings, scored):
+    valid = [write(tmp_path / f"valid.{side}", *map(str, range(260))) for side in ("en", "de")]
+    data = *corpus(tmp_path), "--valid-source", valid[0], "--valid-target", valid[1]
+    log = mt(
+        "train", *data, "--init", built("t5"), *QUICK, *sets(**settings), "--steps", 1, "--out", tmp_path / "run"
+    ).err
+    assert scored in log if scored else "of its pairs" not in log
+
+
 def test_a_tuned_model_is_tuned_again_and_the_test_shows_before_and_after(mt, built, tmp_path):
     test = "--test-source", write(tmp_path / "t.en", *SOURCES), "--test-target", write(tmp_path / "t.de", *SOURCES)
     common = *corpus(tmp_path), *test, *QUICK, *sets(training__rank=2, training__metric="loss"), "--steps", 3
