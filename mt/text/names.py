@@ -38,7 +38,7 @@ class Keeping(NamedTuple):
 def keeping(pairs: Sequence[Sequence[str]]) -> Keeping:
     counts = _word_counts(source for source, _ in pairs)
     rare = [
-        (_is_first_word(name), name[0] in target)
+        (_is_plain_first_word(name), name[0] in target)
         for source, target in pairs
         for name in NAME.finditer(source)
         if counts[_folded(name[0])] == 1
@@ -50,8 +50,9 @@ def _often(kept: Sequence[bool]) -> bool:
     return len(kept) >= _FEWEST_RARE_WORDS and sum(kept) >= _LEAST_KEPT_FRACTION * len(kept)
 
 
-def _is_first_word(name: regex.Match[str]) -> bool:
-    return not WORD.search(name.string, 0, name.start())
+def _is_plain_first_word(name: regex.Match[str]) -> bool:
+    """Whether its place explains its capital. It cannot explain a second one, as in JPEG or LaTeX."""
+    return not WORD.search(name.string, 0, name.start()) and not any(map(str.isupper, name[0][1:]))
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class KnownWords:
         return bool(self.hashes.take(self.hashes.searchsorted(wanted), mode="clip") == wanted)
 
     def new_names(self, text: str) -> list[str]:
-        names = (name[0] for name in NAME.finditer(text) if self.first_words_too or not _is_first_word(name))
+        names = (name[0] for name in NAME.finditer(text) if self.first_words_too or not _is_plain_first_word(name))
         return [name for name in names if name not in self]
 
 

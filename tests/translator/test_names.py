@@ -40,6 +40,11 @@ def test_a_new_first_word_is_a_name_only_if_the_corpus_keeps_those():
     assert KnownWords.of(["tuli"], first_words_too=True).new_names("Okular tuli") == ["Okular"]
 
 
+@pytest.mark.parametrize("name", ["JPEG", "LaTeX", "ЮНЕСКО"])
+def test_a_first_word_with_a_second_capital_is_a_name_in_any_corpus_that_keeps_names(name):
+    assert KnownWords.of(["tuli"], first_words_too=False).new_names(f"{name} tuli") == [name]
+
+
 def test_a_name_may_take_an_ending():
     assert has_name("Widzę Annę i Kuciaka", "Anna") and has_name("Widzę Kuciaka", "Kuciak")
     assert not has_name("Okuläre", "Okular")
