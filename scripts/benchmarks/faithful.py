@@ -1,5 +1,6 @@
 """Faults that BLEU hides, in models of ten minutes on one thread: lost names, stutter, and the cost of hasty typing."""
 
+import shutil
 from statistics import fmean
 
 import regex
@@ -18,14 +19,30 @@ def names(bench):
     run = bench.run("debian", SECONDS)
     sources, references = read_table(bench.files("debian", "test")[1:])
     seen = {word for side in bench.texts("debian", "train") for text in side for word in words(text.lower())}
-    output = list(read_lines(run.folder / "test.hyp"))[-len(sources) :]
-    kept = [
-        word in translation
-        for source, reference, translation in zip(sources, references, output, strict=True)
+    unseen = [
+        (row, word)
+        for row, (source, reference) in enumerate(zip(sources, references, strict=True))
         for word in set(words(source)) & set(words(reference))
         if len(word) > 3 and word[0].isupper() and word.lower() not in seen
     ]
-    return [CORPORA["debian"].title, f"Of {len(kept)} unseen names in three other programs, kept", f"{fmean(kept):.1%}"]
+    models = {
+        f"Of {len(unseen)} unseen names in three other programs, kept": run.model,
+        "The same with `keeps_names: false`": without_keeping_names(run),
+    }
+    for measure, model in models.items():
+        output = bench.translated(model, sources, run.folder / "names.hyp").lines
+        kept, chrf = (
+            fmean(word in output[row] for row, word in unseen),
+            bench.scores("debian", output, references)["chrf"],
+        )
+        yield [CORPORA["debian"].title, measure, f"{kept:.1%}, at chrF {chrf:.1f}"]
+
+
+def without_keeping_names(run):
+    model = shutil.copytree(run.model / "model", run.folder / "unaided", dirs_exist_ok=True)
+    config = model / "config.yaml"
+    config.write_text(config.read_text("utf-8").replace("keeps_names: true", "keeps_names: false"), "utf-8")
+    return model
 
 
 def stutter(bench, name):
@@ -54,5 +71,6 @@ def hasty_input(bench):
 
 def faithfulness(bench):
     print_table(
-        ["", "Measure", ""], [names(bench), stutter(bench, "mafand"), stutter(bench, "iwslt"), hasty_input(bench)]
+        ["Model", "Measure", "Result"],
+        [*names(bench), stutter(bench, "mafand"), stutter(bench, "iwslt"), hasty_input(bench)],
     )

@@ -141,4 +141,4 @@ def wording(bench):
         ["The same on three other programs", gains[1]],
         *large_memory(near, bench.pairs("debian", "train"), read_table(tests[:1])[0]),
     ]
-    print_table(["Measure", ""], rows)
+    print_table(["Measure", "Result"], rows)
