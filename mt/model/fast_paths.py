@@ -3,6 +3,7 @@
 - On a CPU, attention over short sentences is two plain products. All other attention takes torch's fused kernel.
 - On a CPU in half precision, the softmax of attention stays in fp32, and the embeddings are converted only once.
 - On a CPU, uncompiled, dropout has a generator for each thread and a pool of masks. Elsewhere it is torch's own.
+- On a CPU, a lookup in the embeddings adds to the gradient of its own rows, and leaves the others alone.
 - On a CPU with AVX-512, search and scoring take their products from oneDNN.
 - On a CPU, the decoding cache takes memory only as it fills.
 - On every device, padding is a gather both ways, and training rounds its sizes up to those that kernels prefer.
@@ -150,6 +151,31 @@ def word_dropout(x: Tensor, rate: float) -> Tensor:
     if not _uncompiled_on_a_cpu(x):
         return x * (torch.rand(len(x), 1, device=x.device) >= rate)
     return x * (torch.rand(len(x), 1, generator=_thread_generator.get()) >= rate)
+
+
+def look_up(tables: Tensor, number: int, ids: Tensor) -> Tensor:
+    """`tables[number][ids]`, for tables: (tables, vocabulary, width).
+
+    Each lookup's gradient would be as large as all the tables. A sparse one can be added to one that is there already.
+    """
+    if not _uncompiled_on_a_cpu(tables) or tables.grad is None:
+        return F.embedding(ids, tables.squeeze(0) if len(tables) == 1 else tables[number])
+    rows: Tensor = _SparseLookup.apply(tables, number, ids)
+    return rows
+
+
+class _SparseLookup(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, tables: Tensor, number: int, ids: Tensor) -> Tensor:
+        ctx.save_for_backward(ids)
+        ctx.number, ctx.shape = number, tables.shape
+        return F.embedding(ids, tables[number])
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        (ids,) = ctx.saved_tensors
+        places = torch.stack([torch.full_like(ids, ctx.number), ids])
+        return torch.sparse_coo_tensor(places, gradient, ctx.shape, check_invariants=False), None, None
 
 
 def gather(x: Tensor, index: Tensor, inverse: Tensor, is_read: Tensor | None) -> Tensor:

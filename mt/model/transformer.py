@@ -12,10 +12,11 @@ from torch import Tensor, nn
 
 from mt.config.sections import ModelConfig
 from mt.model.attention import Attention, Context, causal_mask
-from mt.model.fast_paths import Linear, dropout, in_working_precision, linear, word_dropout
+from mt.model.fast_paths import Linear, dropout, in_working_precision, linear, look_up, word_dropout
 from mt.model.packing import Layout, Packed
 from mt.model.positions import rotations, sinusoids
 
+_ROLES = "source", "target", "output"
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": F.relu,
     "gelu": F.gelu,
@@ -128,11 +129,14 @@ class Transformer(nn.Module):
     def table(self, role: str) -> Tensor:
         """(vocabulary, width) for the role "source", "target" or "output"."""
         if self.config.tied_embeddings:
-            return self.embeddings.squeeze(0)
-        return self.embeddings[("source", "target", "output").index(role)]
+            return self.embeddings.squeeze(0)  # whose gradient, unlike an index's, is no copy
+        return self.embeddings[_ROLES.index(role)]
+
+    def _rows(self, role: str, ids: Tensor) -> Tensor:
+        return look_up(self.embeddings, 0 if self.config.tied_embeddings else _ROLES.index(role), ids)
 
     def embed(self, role: str, ids: Tensor, positions: Tensor) -> Tensor:
-        x = F.embedding(ids, self.table(role)) * self.config.width**0.5
+        x = self._rows(role, ids) * self.config.width**0.5
         if self.training:
             x = word_dropout(x, self.word_dropout)
         if self.config.adds_sinusoids:
@@ -168,8 +172,9 @@ class Transformer(nn.Module):
 
     def output_layer(self, pieces: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The rows and biases of these pieces, or of all."""
-        table, bias = self.table("output"), self.output_bias
-        return (table, bias) if pieces is None else (table.index_select(0, pieces), bias.index_select(0, pieces))
+        if pieces is None:
+            return self.table("output"), self.output_bias
+        return self._rows("output", pieces), self.output_bias.index_select(0, pieces)
 
     def logits(self, hidden: Tensor) -> Tensor:
         return linear(hidden, self.table("output"), self.output_bias)

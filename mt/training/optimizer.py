@@ -3,7 +3,7 @@
 No step reads a value back from the device, so the host never waits for a GPU.
 """
 
-from collections.abc import Iterable
+import math
 from functools import partial
 from itertools import groupby
 
@@ -17,6 +17,7 @@ from mt.training.distributed import Processes
 
 _MUON_MOMENTUM = 0.95
 _ADAM_BETAS = 0.9, 0.98
+_WEIGHTS_IN_A_CACHE = 1 << 19  # a CPU takes this many through all of Muon's steps before it reads the next
 # Odd quintics, each the minimax fit to 1 on the range that the one before leaves (Amsel et al., 2025).
 # Together they take singular values from [0.01, 1] into [0.7, 1.3].
 _QUINTICS = (7.9424, -22.2873, 15.8239), (3.6168, -2.6555, 0.5127), (2.6681, -1.9508, 0.4363)
@@ -50,18 +51,14 @@ def flatten_weights(model: nn.Module) -> Tensor:
     return flat
 
 
-def gradients(parameters: Iterable[nn.Parameter]) -> list[Tensor]:
-    found = []
-    for parameter in parameters:
-        if parameter.grad is None:  # to skip it would shift all later gradients against their weights
-            raise RuntimeError(f"a parameter of shape {tuple(parameter.shape)} has no gradient")
-        found.append(parameter.grad)
-    return found
-
-
-def flat_gradient(model: nn.Module) -> Tensor:
-    """The gradients as one vector, in the order of the weights."""
-    return torch.cat([each.flatten() for each in gradients(in_flat_order(model))])
+def flatten_gradients(model: nn.Module) -> Tensor:
+    """Make the parameters' gradients views of one vector of zeros, in the order of the weights."""
+    parameters = in_flat_order(model)
+    sizes = [each.numel() for each in parameters]
+    flat = parameters[0].new_zeros(sum(sizes))
+    for parameter, view in zip(parameters, flat.split(sizes), strict=True):
+        parameter.grad = view.view_as(parameter)
+    return flat
 
 
 class Optimizer:
@@ -88,23 +85,28 @@ class Optimizer:
         self._lanes.split(descend, self.weights[: self._muon_size], gradient)
 
     def _muon_directions(self, gradient: Tensor, lane: int) -> None:
-        """Overwrite the gradients of this lane's matrices with their directions.
-
-        The processes take turns at the matrices. Each writes zeros for those of the others, and they are then summed.
-        """
-        dtype = torch.bfloat16 if self._config.precision == "bf16" else gradient.dtype
-        own = slice(self._processes.index, None, self._processes.count)
+        """Overwrite the gradients of this lane's matrices with their directions."""
         sizes = [stack.numel() for stack in self._stacks]
         momenta = self.momentum[: len(gradient)].split(sizes)
         for stack, stack_gradient, stack_momentum in zip(self._stacks, gradient.split(sizes), momenta, strict=True):
             matrices = stack_gradient.view(stack).tensor_split(self._lanes.count)[lane]
             momentum = stack_momentum.view(stack).tensor_split(self._lanes.count)[lane]
-            momentum.lerp_(matrices, 1 - _MUON_MOMENTUM)
-            ahead = matrices.lerp_(momentum, _MUON_MOMENTUM)  # Nesterov
-            directions = orthogonalise(ahead[own].to(dtype))
-            _, rows, columns = stack
-            matrices.zero_()
-            matrices[own].add_(directions, alpha=max(1, rows / columns) ** 0.5)
+            count, rows, columns = stack
+            if gradient.is_cpu:
+                count = self._processes.count * math.ceil(_WEIGHTS_IN_A_CACHE / (rows * columns))
+            for part in zip(matrices.split(count), momentum.split(count), strict=True):
+                self._turn_into_directions(*part)
+
+    def _turn_into_directions(self, gradients: Tensor, momentum: Tensor) -> None:
+        """The processes take turns at the matrices. Each writes zeros for those of the others, to be summed later."""
+        dtype = torch.bfloat16 if self._config.precision == "bf16" else gradients.dtype
+        own = slice(self._processes.index, None, self._processes.count)
+        momentum.lerp_(gradients, 1 - _MUON_MOMENTUM)
+        ahead = gradients.lerp_(momentum, _MUON_MOMENTUM)  # Nesterov
+        directions = orthogonalise(ahead[own].to(dtype))
+        _, rows, columns = gradients.shape
+        gradients.zero_()
+        gradients[own].add_(directions, alpha=max(1, rows / columns) ** 0.5)
 
     def _adam_step(self, gradient: Tensor, update: int, rate: Tensor) -> None:
         def adam(decay: float, weights: Tensor, gradient: Tensor, momentum: Tensor, variance: Tensor) -> None:

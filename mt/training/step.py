@@ -28,7 +28,7 @@ from mt.training.compiling import compile_layers, uncompile_layers
 from mt.training.distributed import Processes, over_processes
 from mt.training.graphs import Graphs
 from mt.training.loss import Objective, PieceSampler, SampledPieces
-from mt.training.optimizer import Optimizer, flat_gradient, flatten_weights
+from mt.training.optimizer import Optimizer, flatten_gradients, flatten_weights
 from mt.training.precision import LossScale, size_multiple, tensor_float_32
 from mt.training.recipe import SAMPLED_PIECES
 
@@ -156,6 +156,7 @@ class _Worker:
 
     def __init__(self, model: Model, config: TrainingConfig, distributed: bool) -> None:
         self._model = replica(model).train()
+        self._gradient = flatten_gradients(self._model)
         self._objective = Objective(self._model, config.label_smoothing, config.precision)
         self._over_processes = over_processes(self._objective) if distributed else None
         self._device, self._precision = model.output_bias.device, config.precision
@@ -167,7 +168,10 @@ class _Worker:
     def gradient(
         self, batch: Batch, pairs: Sequence[int], sampled: SampledPieces | None, weight: Tensor, seed: int
     ) -> tuple[Tensor, Tensor]:
-        """The summed loss of these pairs, and its gradient times `weight`, which is averaged over the processes."""
+        """The summed loss of these pairs, and its gradient times `weight`, which is averaged over the processes.
+
+        The next call writes over the gradient.
+        """
         while True:
             self._summing_over_processes = False
             try:
@@ -175,8 +179,7 @@ class _Worker:
                 with seeded_dropout(seed, self._device):
                     if self._graphs and self._graphs.hold(micro_batches):
                         return self._graphs.gradient(micro_batches, weight)
-                    loss = self._forward_and_backward(micro_batches, sampled, weight)
-                return loss, flat_gradient(self._model)
+                    return self._forward_and_backward(micro_batches, sampled, weight), self._gradient
             except Exception as error:
                 if self._is_compiled and not self._summing_over_processes:
                     self._abandon_compiling(error)
@@ -184,8 +187,6 @@ class _Worker:
                     self._halve_micro_batches(batch, pairs)
                 else:
                     raise
-            finally:
-                self._model.zero_grad()
 
     def micro_batches(self, batch: Batch, pairs: Sequence[int]) -> list[Batch]:
         return batch.micro_batches(pairs, self._micro_batch_tokens, size_multiple(self._device, self._precision))
@@ -196,6 +197,7 @@ class _Worker:
         """Gives the summed loss. The gradients add up in the model, and the last pass sums them over the processes."""
         objective = self._over_processes or self._objective
         total = torch.zeros((), device=self._device)
+        self._gradient.zero_()
         if sampled is not None:
             sampled = sampled.to(self._device)
         for micro_batch in micro_batches:
@@ -234,7 +236,6 @@ class _Worker:
                     self._objective(micro_batch.to(self._device), None, None).backward()
         except Exception as error:  # a compiler can fail in many ways, and the plain step needs none
             self._abandon_compiling(error)
-        self._model.zero_grad()
 
     def _abandon_compiling(self, error: Exception) -> None:
         assert isinstance(self._model, Transformer)

@@ -14,7 +14,8 @@ from mt.errors import Failure
 from mt.lanes import Lanes
 from mt.training.distributed import Processes
 from mt.training.initialisation import cooccurrence_embeddings
-from mt.training.optimizer import flat_gradient, in_flat_order
+from mt.training.loss import Objective, SampledPieces
+from mt.training.optimizer import flatten_gradients, in_flat_order
 from mt.training.step import TrainStep
 from tests.toys import random_model, random_store
 
@@ -65,6 +66,25 @@ def test_lanes_give_the_same_bytes_in_whatever_order_their_threads_run(lanes):
     torch.testing.assert_close(*(step.tensors() for step in steps), atol=0, rtol=0)
 
 
+@pytest.mark.parametrize("tied", [True, False])
+@pytest.mark.parametrize("sampled", [None, SampledPieces(torch.arange(23), torch.ones(23))], ids=["full", "sampled"])
+def test_gradients_added_to_the_flat_vector_are_those_of_plain_autograd(tied, sampled):
+    plain, flattened = (random_model(tied_embeddings=tied) for _ in range(2))
+    flat = flatten_gradients(flattened)
+    for model, micro_batch in product((plain, flattened), BATCH.micro_batches(range(24), 60, 1)):
+        Objective(model, 0.1, "fp32")(micro_batch, sampled, None).backward()
+    expected = torch.cat([each.grad.flatten() for each in in_flat_order(plain)])
+    torch.testing.assert_close(flat, expected, atol=1e-4, rtol=1e-4)
+
+
+def test_muon_gives_the_same_weights_in_parts_as_in_whole_stacks(monkeypatch):
+    whole, in_parts = train_step(), train_step()
+    whole(BATCH, 1, 1.0)
+    monkeypatch.setattr("mt.training.optimizer._WEIGHTS_IN_A_CACHE", 700)
+    in_parts(BATCH, 1, 1.0)
+    torch.testing.assert_close(in_parts.tensors(), whole.tensors())
+
+
 def test_the_gradient_is_clipped():
     momentum = momentum_after_one_update(train_step(optimizer="adam", clip_norm=0.01))
     assert momentum.norm() == pytest.approx(0.1 * 0.01, rel=1e-3)
@@ -94,11 +114,6 @@ def test_running_out_of_memory_while_packing_halves_the_micro_batch_too(monkeypa
 
     monkeypatch.setattr(Batch, "_select", select)
     torch.testing.assert_close(momentum_after_one_update(train_step()), expected)
-
-
-def test_a_missing_gradient_is_an_error():
-    with pytest.raises(RuntimeError, match="no gradient"):
-        flat_gradient(random_model())
 
 
 def test_running_out_of_memory_on_one_pair_is_a_message(lanes):
