@@ -32,7 +32,7 @@ class CTranslate2Engine:
             self._translator.translate_batch([["</s>"]], [["</s>"]], max_decoding_length=1)  # it loads them only now
         except (RuntimeError, ValueError) as error:
             raise UserError(f"CTranslate2 cannot load {folder.path} on the device {device}: {error}") from None
-        self._tokenizer = folder.tokenizer
+        self._tokenizer, self._max_length = folder.tokenizer, folder.metadata.model.max_length
 
     def _pieces(self, ids: Sequence[int]) -> list[str]:
         return [self._tokenizer.pieces[index] for index in ids]
@@ -82,14 +82,22 @@ class CTranslate2Engine:
     ) -> list[list[Hypothesis]]:
         """CTranslate2 gives a banned repetition's probability to the other tokens, which hides what the ban cost."""
         sources = [request.source for request, hypotheses in zip(requests, found, strict=True) for _ in hypotheses]
-        targets = [[*ids, self._tokenizer.end] for hypotheses in found for ids, _ in hypotheses]
-        totals = iter(self.score(sources, targets))
-        rescored = [[Hypothesis(ids, next(totals)) for ids, _ in hypotheses] for hypotheses in found]
-        for hypotheses in rescored:
-            hypotheses.sort(key=lambda each: -each.log_probability / (len(each.ids) + 1) ** length_penalty)
+        # Scoring always adds the end token, which needs a position too.
+        targets = [[*ids[: self._max_length - 1], self._tokenizer.end] for each in found for ids, _ in each]
+        scored = iter(self._token_scores(sources, targets))
+        rescored = []
+        for request, hypotheses in zip(requests, found, strict=True):
+            ranked = []
+            for ids, _ in hypotheses:
+                written = next(scored) if len(ids) < request.cap else next(scored)[:-1]
+                ranked.append((sum(written) / len(written) ** length_penalty, Hypothesis(ids, sum(written))))
+            rescored.append([hypothesis for _, hypothesis in sorted(ranked, reverse=True)])
         return rescored
 
     def score(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[float]:
+        return list(map(sum, self._token_scores(sources, targets)))
+
+    def _token_scores(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[list[float]]:
         framed = list(map(self._framed, sources))
         results = self._translator.score_batch(
             [source for source, _ in framed],
@@ -98,4 +106,4 @@ class CTranslate2Engine:
             batch_type="tokens",
             max_input_length=0,
         )
-        return [sum(result.log_probs[-len(target) :]) for result, target in zip(results, targets, strict=True)]
+        return [result.log_probs[-len(target) :] for result, target in zip(results, targets, strict=True)]

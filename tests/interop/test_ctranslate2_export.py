@@ -2,6 +2,9 @@ import ctranslate2
 import pytest
 import sentencepiece
 
+from mt import Translator
+from mt.config.sections import DecodingConfig
+from mt.engines.protocol import Request
 from mt.interop import ctranslate2_export
 from tests.toys import TOY, untrained_folder
 
@@ -23,6 +26,22 @@ def test_every_architecture_exports_to_the_same_probabilities(mt, tmp_path, choi
     pairs = "--source", TOY / "valid.en", "--target", TOY / "valid.de"
     ours, theirs = (list(map(float, mt("score", each, *pairs).out.split())) for each in (model, tmp_path / "out"))
     assert theirs == pytest.approx(ours, abs=0.01)
+
+
+@pytest.mark.parametrize("cap", [8, 32])
+def test_a_second_search_that_runs_to_its_cap_scores_as_in_torch(mt, tmp_path, cap):
+    model = untrained_folder(tmp_path / "model", max_length=32)
+    mt("export", model, "--quantization", "fp32", "--out", tmp_path / "out")
+
+    def best(folder):
+        translator = Translator.load(folder, device="cpu")
+        ((source, _),) = translator.encode_pairs([("The dog sees a cat.", "")], "de")
+        return translator.engine.generate([Request(source, cap)], DecodingConfig(beam=1), no_repeats=3)[0][0]
+
+    ours, theirs = best(model), best(tmp_path / "out")
+    assert theirs.ids == ours.ids and len(ours.ids) == cap
+    # Search shares out the probability of the tokens that it may not write. At 32, the last token cannot be scored.
+    assert theirs.log_probability == pytest.approx(ours.log_probability, rel=0.06)
 
 
 def test_the_fp32_export_translates_the_same(mt, trained, exported):
