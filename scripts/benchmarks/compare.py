@@ -10,15 +10,16 @@ import sys
 from pathlib import Path
 from statistics import fmean
 
-from scripts.benchmarks.measuring import print_table
+from scripts.benchmarks.measuring import print_table, settings
 from scripts.benchmarks.runs import CORPORA, Bench
 
 NAMES = "iwslt", "mafand", "debian", "multi30k"
+SAME_PAIRS = settings(training__valid_pairs=500)  # the recipe would choose their number by the speed
 
 
 def rows(bench, seconds, recipes):
     def scores(*flags):
-        return [bench.trial(name, "--time", seconds, *flags).chrf for name in NAMES]
+        return [bench.trial(name, "--time", seconds, *SAME_PAIRS, *flags).chrf for name in NAMES]
 
     seeds = list(zip(scores("--seed", 1), scores("--seed", 2), strict=True))
     yield ["default", *(f"{fmean(both):.1f} ± {abs(both[0] - both[1]) / 2:.1f}" for both in seeds)]
