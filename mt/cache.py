@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 _SIZES = "sizes.json"  # beside the folder, so that this holds only what was built
 
 # Part of every key. Raise it when the same input should give another result.
-_VERSION = 7
+_VERSION = 8
 
 
 def cache_folder(chosen: Path | None) -> Path:

@@ -25,11 +25,14 @@ class _Recording(NamedTuple):
 
 
 class Graphs:
-    def __init__(self, objective: Objective, micro_batches: Iterable[Batch], device: torch.device) -> None:
-        """The shapes are chosen from the first of the `micro_batches`, which may be endless."""
+    def __init__(self, objective: Objective, micro_batches: Iterable[Batch], gradient: Tensor) -> None:
+        """The shapes are chosen from the first of the `micro_batches`, which may be endless.
+
+        The graphs write into `gradient`, a vector with a place for every weight.
+        """
         self._objective, self._parameters = objective, in_flat_order(objective.model)
+        self._gradient, device = gradient, gradient.device
         self._weight, self._loss = torch.ones((), device=device), torch.zeros((), device=device)
-        self._gradient = torch.zeros(sum(each.numel() for each in self._parameters), device=device)
         sample = list(islice(micro_batches, _SAMPLED_BATCHES))
         shapes = choose_shapes([each.shape for each in sample])
         batches = [next(each for each in sample if shape.holds(each.shape)).filled(shape) for shape in shapes]

@@ -46,7 +46,7 @@ _TEACHER_TO_STUDENT = 4
 _STUDENT_TOKENS = 900_000
 _CORE_FLOPS_FOR_A_UNIT_OF_WIDTH = 5.5e8
 _OVERHEAD_SECONDS = 8  # to start and to end a run
-_FEWEST_VALID_PAIRS = 400  # with fewer, chance would choose the best model
+_FEWEST_VALID_PAIRS = 400  # even spacing takes at least half of them; with fewer, chance would choose the best model
 _DEFAULT_EPOCHS = 25
 # More time than this is not used. It is a judgement: the longest run that was measured had 44 epochs.
 _MOST_EPOCHS = 100

@@ -230,7 +230,7 @@ class _Worker:
         try:
             compile_layers(self._model)
             if with_graphs:
-                self._graphs = Graphs(self._objective, micro_batches, self._device)
+                self._graphs = Graphs(self._objective, micro_batches, self._gradient)
             else:  # so that no update has to wait for the compiler
                 for micro_batch in islice(micro_batches, _PASSES_TO_COMPILE):
                     self._objective(micro_batch.to(self._device), None, None).backward()
