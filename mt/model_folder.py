@@ -46,6 +46,7 @@ class ModelMetadata(Section):
     reads_matches: bool = False  # and to use a near match that stands beside it
     keeps_names: bool = False  # a capitalised word that it never saw is a name, and must be in the translation
     keeps_first_words: bool = False  # also at the start of a sentence
+    keeps_first_capital: bool = False  # a translation begins with a capital if its source does
     model: ModelConfig
     normalization: NormalizationConfig = NormalizationConfig()
     decoding: DecodingConfig = DecodingConfig()

@@ -18,6 +18,7 @@ from mt.config.sections import Config, TokenizerConfig
 from mt.corpus.cleaned import CleanedCorpus, same_direction
 from mt.corpus.splits import Splits
 from mt.cpu import core_count, map_ahead
+from mt.dataset.first_capital import keeps_first_capital
 from mt.dataset.known_words import known_words
 from mt.dataset.markup import aligned_sample, marked_examples, term_examples
 from mt.dataset.near_matches import match_examples
@@ -113,6 +114,7 @@ def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: 
         "reads_matches": extras.matches > 0,
         "keeps_names": bool(words),
         "keeps_first_words": bool(words and words.first_words_too),
+        "keeps_first_capital": keeps_first_capital(corpus),
     }
     weights = _weights(splits, store, extras, config.data.temperature)
     return Dataset(store, weights, tokenizer.start, revise(metadata, abilities), words)

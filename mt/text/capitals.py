@@ -3,6 +3,7 @@
 import unicodedata
 
 from mt import languages
+from mt.text.scripts import WORD
 
 _DOTTED_I = {"tr", "az", "crh", "gag"}  # i and İ are one letter, ı and I another
 
@@ -24,6 +25,20 @@ def lower(text: str, language: str) -> str:
 
 def capitalised(text: str, language: str) -> str:
     """With a first capital, which keeps its accent in Greek. Georgian has none."""
-    if text.startswith("i") and languages.parse(language).language in _DOTTED_I:
+    code = languages.parse(language).language
+    if text.startswith("i") and code in _DOTTED_I:
         return "İ" + text[1:]
+    if text.startswith("ij") and code == "nl":
+        return "IJ" + text[2:]
     return text[:1].title() + text[1:]
+
+
+def loses_first_capital(source: str, translation: str) -> bool:
+    """Whether only the source begins with a capital.
+
+    A first word that has a later capital (iPhone, Zulu's uMongameli), or that the source has too (npm), needs none.
+    """
+    first = WORD.match(translation)
+    if not (source[:1].isupper() and first and translation[0].islower() and translation.split()[0].islower()):
+        return False
+    return first[0] not in WORD.findall(source.lower())

@@ -73,7 +73,8 @@ class Translator:
         folders = [open_model(path) for path in _listed(model)]
         each = [folder.metadata for folder in folders]
         shortest = min(each, key=lambda metadata: metadata.model.max_length)
-        common = {name: all(getattr(metadata, name) for metadata in each) for name in ("reads_terms", "reads_matches")}
+        abilities = "reads_terms", "reads_matches", "keeps_first_capital"
+        common = {name: all(getattr(metadata, name) for metadata in each) for name in abilities}
         config = revise(each[0].decoding, decoding)
         engine, first = load_engine(folders, device, threads), folders[0]
         translator = cls(engine, revise(shortest, common), first.tokenizer, config, known_words=first.known_words())
