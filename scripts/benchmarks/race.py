@@ -13,7 +13,7 @@ from scripts.benchmarks.peers import Eole, PeerRun, Tuning
 from scripts.benchmarks.runs import CHECKOUT
 
 GOAL = 25
-OUR_SECONDS = 120, 300, 450, 660, 720
+OUR_SECONDS = 120, 300, 450, 600, 660
 TRIAL_SECONDS, LONGEST_SECONDS = 420, 7200
 SPACED_CHECKPOINTS = 8
 
@@ -59,15 +59,6 @@ def peer_curve(checkpoints, bleu_of):
     return [(checkpoints[index].seconds, scores[index]) for index in sorted(scores)]
 
 
-def our_runs(bench):
-    """With more and more time until the goal is reached, and then with the longest."""
-    runs = []
-    for seconds in OUR_SECONDS:
-        if seconds == OUR_SECONDS[-1] or all(run.bleu < GOAL for run in runs):
-            runs.append(bench.run("iwslt", seconds))
-    return runs
-
-
 def row(name, curve, run):
     reached = min((seconds for seconds, bleu in curve if bleu >= GOAL), default=None)
     time = f"{reached:,.0f} s" if reached else f"over {curve[-1][0]:,.0f} s"
@@ -90,7 +81,8 @@ def draw(curves, file):
 
 def race(bench):
     """It also draws the README's plot."""
-    ours, theirs = our_runs(bench), PeerRun(bench, Eole, "iwslt", "long", FOR_A_LONG_RUN, LONGEST_SECONDS)
+    ours = [bench.run("iwslt", seconds) for seconds in OUR_SECONDS]
+    theirs = PeerRun(bench, Eole, "iwslt", "long", FOR_A_LONG_RUN, LONGEST_SECONDS)
     test = bench.texts("iwslt", "test")
     their_curve = peer_curve(theirs.checkpoints, lambda each: theirs.bleu(each, *test))
     our_curve = [(run.seconds, run.bleu) for run in ours]
