@@ -7,6 +7,7 @@ from mt.corpus.cleaned import CleanedCorpus
 from mt.text.capitals import loses_first_capital
 
 _SAMPLE_PAIRS = 5000
+_FEWEST_PAIRS = 20  # a direction with fewer in the sample has no say
 _MOST_LOST_FRACTION = 0.1  # it is 0.04 in talks, and under 0.005 in news and software
 
 
@@ -16,4 +17,5 @@ def keeps_first_capital(corpus: CleanedCorpus) -> bool:
     for pair in corpus.pairs(corpus.sample(_SAMPLE_PAIRS)):
         if pair.source[:1].isupper():
             lost[pair.source_lang, pair.target_lang].append(loses_first_capital(pair.source, pair.target))
-    return bool(lost) and all(fmean(each) <= _MOST_LOST_FRACTION for each in lost.values())
+    fractions = [fmean(each) for each in lost.values() if len(each) >= _FEWEST_PAIRS]
+    return bool(fractions) and max(fractions) <= _MOST_LOST_FRACTION

@@ -8,6 +8,7 @@ import regex
 from mt.corpus.pairs import Corpus
 from mt.corpus.readers import read_pairs
 from mt.errors import UserError
+from mt.text.capitals import capitalised_in_any_language
 from mt.text.normalization import tidy
 from mt.text.scripts import SPACED_LETTER, WORD_OR_SIGN
 
@@ -78,8 +79,8 @@ def count_term(term: str, text: str, inflected: bool, compounds: bool = True) ->
     """
     if inflected:
         return len(regex.findall("(?iV1)" + r"\S* ".join(map(_inflections, term.split())), text))
-    first = f"(?:{regex.escape(term[0])}|^{regex.escape(term[0].upper())})"
-    pattern = first + regex.escape(term[1:])
+    at_the_start = "|".join(map(regex.escape, sorted(capitalised_in_any_language(term))))
+    pattern = f"(?:{regex.escape(term)}|^(?:{at_the_start}))"
     if regex.match(f"(?V1){SPACED_LETTER}", term):
         pattern = _WORD_START + pattern
     stands_alone = not compounds or len(term) < _SHORTEST_IN_A_COMPOUND

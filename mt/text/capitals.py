@@ -2,10 +2,14 @@
 
 import unicodedata
 
+import regex
+
 from mt import languages
 from mt.text.scripts import WORD
 
 _DOTTED_I = {"tr", "az", "crh", "gag"}  # i and İ are one letter, ı and I another
+_SYMBOL = regex.compile(r"[µß]|\p{Greek}(?!.*\p{Greek}{2})")  # its capital would mean something else
+_SHORTEST_STEM, _LONGEST_ENDING = 3, 4
 
 
 def upper(text: str, language: str) -> str:
@@ -33,12 +37,23 @@ def capitalised(text: str, language: str) -> str:
     return text[:1].title() + text[1:]
 
 
+def capitalised_in_any_language(text: str) -> set[str]:
+    return {capitalised(text, language) for language in ("en", "tr", "nl")}
+
+
 def loses_first_capital(source: str, translation: str) -> bool:
     """Whether only the source begins with a capital.
 
-    A first word that has a later capital (iPhone, Zulu's uMongameli), or that the source has too (npm), needs none.
+    A symbol needs none, nor does a first word with a later capital (iPhone, Zulu's uMongameli) or one that is copied.
     """
     first = WORD.match(translation)
-    if not (source[:1].isupper() and first and translation[0].islower() and translation.split()[0].islower()):
+    if not (source[:1].isupper() and first and translation.split()[0].islower()):
         return False
-    return first[0] not in WORD.findall(source.lower())
+    has_a_capital = translation[0].title() != translation[0]
+    return has_a_capital and not _SYMBOL.match(translation) and not _is_copied(first[0], source)
+
+
+def _is_copied(word: str, source: str) -> bool:
+    """As it is (npm), or with an ending (Finnish vimin)."""
+    stems = {word[:-ending] for ending in range(1, _LONGEST_ENDING + 1) if len(word) - ending >= _SHORTEST_STEM}
+    return word in WORD.findall(source.lower()) or not stems.isdisjoint(WORD.findall(source))

@@ -167,18 +167,18 @@ class Searcher:
         if _is_one_word(sentence) and not tokenizer.begins_with_a_word(hypothesis.ids):
             restored = untranslated(sentence, self.direction)
         else:
-            restored = restore(sentence, self._written(prompt, hypothesis), job.guard, self.direction)
+            restored = restore(sentence, self._written(job, prompt, hypothesis), job.guard, self.direction)
         disobeys = not prompt.is_obeyed_by(restored.segment.text, self.decoding.inflect_terms)
         length = min(len(hypothesis.ids) + 1, self._cap(sentence))
         loses_names = not all(has_name(restored.segment.text, name) for name in self._names(sentence))
         stutters = faults.stutters(sentence.text, restored.segment.text)
         return Candidate(prompt, restored, hypothesis.log_probability, length, disobeys, loses_names, stutters)
 
-    def _written(self, prompt: Prompt, hypothesis: Hypothesis) -> str:
-        """With the source's first capital, unless the wording is a near match's, which someone has approved."""
+    def _written(self, job: Job, prompt: Prompt, hypothesis: Hypothesis) -> str:
+        """With the source's first capital. A near match, which someone has approved, may have a reason to lack it."""
         text = self.prompter.encoder.tokenizer.decode(hypothesis.ids)
-        needs_capital = self.prompter.metadata.keeps_first_capital and prompt.similarity is None
-        if needs_capital and capitals.loses_first_capital(prompt.sentence.text, text):
+        needs_capital = self.prompter.metadata.keeps_first_capital and not job.sentence.continues
+        if needs_capital and prompt.similarity is None and capitals.loses_first_capital(prompt.sentence.text, text):
             return capitals.capitalised(text, self.direction.target_lang)
         return text
 

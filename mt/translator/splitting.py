@@ -42,6 +42,7 @@ class Sentence:
     text: str  # with the marks
     length: int  # in tokens
     capitals: bool  # it was in ALL CAPS
+    continues: bool = False  # it is a later part of one that was too long
 
 
 @dataclass(frozen=True)
@@ -163,7 +164,7 @@ class Splitter:
                 gap -= 1
             yield max(gap, segment.text.rfind(" ", gap, start) + 1)
 
-    def _fitted(self, segment: Segment) -> Iterator[Part]:
+    def _fitted(self, segment: Segment, continues: bool = False) -> Iterator[Part]:
         """Halve it until each part is short enough for the model, and has marks enough."""
         segment = segment.with_text(segment.text.strip(" "))
         if not _LETTER.search(segment.text):
@@ -176,13 +177,13 @@ class Splitter:
         if not sentence and len(core.text) < _CHARACTERS_PER_TOKEN * longest:
             sentence = self._sentence(_with_terms(core, list(self._glossary.find(core.text))))
         if sentence and (not isinstance(sentence, Sentence) or sentence.length <= longest):
-            yield sentence
+            yield replace(sentence, continues=continues) if isinstance(sentence, Sentence) else sentence
         else:
             left, right = core.cut([middle_pause(core.text)])
-            yield from self._fitted(left)
+            yield from self._fitted(left, continues)
             if not left.text[-1].isascii() or left.text.endswith(" "):
                 yield self._separator
-            yield from self._fitted(right)
+            yield from self._fitted(right, continues=True)
         yield after
 
     def _sentence(self, segment: Segment) -> Sentence | Segment | None:

@@ -45,6 +45,8 @@ def test_an_inflected_term_counts_only_if_that_is_asked_for(text, as_written, in
         ("Konto", "die Konten", 0, 1),
         ("Seite", "seit gestern", 0, 0),
         ("папка", "в папке", 0, 1),
+        ("izin", "İzin gerekli", 1, 1),
+        ("ijs", "IJs is koud", 1, 1),
         ("文件", "打开PDF文件夹", 1, 1),
     ],
 )
