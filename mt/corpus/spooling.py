@@ -44,11 +44,7 @@ class Spool:
         pairs = self._with_paragraphs_split(read_pairs(corpus))
         while block := list(islice(pairs, _BLOCK)):
             if quoted := _quoted_by_a_spreadsheet(block):
-                self.warnings.setdefault(
-                    quoted.file,
-                    f"{quoted.file}, line {quoted.line}: the text looks quoted by a spreadsheet, but only in a CSV "
-                    "file are such quotes removed. If it was, name the file .csv, or save it as xlsx.",
-                )
+                self._warn_of_quotes(corpus, *quoted)
             rows, lines = [], []
             for pair in block:
                 source, target = normalize(pair.source, normalization), normalize(pair.target, normalization)
@@ -61,6 +57,15 @@ class Spool:
                 lines.append("\t".join((source, target, *tagged)) + "\n")
             out.write("".join(lines).encode())
             yield np.array(rows, FACTS)
+
+    def _warn_of_quotes(self, corpus: Corpus, pair: Pair, side: int) -> None:
+        files = corpus.files[::-1] if corpus.turned else corpus.files
+        file = str(files[side]) if len(files) == 2 else pair.file
+        self.warnings.setdefault(
+            file,
+            f"{file}, line {pair.line}: the text looks quoted by a spreadsheet, but only in a CSV file are such quotes "
+            "removed. If it was, name the file .csv, or save it as xlsx.",
+        )
 
     def _add_part(self, number: int, corpus: Corpus, direction: Direction) -> int:
         if corpus.turned and (UNKNOWN in direction or compatible(*direction)):
@@ -85,7 +90,14 @@ class Spool:
             yield pair
 
 
-def _quoted_by_a_spreadsheet(pairs: Sequence[Pair]) -> Pair | None:
-    """A pair with doubled quotes inside quotes, or the first if every text is in quotes."""
-    quoted = [(pair, text) for pair in pairs for text in pair[:2] if text[:1] == '"' and _QUOTED_CELL.fullmatch(text)]
-    return next((pair for pair, text in quoted if len(quoted) == 2 * len(pairs) or '""' in text[1:-1]), None)
+def _quoted_by_a_spreadsheet(pairs: Sequence[Pair]) -> tuple[Pair, int] | None:
+    """The pair and the side of a text with doubled quotes inside quotes, or of the first if every text is in quotes."""
+    quoted = [
+        (pair, side, text)
+        for pair in pairs
+        for side, text in enumerate(pair[:2])
+        if text[:1] == '"' and _QUOTED_CELL.fullmatch(text)
+    ]
+    return next(
+        ((pair, side) for pair, side, text in quoted if len(quoted) == 2 * len(pairs) or '""' in text[1:-1]), None
+    )

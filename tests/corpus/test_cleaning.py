@@ -94,3 +94,10 @@ def test_a_tsv_that_a_spreadsheet_quoted_gets_a_warning(mt, tmp_path, rows, warn
         "warnings"
     ]
     assert [f"{warned}: the text looks quoted" in warning for warning in warnings] == [True] * bool(warned)
+
+
+@pytest.mark.parametrize("flags", [(), ("--both-directions",)])
+def test_of_two_files_the_quoted_one_is_named(mt, tmp_path, flags):
+    source, target = write(tmp_path / "c.en", "Yes.", "No."), write(tmp_path / "c.de", "Ja.", '"Er sagt ""nein""."')
+    (warning,) = summary(mt, "--source", source, "--target", target, *flags)["warnings"]
+    assert warning.startswith(f"{target}, line 2: the text looks quoted")
