@@ -12,7 +12,7 @@ from mt.errors import UserError
 from mt.evaluation.reading import Named, Reader, Text
 from mt.interop.hub import is_hub_name
 from mt.interop.opening import open_model
-from mt.languages import from_suffix, is_known
+from mt.languages import UNKNOWN, from_suffix, is_known
 from mt.metrics import pick_tokenizer, require_tokenizer
 from mt.model_folder import ModelFolder
 
@@ -27,6 +27,7 @@ class Inputs:
     systems: list[Named]  # the baseline first, if there is one
     references: list[list[str]]
     sources: list[str] | None
+    target_lang: str
     has_baseline: bool
     config: EvaluationConfig
     tokenizer: str
@@ -80,7 +81,8 @@ def gather_inputs(
         offered = models_metadata[-1].target_langs
         target_lang = offered[0] if len(offered) == 1 else reader.target_lang
     source_lang = from_suffix(Path(source)) if isinstance(source, str | os.PathLike) else None
-    tokenizer = config.tokenize or pick_tokenizer(target_lang or reader.target_lang, references[0].lines)
+    language = target_lang or reader.target_lang
+    tokenizer = config.tokenize or pick_tokenizer(language, references[0].lines)
     require_tokenizer(tokenizer)
 
     lines = sources.lines if sources else None
@@ -93,7 +95,8 @@ def gather_inputs(
                 own = merge({"decoding": {"source_lang": source_lang}}, dict(settings))
             entry = Named(str(entry.path), _translate(entry.path, lines or [], target_lang, own, glossaries, memories))
         systems.append(entry)
-    return Inputs(systems, [each.lines for each in references], lines, bool(baselines), config, tokenizer, warnings)
+    wanted = [each.lines for each in references]
+    return Inputs(systems, wanted, lines, language or UNKNOWN, bool(baselines), config, tokenizer, warnings)
 
 
 def _model_or_text(given: Text, reader: Reader) -> Named | _Model:

@@ -21,11 +21,13 @@ def score_systems(inputs: Inputs) -> list[dict[str, Any]]:
         for system, cell in zip(systems, cells, strict=True):
             system[name] = cell
     for system, lines in zip(systems, outputs, strict=True):
-        system["faults"] = count_faults(lines, inputs.references[0], inputs.sources)
+        system["faults"] = count_faults(lines, inputs.references[0], inputs.sources, inputs.target_lang)
     return systems
 
 
-def count_faults(hypotheses: Sequence[str], references: Sequence[str], sources: Sequence[str] | None) -> dict[str, int]:
+def count_faults(
+    hypotheses: Sequence[str], references: Sequence[str], sources: Sequence[str] | None, target_lang: str
+) -> dict[str, int]:
     """Lines with each fault. Without sources, the reference shows which spans and numbers belong."""
     rows = list(zip(sources or references, hypotheses, references, strict=True))
     counts = {"empty": sum(bool(source.strip()) and not hypothesis.strip() for source, hypothesis, _ in rows)}
@@ -37,10 +39,12 @@ def count_faults(hypotheses: Sequence[str], references: Sequence[str], sources: 
             faults.loses_names(source, reference, hypothesis) for source, hypothesis, reference in rows
         )
     counts["stutter"] = sum(faults.stutters(reference, hypothesis) for _, hypothesis, reference in rows)
-    checks = {"loops": faults.loops, "lost_placeholders": faults.loses_codes, "changed_numbers": faults.changes_numbers}
-    return counts | {
-        name: sum(check(source, hypothesis) for source, hypothesis, _ in rows) for name, check in checks.items()
-    }
+    for name, check in (("loops", faults.loops), ("lost_placeholders", faults.loses_codes)):
+        counts[name] = sum(check(source, hypothesis) for source, hypothesis, _ in rows)
+    counts["changed_numbers"] = sum(
+        faults.changes_numbers(source, reference, hypothesis, target_lang) for source, hypothesis, reference in rows
+    )
+    return counts
 
 
 def looks_tokenised(hypotheses: Sequence[str], references: Sequence[str]) -> bool:

@@ -44,9 +44,14 @@ def loses_names(source: str, reference: str, translation: str) -> bool:
     return bool(shared_names(source, reference) - set(NAME.findall(translation)))
 
 
-def changes_numbers(source: str, translation: str) -> bool:
-    """Whether a number of the source is missing. Separators and the digits' script do not count."""
-    return bool(missing_numbers(source, UNKNOWN, translation, UNKNOWN))
+def changes_numbers(source: str, reference: str, translation: str, target_lang: str) -> bool:
+    """Whether it lacks a number of the source that the reference has. Separators and scripts do not count."""
+
+    def missing(text: str) -> Counter[str]:
+        return Counter(missing_numbers(source, UNKNOWN, text, target_lang))
+
+    lost = missing(translation)
+    return bool(lost and lost - missing(reference))
 
 
 def loses_codes(source: str, translation: str) -> bool:

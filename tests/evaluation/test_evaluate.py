@@ -97,6 +97,21 @@ def test_hidden_faults_are_counted():
     ) | {"stutter": 0, "lost_names": 0}
 
 
+@pytest.mark.parametrize(
+    ("reference", "hypothesis", "language", "changed"),
+    [
+        ("I am thirty.", "I am thirty.", None, 0),
+        ("I am 30.", "I am thirty.", "en", 0),
+        ("I am thirty.", "I am forty.", "en", 1),
+        ("I am thirty.", "I am 40.", "en", 1),
+        ("I am 30.", "I am 40.", None, 1),
+    ],
+)
+def test_a_number_may_be_written_as_a_word(reference, hypothesis, language, changed):
+    result = package.evaluate([hypothesis], [reference], source=["我30歲了。"], target_lang=language)
+    assert result["systems"][0]["faults"]["changed_numbers"] == changed
+
+
 def test_stutter_and_lost_names_are_judged_against_the_reference():
     rows = [
         ("Okular opens it", "Okular öffnet es", "Okkuläre öffnet es"),

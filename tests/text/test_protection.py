@@ -77,9 +77,13 @@ def test_a_unit_with_the_micro_sign_is_protected():
     assert codes("It is 61 µm wide.") == ["µm"]
 
 
+def changes_numbers(source, translation):
+    return faults.changes_numbers(source, source, translation, "und")
+
+
 @pytest.mark.parametrize(
     ("check", "piece", "count"),
-    [(faults.loops, "a\t", 50_000), (faults.changes_numbers, "1 ", 20_000), (faults.loses_codes, " :a:`b", 8000)],
+    [(faults.loops, "a\t", 50_000), (changes_numbers, "1 ", 20_000), (faults.loses_codes, " :a:`b", 8000)],
 )
 def test_a_long_line_of_one_thing_takes_no_quadratic_time(check, piece, count):
     start = time.process_time()
@@ -114,7 +118,7 @@ def test_codes_that_both_sides_share_become_the_same_marks():
     ],
 )
 def test_a_number_counts_as_changed_only_if_its_digits_are(source, translation, changed):
-    assert faults.changes_numbers(source, translation) == changed
+    assert changes_numbers(source, translation) == changed
 
 
 def test_a_loop_is_broken_unless_the_source_has_one():
