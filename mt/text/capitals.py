@@ -56,4 +56,4 @@ def loses_first_capital(source: str, translation: str) -> bool:
 def _is_copied(word: str, source: str) -> bool:
     """As it is (npm), or with an ending (Finnish vimin)."""
     stems = {word[:-ending] for ending in range(1, _LONGEST_ENDING + 1) if len(word) - ending >= _SHORTEST_STEM}
-    return word in WORD.findall(source.lower()) or not stems.isdisjoint(WORD.findall(source))
+    return not {word, *stems}.isdisjoint(WORD.findall(source))

@@ -24,8 +24,10 @@ def shared_names(source: str, translation: str) -> set[str]:
     return set(NAME.findall(source)) & set(NAME.findall(translation))
 
 
-def has_name(text: str, name: str) -> bool:
-    return (name[:-1] if name[-1] in _VOWELS else name) in text
+def has_name(translation: str, name: str, source: str) -> bool:
+    """Perhaps with another ending. Another of the source's words, as Mario beside Maria, is no form of it."""
+    stem, others = name[:-1] if name[-1] in _VOWELS else name, set(WORD.findall(source)) - {name}
+    return any(stem in word for word in WORD.findall(translation) if word not in others)
 
 
 class Keeping(NamedTuple):

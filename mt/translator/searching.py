@@ -170,7 +170,7 @@ class Searcher:
             restored = restore(sentence, self._written(job, prompt, hypothesis), job.guard, self.direction)
         disobeys = not prompt.is_obeyed_by(restored.segment.text, self.decoding.inflect_terms)
         length = min(len(hypothesis.ids) + 1, self._cap(sentence))
-        loses_names = not all(has_name(restored.segment.text, name) for name in self._names(sentence))
+        loses_names = not all(has_name(restored.segment.text, name, sentence.text) for name in self._names(sentence))
         stutters = faults.stutters(sentence.text, restored.segment.text)
         return Candidate(prompt, restored, hypothesis.log_probability, length, disobeys, loses_names, stutters)
 

@@ -29,6 +29,7 @@ def test_a_first_capital_follows_the_language(text, language, expected):
         ("Run npm", "npm ausführen", False),
         ("Start npm", "npm을 시작", False),
         ("Start vim", "vimin käynnistys", False),
+        ("Error", "error", True),
         ("Man overboard", "mann über Bord", True),
         ("Microseconds", "µs", False),
         ("Alpha particles", "α-частицы", False),

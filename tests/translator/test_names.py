@@ -45,9 +45,19 @@ def test_a_first_word_with_a_second_capital_is_a_name_in_any_corpus_that_keeps_n
     assert KnownWords.of(["tuli"], first_words_too=False).new_names(f"{name} tuli") == [name]
 
 
-def test_a_name_may_take_an_ending():
-    assert has_name("Widzę Annę i Kuciaka", "Anna") and has_name("Widzę Kuciaka", "Kuciak")
-    assert not has_name("Okuläre", "Okular")
+@pytest.mark.parametrize(
+    ("translation", "name", "source", "expected"),
+    [
+        ("Widzę Annę i Kuciaka", "Anna", "I see Anna and Kuciak", True),
+        ("Widzę Annę i Kuciaka", "Kuciak", "I see Anna and Kuciak", True),
+        ("我看见Kuciak了", "Kuciak", "I see Kuciak", True),
+        ("Okuläre", "Okular", "Okular", False),
+        ("by Draghi and Draps", "Draga", "por Draghi y Draga", False),
+        ("by Draghi and Draga", "Draga", "por Draghi y Draga", True),
+    ],
+)
+def test_a_name_may_take_an_ending(translation, name, source, expected):
+    assert has_name(translation, name, source) == expected
 
 
 @pytest.fixture(scope="module")
