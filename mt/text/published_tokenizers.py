@@ -32,6 +32,8 @@ class _Foreign(Tokenizer):
     Many were trained on normalised punctuation. A quotation mark or a dash that one lacks takes its plain form.
     """
 
+    is_published = True
+
     def _ids(self, texts: list[str], target: bool) -> list[list[int]]:
         raise NotImplementedError
 

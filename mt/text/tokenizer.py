@@ -33,6 +33,7 @@ class Tokenizer:
 
     FILES: tuple[str, ...] = ("tokenizer.model",)
     source_langs: Sequence[str] = ()  # if the model must be told the source's language, those that it knows
+    is_published = False
 
     def __init__(self, *contents: bytes) -> None:
         self.files = dict(zip(self.FILES, contents, strict=True))

@@ -15,6 +15,7 @@ from mt.text.normalization import normalize
 from mt.text.protection import protect
 from mt.text.scripts import SPACED_LETTER, WORD, WORD_OR_CHARACTER
 from mt.text.segments import Segment
+from mt.text.title_case import in_sentence_case
 from mt.translator.splitting import Sentence, Splitter, as_written, is_term
 
 _NAME = regex.compile(rf"(?V1){SPACED_LETTER}{{3,}}|(?=\w?\p{{Lu}}){SPACED_LETTER}+")  # in lower case too, as vim is
@@ -56,13 +57,17 @@ class Prompter:
 
     def plain(self, sentence: Sentence) -> Prompt:
         """A term is a mark, like any other code, so it is sure to be in the translation."""
-        return Prompt(sentence, self.encoder.source_ids([sentence.text])[0])
+        text, tokenizer = sentence.text, self.encoder.tokenizer
+        if not tokenizer.is_published:  # such a model has read enough titles
+            text = in_sentence_case(text, self.encoder.direction.source_lang, tokenizer)
+        return Prompt(sentence, self.encoder.source_ids([text])[0])
 
     def prompts(self, sentence: Sentence, match: NearMatch | None) -> list[Prompt]:
         """The most helpful first. Each is tried only if those before have failed, and the last is the plain one."""
         prompts = [self.plain(sentence)]
         if match:
-            prompts.insert(0, self._with_match(prompts[0], match))
+            in_its_own_case = Prompt(sentence, self.encoder.source_ids([sentence.text])[0])  # as the match's source is
+            prompts.insert(0, self._with_match(in_its_own_case, match))
         prompts[:0] = [self._with_match(each, match) if match else each for each in self._with_terms(sentence)]
         return [prompt for prompt in prompts[:-1] if len(prompt.ids) <= self.metadata.model.max_length] + prompts[-1:]
 
