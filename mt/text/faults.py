@@ -46,12 +46,10 @@ def loses_names(source: str, reference: str, translation: str) -> bool:
 
 def changes_numbers(source: str, reference: str, translation: str, target_lang: str) -> bool:
     """Whether it lacks a number of the source that the reference has. Separators and scripts do not count."""
-
-    def missing(text: str) -> Counter[str]:
-        return Counter(missing_numbers(source, UNKNOWN, text, target_lang))
-
-    lost = missing(translation)
-    return bool(lost and lost - missing(reference))
+    # "Fehler 7 in einer Datei" has a word for 1, but not in place of the 1 of "Error 1 in a file".
+    has_a_new_number = missing_numbers(translation, UNKNOWN, f"{source}; {reference}", UNKNOWN)
+    lost = Counter(missing_numbers(source, UNKNOWN, translation, UNKNOWN if has_a_new_number else target_lang))
+    return bool(lost and lost - Counter(missing_numbers(source, UNKNOWN, reference, target_lang)))
 
 
 def loses_codes(source: str, translation: str) -> bool:

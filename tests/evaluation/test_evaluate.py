@@ -105,6 +105,7 @@ def test_hidden_faults_are_counted():
         ("I am thirty.", "I am forty.", "en", 1),
         ("I am thirty.", "I am 40.", "en", 1),
         ("I am 30.", "I am 40.", None, 1),
+        ("I am 30.", "I am 40, not thirtyish.", "en", 1),
     ],
 )
 def test_a_number_may_be_written_as_a_word(reference, hypothesis, language, changed):
