@@ -1,26 +1,31 @@
 """Title Case, which a model trained on prose takes for a row of names."""
 
+from functools import cache
+
 import regex
 
 from mt import languages
-from mt.text import capitals
+from mt.text import capitals, marks
 from mt.text.scripts import WORD
 from mt.text.tokenizer import Tokenizer
 
-_CAPITALISES_NOUNS = {"de", "lb", "gsw", "nds", "bar"}
+_MAY_CAPITALISE_NOUNS = {"de", "lb", "gsw", "nds", "bar", languages.UNKNOWN}
 _LONGEST_MINOR_WORD = 3  # letters; a title may leave such a word in lower case
 _MOST_NAMES = 2  # a sentence with no more later capitals may owe them to names: "This is Stephen Watt."
-_MOST_PIECES = 2  # a word that takes more is too rare for its pieces to say how it is usually written
 _UNCASED_LETTER = regex.compile(r"\p{Lo}")
 _FINAL_STOP = regex.compile(r"(?<!\.)\p{Sentence_Terminal}$")
+# It is not quoted, has no access key, and is no part of Ctrl+Delete or Content-Type.
+_PLAIN_CAPITALISED_WORD = regex.compile(
+    rf"(?<=\s[({marks.ALL}]?)\p{{Lu}}[\p{{Ll}}\p{{M}}]++(?=[)\p{{Terminal_Punctuation}}…{marks.ALL}]*+(?!\S))"
+)
 
 
 def in_sentence_case(text: str, language: str, tokenizer: Tokenizer) -> str:
     """If the text is in Title Case, each later word is in lower case if the vocabulary knows it better so."""
-    if not _is_in_title_case(text) or languages.parse(language).language in _CAPITALISES_NOUNS:
+    if not _is_in_title_case(text) or languages.parse(language).language in _MAY_CAPITALISE_NOUNS:
         return text
-    first = next(WORD.finditer(text))
-    return text[: first.end()] + WORD.sub(lambda word: _usual_form(word[0], language, tokenizer), text[first.end() :])
+    start = next(WORD.finditer(text)).end()
+    return _PLAIN_CAPITALISED_WORD.sub(lambda word: _usual_form(word[0], language, tokenizer), text, pos=start)
 
 
 def _is_in_title_case(text: str) -> bool:
@@ -33,9 +38,15 @@ def _is_in_title_case(text: str) -> bool:
 
 
 def _usual_form(word: str, language: str, tokenizer: Tokenizer) -> str:
-    """The form with fewer pieces, or with the more frequent first one: a vocabulary lists those first."""
-    if len(word) == 1 or not word.istitle():
-        return word
+    """In lower case if that is one piece, and the more frequent: a vocabulary lists those first."""
     lowered = capitals.lower(word, language)
-    as_given, in_lower_case = ((len(ids), ids[0]) for ids in tokenizer.encode([word, lowered]))
-    return lowered if in_lower_case < as_given and in_lower_case[0] <= _MOST_PIECES else word
+    as_given, in_lower_case = tokenizer.encode([word, lowered])
+    is_commoner = len(in_lower_case) == 1 and (len(as_given) > 1 or in_lower_case < as_given)
+    return lowered if is_commoner and word not in _months(language) else word
+
+
+@cache
+def _months(language: str) -> set[str]:
+    """May and March are not verbs."""
+    locale = languages.locale(language)
+    return set(locale.months["format"]["wide"].values()) if locale else set()
