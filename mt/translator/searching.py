@@ -39,7 +39,7 @@ class Candidate(NamedTuple):
     log_probability: float
     length: int  # in tokens
     disobeys: bool  # it lacks a term, or has a name that only the match has, or is the match's translation
-    loses_names: bool  # it lacks a name that the model never saw
+    lost_names: list[str]  # of those that the model never saw
     stutters: bool  # it repeats a phrase, and the source does not
 
 
@@ -78,13 +78,12 @@ class Searcher:
         if stuck and not self.decoding.sample and self.decoding.beam < _RETRY_BEAM:
             wide = revise(self.decoding, {"beam": _RETRY_BEAM})
             attempt({index: self.prompter.plain(jobs[index].sentence) for index in stuck}, wide)
-        attempt(
-            {
-                index: self._with_names_protected(jobs[index].sentence)
-                for index, (each, *_) in enumerate(found)
-                if each.loses_names
-            }
-        )
+        lose_names = [index for index, (each, *_) in enumerate(found) if each.lost_names]
+        names = {index: self._names(jobs[index].sentence) for index in lose_names}
+        attempt({index: self._with_names_protected(jobs[index].sentence, names[index]) for index in lose_names})
+        # In a list of people, a mark for every name is more than the model can place.
+        fewer = {index: lost for index in lose_names if 0 < len(lost := found[index][0].lost_names) < len(names[index])}
+        attempt({index: self._with_names_protected(jobs[index].sentence, lost) for index, lost in fewer.items()})
         return found if self.decoding.sample else self._without_stutter(jobs, found)
 
     def _without_stutter(self, jobs: Sequence[Job], found: list[list[Candidate]]) -> list[list[Candidate]]:
@@ -106,10 +105,8 @@ class Searcher:
     def _with_numbers_protected(self, sentence: Sentence) -> Prompt:
         return self.prompter.plain(self.prompter.splitter.with_numbers_protected(sentence) or sentence)
 
-    def _with_names_protected(self, sentence: Sentence) -> Prompt:
-        return self.prompter.plain(
-            self.prompter.splitter.with_names_protected(sentence, self._names(sentence)) or sentence
-        )
+    def _with_names_protected(self, sentence: Sentence, names: Sequence[str]) -> Prompt:
+        return self.prompter.plain(self.prompter.splitter.with_names_protected(sentence, names) or sentence)
 
     def _names(self, sentence: Sentence) -> list[str]:
         return self.known_words.new_names(sentence.text) if self.known_words and not sentence.capitals else []
@@ -170,9 +167,11 @@ class Searcher:
             restored = restore(sentence, self._written(job, prompt, hypothesis), job.guard, self.direction)
         disobeys = not prompt.is_obeyed_by(restored.segment.text, self.decoding.inflect_terms)
         length = min(len(hypothesis.ids) + 1, self._cap(sentence))
-        loses_names = not all(has_name(restored.segment.text, name, sentence.text) for name in self._names(sentence))
+        lost_names = [
+            name for name in self._names(sentence) if not has_name(restored.segment.text, name, sentence.text)
+        ]
         stutters = faults.stutters(sentence.text, restored.segment.text)
-        return Candidate(prompt, restored, hypothesis.log_probability, length, disobeys, loses_names, stutters)
+        return Candidate(prompt, restored, hypothesis.log_probability, length, disobeys, lost_names, stutters)
 
     def _written(self, job: Job, prompt: Prompt, hypothesis: Hypothesis) -> str:
         """With the source's first capital. A near match, which someone has approved, may have a reason to lack it."""
@@ -190,9 +189,9 @@ def _damage(candidate: Candidate) -> tuple[bool, ...]:
     return candidate.disobeys or may_copy_a_number, is_untranslated, candidate.restored.loses_numbers, *others
 
 
-def _rank(candidate: Candidate) -> tuple[bool, ...]:
+def _rank(candidate: Candidate) -> tuple[int, ...]:
     """A lost name or a repetition is no damage, since it may be right. They decide only among equals."""
-    return *_damage(candidate), candidate.loses_names, candidate.stutters
+    return *_damage(candidate), len(candidate.lost_names), candidate.stutters
 
 
 def _is_one_word(sentence: Sentence) -> bool:

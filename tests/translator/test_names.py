@@ -5,6 +5,8 @@ from itertools import permutations
 import pytest
 
 from mt import Translator
+from mt.engines.protocol import Hypothesis
+from mt.text import marks
 from mt.text.names import KnownWords, has_name, keeping
 from tests.toys import SMALL, sets, toy_lines, write
 
@@ -66,6 +68,23 @@ def keeper(mt, tmp_path_factory):
     corpus = write(folder / "c.tsv", "en\tde", *map("\t".join, named_pairs(str)))
     mt("train", "--corpus", corpus, *RECIPE, "--out", folder / "run")
     return folder / "run"
+
+
+def test_of_many_names_only_the_lost_one_is_protected_if_the_model_cannot_place_them_all(keeper):
+    class Forgetful:
+        """It garbles one name, and loses its marks if it gets several."""
+
+        can_sample = False
+
+        def generate(self, requests, config, no_repeats=0):
+            texts = [tokenizer.decode(request.source[:-1]).replace("Dorim", "Dim") for request in requests]
+            texts = ["The dog sees." if sum(map(text.count, marks.ALL)) > 1 else text for text in texts]
+            return [[Hypothesis(ids, -1.0)] for ids in tokenizer.encode(texts)]
+
+    translator = Translator.load(keeper)
+    tokenizer, translator.engine = translator.tokenizer, Forgetful()
+    source = "The dog sees Amrit, Dorim and Bimrot."
+    assert translator.translate(source) == source
 
 
 def test_a_model_that_cannot_copy_keeps_many_new_names_and_so_does_its_export(mt, keeper, tmp_path):
