@@ -24,10 +24,17 @@ def shared_names(source: str, translation: str) -> set[str]:
     return set(NAME.findall(source)) & set(NAME.findall(translation))
 
 
-def has_name(translation: str, name: str, source: str) -> bool:
-    """Perhaps with another ending. Another of the source's words, as Mario beside Maria, is no form of it."""
-    stem, others = name[:-1] if name[-1] in _VOWELS else name, set(WORD.findall(source)) - {name}
-    return any(stem in word for word in WORD.findall(translation) if word not in others)
+def lost_names(names: Sequence[str], source: str, translation: str) -> list[str]:
+    """A name may take another ending. Another of the source's words, as Mario beside Maria, is no form of it."""
+    if not names:
+        return []
+    words = set(WORD.findall(translation))
+    new_words = words - set(WORD.findall(source))
+    return [name for name in names if name not in words and not any(_stem(name) in word for word in new_words)]
+
+
+def _stem(name: str) -> str:
+    return name[:-1] if name[-1] in _VOWELS else name
 
 
 class Keeping(NamedTuple):

@@ -12,7 +12,7 @@ from mt.languages import Direction
 from mt.memory.memory import Memory
 from mt.memory.mining import NEAR
 from mt.text import capitals, faults
-from mt.text.names import KnownWords, has_name
+from mt.text.names import KnownWords, lost_names
 from mt.translator.aids import Prompt, Prompter
 from mt.translator.restoring import Guard, Restored, restore, untranslated
 from mt.translator.splitting import Sentence, as_written
@@ -43,6 +43,9 @@ class Candidate(NamedTuple):
     stutters: bool  # it repeats a phrase, and the source does not
 
 
+Found = list[list[Candidate]]  # for each job, the least damaged first
+
+
 @dataclass(frozen=True)
 class Searcher:
     engine: Engine
@@ -52,41 +55,55 @@ class Searcher:
     direction: Direction
     known_words: KnownWords | None
 
-    def search(self, jobs: Sequence[Job]) -> list[list[Candidate]]:
-        """For each job up to `n_best` candidates, the least damaged first."""
-        found: list[list[Candidate]] = [[] for _ in jobs]
-
-        def attempt(prompts: Mapping[int, Prompt], config: DecodingConfig = self.decoding) -> None:
-            """For the jobs with these indexes. A result replaces an earlier one only if it is less damaged."""
-            asked = [(jobs[index], prompt) for index, prompt in prompts.items()]
-            for index, candidates in zip(prompts, self._candidates(asked, config), strict=True):
-                found[index] = min(found[index] or candidates, candidates, key=lambda each: _rank(each[0]))
-
+    def search(self, jobs: Sequence[Job]) -> Found:
+        """Up to `n_best` candidates for each job."""
+        found: Found = [[] for _ in jobs]
         waiting = dict(enumerate(self._prompts(jobs)))
         while waiting:
-            attempt({index: prompts[0] for index, prompts in waiting.items()})
+            self._attempt(jobs, found, {index: prompts[0] for index, prompts in waiting.items()})
             waiting = {index: rest for index, (_, *rest) in waiting.items() if rest and any(_damage(found[index][0]))}
+        self._retry_damaged(jobs, found)
+        self._retry_lost_names(jobs, found)
+        if not self.decoding.sample:
+            self._retry_stutter(jobs, found)
+        return found
 
-        best = {
-            index: candidates[0].restored for index, candidates in enumerate(found) if candidates[0].restored.warnings
-        }
-        lose_numbers = [index for index in best if best[index].loses_numbers]
-        stuck = [
-            index for index in best if not best[index].loses_numbers and _needs_a_wider_beam(jobs[index], best[index])
-        ]
-        attempt({index: self._with_numbers_protected(jobs[index].sentence) for index in lose_numbers})
+    def _attempt(
+        self, jobs: Sequence[Job], found: Found, prompts: Mapping[int, Prompt], config: DecodingConfig | None = None
+    ) -> None:
+        """Search for the jobs with these indexes. A result replaces what is `found` only if it is less damaged."""
+        asked = [(jobs[index], prompt) for index, prompt in prompts.items()]
+        for index, candidates in zip(prompts, self._candidates(asked, config or self.decoding), strict=True):
+            found[index] = min(found[index] or candidates, candidates, key=lambda each: _rank(each[0]))
+
+    def _retry_damaged(self, jobs: Sequence[Job], found: Found) -> None:
+        protected, stuck = {}, {}
+        for index, (job, (best, *_)) in enumerate(zip(jobs, found, strict=True)):
+            if not best.restored.warnings:
+                continue
+            if best.restored.loses_numbers:
+                protected[index] = self._with_numbers_protected(job.sentence)
+            elif _needs_a_wider_beam(job, best.restored):
+                stuck[index] = self.prompter.plain(job.sentence)
+        self._attempt(jobs, found, protected)
         if stuck and not self.decoding.sample and self.decoding.beam < _RETRY_BEAM:
-            wide = revise(self.decoding, {"beam": _RETRY_BEAM})
-            attempt({index: self.prompter.plain(jobs[index].sentence) for index in stuck}, wide)
-        lose_names = [index for index, (each, *_) in enumerate(found) if each.lost_names]
-        names = {index: self._names(jobs[index].sentence) for index in lose_names}
-        attempt({index: self._with_names_protected(jobs[index].sentence, names[index]) for index in lose_names})
-        # In a list of people, a mark for every name is more than the model can place.
-        fewer = {index: lost for index in lose_names if 0 < len(lost := found[index][0].lost_names) < len(names[index])}
-        attempt({index: self._with_names_protected(jobs[index].sentence, lost) for index, lost in fewer.items()})
-        return found if self.decoding.sample else self._without_stutter(jobs, found)
+            self._attempt(jobs, found, stuck, revise(self.decoding, {"beam": _RETRY_BEAM}))
 
-    def _without_stutter(self, jobs: Sequence[Job], found: list[list[Candidate]]) -> list[list[Candidate]]:
+    def _retry_lost_names(self, jobs: Sequence[Job], found: Found) -> None:
+        """With all new names protected, then only the lost ones: a long list has too many marks to place."""
+        sentences = {index: jobs[index].sentence for index, (best, *_) in enumerate(found) if best.lost_names}
+        all_protected = {
+            index: self._with_names_protected(sentence, self._names(sentence)) for index, sentence in sentences.items()
+        }
+        self._attempt(jobs, found, all_protected)
+        lost_protected = {
+            index: self._with_names_protected(sentence, lost)
+            for index, sentence in sentences.items()
+            if 0 < len(lost := found[index][0].lost_names) < len(self._names(sentence))
+        }
+        self._attempt(jobs, found, lost_protected)
+
+    def _retry_stutter(self, jobs: Sequence[Job], found: Found) -> None:
         indexes = [index for index, (best, *_) in enumerate(found) if best.stutters]
         asked = [(jobs[index], found[index][0].prompt) for index in indexes]
         for index, candidates in zip(indexes, self._candidates(asked, self.decoding, _REPEATED_TOKENS), strict=True):
@@ -94,7 +111,6 @@ class Searcher:
             is_likely = new.log_probability / new.length > old.log_probability / old.length - _INSISTENCE
             if is_likely and _rank(new) < _rank(old):
                 found[index] = candidates
-        return found
 
     def _prompts(self, jobs: Sequence[Job]) -> list[list[Prompt]]:
         if not (self.memory and self.prompter.metadata.reads_matches):
@@ -111,9 +127,7 @@ class Searcher:
     def _names(self, sentence: Sentence) -> list[str]:
         return self.known_words.new_names(sentence.text) if self.known_words and not sentence.capitals else []
 
-    def _candidates(
-        self, asked: Sequence[tuple[Job, Prompt]], config: DecodingConfig, no_repeats: int = 0
-    ) -> list[list[Candidate]]:
+    def _candidates(self, asked: Sequence[tuple[Job, Prompt]], config: DecodingConfig, no_repeats: int = 0) -> Found:
         requests = [Request(prompt.ids, self._cap(prompt.sentence), job.seed) for job, prompt in asked]
         found = self.engine.generate(requests, config, no_repeats) if asked else []
         found = found if config.sample else self._with_the_matches_wording([prompt for _, prompt in asked], found)
@@ -167,11 +181,9 @@ class Searcher:
             restored = restore(sentence, self._written(job, prompt, hypothesis), job.guard, self.direction)
         disobeys = not prompt.is_obeyed_by(restored.segment.text, self.decoding.inflect_terms)
         length = min(len(hypothesis.ids) + 1, self._cap(sentence))
-        lost_names = [
-            name for name in self._names(sentence) if not has_name(restored.segment.text, name, sentence.text)
-        ]
+        lost = lost_names(self._names(sentence), sentence.text, restored.segment.text)
         stutters = faults.stutters(sentence.text, restored.segment.text)
-        return Candidate(prompt, restored, hypothesis.log_probability, length, disobeys, lost_names, stutters)
+        return Candidate(prompt, restored, hypothesis.log_probability, length, disobeys, lost, stutters)
 
     def _written(self, job: Job, prompt: Prompt, hypothesis: Hypothesis) -> str:
         """With the source's first capital. A near match, which someone has approved, may have a reason to lack it."""

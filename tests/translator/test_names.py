@@ -7,7 +7,7 @@ import pytest
 from mt import Translator
 from mt.engines.protocol import Hypothesis
 from mt.text import marks
-from mt.text.names import KnownWords, has_name, keeping
+from mt.text.names import KnownWords, keeping, lost_names
 from tests.toys import SMALL, sets, toy_lines, write
 
 # It learns to place a placeholder, and too little of spelling to copy a word.
@@ -59,7 +59,7 @@ def test_a_first_word_with_a_second_capital_is_a_name_in_any_corpus_that_keeps_n
     ],
 )
 def test_a_name_may_take_an_ending(translation, name, source, expected):
-    assert has_name(translation, name, source) == expected
+    assert lost_names([name], source, translation) == ([] if expected else [name])
 
 
 @pytest.fixture(scope="module")
