@@ -11,6 +11,7 @@ from mt.memory.memory import NearMatch
 from mt.model_folder import ModelMetadata
 from mt.text import marks
 from mt.text.encoding import Encoder
+from mt.text.names import NAME, lost_names
 from mt.text.normalization import normalize
 from mt.text.protection import protect
 from mt.text.scripts import SPACED_LETTER, WORD, WORD_OR_CHARACTER
@@ -31,6 +32,7 @@ class Prompt:
     terms: tuple[str, ...] = ()  # which the answer must have
     shows_terms: bool = False  # if not, a longer word that begins like a term may be another word
     foreign_names: frozenset[str] = frozenset()  # the match's own, which it must not have
+    translated_names: frozenset[str] = frozenset()  # which the match's source has too, and its translation lacks
     outdated: tuple[str, ...] | None = None  # the words of the match's translation, if its source has other words
     ready: list[int] | None = None  # the match's translation, if the sources differ only in case, stops and codes
     similarity: float | None = None  # of the match that is shown
@@ -102,6 +104,7 @@ class Prompter:
             prompt,
             ids=ids,
             foreign_names=foreign,
+            translated_names=_translated_names(source, target, own),
             outdated=_folded_words(target) if _folded_words(own) != _folded_words(source) else None,
             ready=target_ids[:-1] if _bare(own) == _bare(source) and not source.isupper() else None,
             similarity=match.similarity,
@@ -115,6 +118,12 @@ def _foreign_names(match_source: str, match_target: str, sentence: str) -> froze
     own, translated = WORD.findall(sentence.casefold()), WORD.findall(match_target)
     copied = (name for name in _NAME.findall(match_source) if name in translated)
     return frozenset(name for name in copied if not any(_is_a_form_of(word, name.casefold()) for word in own))
+
+
+def _translated_names(match_source: str, match_target: str, sentence: str) -> frozenset[str]:
+    words = _folded_words(match_source)
+    shared = [name for name in NAME.findall(sentence) if name.casefold() in words]
+    return frozenset(lost_names(shared, match_source, match_target))
 
 
 def _folded_words(text: str) -> tuple[str, ...]:

@@ -43,7 +43,7 @@ class Candidate(NamedTuple):
     stutters: bool  # it repeats a phrase, and the source does not
 
 
-Found = list[list[Candidate]]  # for each job, the least damaged first
+Found = list[list[Candidate]]  # for each job, the best first
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Searcher:
     def _attempt(
         self, jobs: Sequence[Job], found: Found, prompts: Mapping[int, Prompt], config: DecodingConfig | None = None
     ) -> None:
-        """Search for the jobs with these indexes. A result replaces what is `found` only if it is less damaged."""
+        """Search for the jobs with these indexes. A result replaces what is `found` only if it ranks better."""
         asked = [(jobs[index], prompt) for index, prompt in prompts.items()]
         for index, candidates in zip(prompts, self._candidates(asked, config or self.decoding), strict=True):
             found[index] = min(found[index] or candidates, candidates, key=lambda each: _rank(each[0]))
@@ -91,16 +91,21 @@ class Searcher:
 
     def _retry_lost_names(self, jobs: Sequence[Job], found: Found) -> None:
         """With all new names protected, then only the lost ones: a long list has too many marks to place."""
-        sentences = {index: jobs[index].sentence for index, (best, *_) in enumerate(found) if best.lost_names}
+        sentences = {
+            # Numbers that had to be protected stay so, and a term becomes a mark again.
+            index: jobs[index].sentence if best.prompt.terms else best.prompt.sentence
+            for index, (best, *_) in enumerate(found)
+            if best.lost_names
+        }
         all_protected = {
             index: self._with_names_protected(sentence, self._names(sentence)) for index, sentence in sentences.items()
         }
         self._attempt(jobs, found, all_protected)
-        lost_protected = {
-            index: self._with_names_protected(sentence, lost)
-            for index, sentence in sentences.items()
-            if 0 < len(lost := found[index][0].lost_names) < len(self._names(sentence))
-        }
+        lost_protected = {}
+        for index, sentence in sentences.items():
+            lost = found[index][0].lost_names
+            if lost and lost != self._names(sentence):
+                lost_protected[index] = self._with_names_protected(sentence, lost)
         self._attempt(jobs, found, lost_protected)
 
     def _retry_stutter(self, jobs: Sequence[Job], found: Found) -> None:
@@ -126,6 +131,13 @@ class Searcher:
 
     def _names(self, sentence: Sentence) -> list[str]:
         return self.known_words.new_names(sentence.text) if self.known_words and not sentence.capitals else []
+
+    def _names_to_keep(self, job: Job, prompt: Prompt) -> list[str]:
+        """Not one that the glossary or the near match translates. In the job's own sentence, a term is a mark."""
+        names = self._names(prompt.sentence)
+        if prompt.terms:
+            names = [name for name in names if name in job.sentence.text]
+        return [name for name in names if name not in prompt.translated_names]
 
     def _candidates(self, asked: Sequence[tuple[Job, Prompt]], config: DecodingConfig, no_repeats: int = 0) -> Found:
         requests = [Request(prompt.ids, self._cap(prompt.sentence), job.seed) for job, prompt in asked]
@@ -175,13 +187,15 @@ class Searcher:
 
     def _checked(self, job: Job, prompt: Prompt, hypothesis: Hypothesis) -> Candidate:
         sentence, tokenizer = prompt.sentence, self.prompter.encoder.tokenizer
-        if _is_one_word(sentence) and not tokenizer.begins_with_a_word(hypothesis.ids):
+        if not sentence.has_letters:  # a second search has protected every word
+            restored = Restored(untranslated(sentence, self.direction).segment, warnings=())
+        elif _is_one_word(sentence) and not tokenizer.begins_with_a_word(hypothesis.ids):
             restored = untranslated(sentence, self.direction)
         else:
             restored = restore(sentence, self._written(job, prompt, hypothesis), job.guard, self.direction)
         disobeys = not prompt.is_obeyed_by(restored.segment.text, self.decoding.inflect_terms)
         length = min(len(hypothesis.ids) + 1, self._cap(sentence))
-        lost = lost_names(self._names(sentence), sentence.text, restored.segment.text)
+        lost = lost_names(self._names_to_keep(job, prompt), sentence.text, restored.segment.text)
         stutters = faults.stutters(sentence.text, restored.segment.text)
         return Candidate(prompt, restored, hypothesis.log_probability, length, disobeys, lost, stutters)
 

@@ -44,6 +44,10 @@ class Sentence:
     capitals: bool  # it was in ALL CAPS
     continues: bool = False  # it is a later part of one that was too long
 
+    @property
+    def has_letters(self) -> bool:
+        return bool(_LETTER.search(self.text))
+
 
 @dataclass(frozen=True)
 class Recalled:

@@ -5,6 +5,7 @@ from itertools import permutations
 import pytest
 
 from mt import Translator
+from mt.config.loading import revise
 from mt.engines.protocol import Hypothesis
 from mt.text import marks
 from mt.text.names import KnownWords, keeping, lost_names
@@ -65,26 +66,68 @@ def test_a_name_may_take_an_ending(translation, name, source, expected):
 @pytest.fixture(scope="module")
 def keeper(mt, tmp_path_factory):
     folder = tmp_path_factory.mktemp("keeper")
-    corpus = write(folder / "c.tsv", "en\tde", *map("\t".join, named_pairs(str)))
+    corpus = write(folder / "c.tsv", "en\tde", *map("\t".join, named_pairs(str)), "12 dogs\t12 Hunde")
     mt("train", "--corpus", corpus, *RECIPE, "--out", folder / "run")
     return folder / "run"
 
 
-def test_of_many_names_only_the_lost_one_is_protected_if_the_model_cannot_place_them_all(keeper):
-    class Forgetful:
-        """It garbles one name, and loses its marks if it gets several."""
+def scripted(model, answer, **resources):
+    """A translator whose engine writes `answer(source)`, and that shows it terms and near matches."""
 
+    class Scripted:
         can_sample = False
 
         def generate(self, requests, config, no_repeats=0):
-            texts = [tokenizer.decode(request.source[:-1]).replace("Dorim", "Dim") for request in requests]
-            texts = ["The dog sees." if sum(map(text.count, marks.ALL)) > 1 else text for text in texts]
-            return [[Hypothesis(ids, -1.0)] for ids in tokenizer.encode(texts)]
+            texts = [answer(translator.tokenizer.decode(request.source[:-1])) for request in requests]
+            return [[Hypothesis(ids, -1.0)] for ids in translator.tokenizer.encode(texts)]
 
-    translator = Translator.load(keeper)
-    tokenizer, translator.engine = translator.tokenizer, Forgetful()
+    translator = Translator.load(model, **resources)
+    translator.engine = Scripted()
+    translator.metadata = revise(translator.metadata, {"reads_terms": True, "reads_matches": True})
+    return translator
+
+
+def test_of_many_names_only_the_lost_one_is_protected_if_the_model_cannot_place_them_all(keeper):
+    def forgetful(source):
+        return "The dog sees." if sum(map(source.count, marks.ALL)) > 1 else source.replace("Dorim", "Dim")
+
     source = "The dog sees Amrit, Dorim and Bimrot."
+    assert scripted(keeper, forgetful).translate(source) == source
+
+
+@pytest.mark.parametrize("source", ["Dorim", "Amrit Dorim", "Amrit, Dorim."])
+def test_nothing_is_added_to_a_line_of_names_alone(keeper, source):
+    translator = scripted(keeper, lambda source: source.replace("Dorim", "Dim") + " Hund")
     assert translator.translate(source) == source
+
+
+def test_a_lost_name_and_a_lost_number_are_protected_together(keeper):
+    def forgetful(source):
+        return source.replace("Dorim", "Dim").replace("12 ", "")
+
+    source = "The dog sees Dorim and 12 cats."
+    assert scripted(keeper, forgetful).translate(source) == source
+
+
+def test_a_name_that_the_glossary_translates_is_not_lost(keeper, tmp_path):
+    def answer(source):
+        return "Der Hund sieht das Tirom." if "Dorim" in source else source
+
+    translator = scripted(keeper, answer, glossary=write(tmp_path / "terms.tsv", "en\tde", "Dorim\tTirom"))
+    assert translator.translate("The dog sees Dorim.") == "Der Hund sieht das Tirom."
+
+
+@pytest.mark.parametrize("entry", ["The dog sees Dorim", "the dog sees dorim", "The cat sees Dorim."])
+def test_a_name_that_a_near_match_translates_is_not_lost(keeper, tmp_path, entry):
+    approved = "Die Katze sieht Tirom." if "cat" in entry else "Der Hund sieht Tirom."
+
+    def answer(source):
+        if any(mark in source for mark in marks.ALONE):
+            return source
+        return approved if source == entry else "Der Hund sieht Tirom."
+
+    translator = scripted(keeper, answer, memory=write(tmp_path / "memory.tsv", "en\tde", f"{entry}\t{approved}"))
+    assert translator.translate("The dog sees Dorim.") == "Der Hund sieht Tirom."
 
 
 def test_a_model_that_cannot_copy_keeps_many_new_names_and_so_does_its_export(mt, keeper, tmp_path):
