@@ -201,7 +201,7 @@ class TrainingConfig(Section):
         8000, "Most padded tokens in one pass. Passes accumulate into an update. Halved when memory runs out."
     )
     compile: Annotated[Literal["auto"] | bool, BeforeValidator(_switch)] = setting(
-        "auto", "`true` uses `torch.compile`, with CUDA graphs on a GPU. `auto` does so only where it is known to pay."
+        "auto", "`true` uses `torch.compile`, with CUDA graphs on a GPU. `auto` is the same as `false`."
     )
     optimizer: Literal["muon", "adam"] = setting("muon", "For the layers' matrices. All else always uses Adam.")
     rank: Annotated[int, Field(ge=0, le=1024)] = chosen(
@@ -237,9 +237,9 @@ class TrainingConfig(Section):
     validate_every: Count = chosen(1000, "Updates between validations. The run also ends with one.")
     valid_pairs: Count = chosen(3000, "Most pairs that a validation scores, evenly spaced. A short time gets fewer.")
     metric: Literal["chrf", "bleu", "loss"] = setting("chrf", "What decides the best model.")
-    patience: Count | None = setting(10, "Stop after this many validations in a row without a new best.")
+    patience: Count | None = setting(10, "Stop after this many validations in a row without a new best. `null`: never.")
     save_every: Count = setting(5000, "Updates between checkpoints. Each validation also saves one.")
-    save_interval: Duration = setting(300.0, "Longest time between checkpoints.")
+    save_interval: Duration = setting(300.0, "Longest time between checkpoints, in seconds or as 10m.")
     tensorboard: bool = setting(False, "Also log to `tensorboard/` in the run folder. Needs the extra.")
 
 

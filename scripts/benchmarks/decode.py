@@ -6,7 +6,7 @@ Start-up is the time for one line, and is subtracted. The engines take turns, an
 import shutil
 
 from scripts.benchmarks.measuring import print_table
-from scripts.benchmarks.runs import CORPORA, RELEASE
+from scripts.benchmarks.runs import CORPORA
 from scripts.benchmarks.scores import RELEASE_SECONDS
 
 LINES, ROUNDS = 1000, 3
@@ -15,7 +15,7 @@ LINES, ROUNDS = 1000, 3
 def rows_for(bench, name):
     run = bench.run(name, RELEASE_SECONDS[name], release=True)
     sources, references = (side[:LINES] for side in bench.texts(name, "test"))
-    engines = {f"torch, commit {RELEASE}": (run.model, True), "torch": (run.model, False)}
+    engines = {"torch, first release": (run.model, True), "torch": (run.model, False)}
     for kind in ("fp32", "int8"):
         shutil.rmtree(run.folder / kind, ignore_errors=True)
         bench.mt("export", run.model, "--quantization", kind, "--out", run.folder / kind)
