@@ -1,4 +1,4 @@
-# Multi30k (Elliott, Frank, Sima'an and Specia, 2016), with a recipe for half an hour on two CPU cores.
+# Multi30k (Elliott, Frank, Sima'an and Specia, 2016), with a recipe for an hour on two CPU cores with bf16 instructions.
 # The files are downloaded once. With a local copy, add: --set data.root=FOLDER
 data:
   root: https://raw.githubusercontent.com/multi30k/dataset/a3d2e0d26b56f3846f66a952536ffed4e401d05a/data/task1/raw
@@ -14,14 +14,15 @@ data:
     test_2016_flickr.de.gz: 9204244e408ccb38d2a55cfcd344df15005fc42a07a6e55ca6c52b6ababb8cc8
 tokenizer:
   vocab_size: 8000
-model: {encoder_layers: 4, decoder_layers: 2, width: 160, heads: 4, feed_forward: 320}
+model: {encoder_layers: 4, decoder_layers: 2, width: 192, heads: 4, feed_forward: 384}
 training:
-  time: 30m
-  batch_tokens: 3072
-  dropout: 0.25
+  time: 1h
+  batch_tokens: 4096
+  dropout: 0.3
   word_dropout: 0.1
   weight_decay: 0.15
   markup: 0  # captions have no tags
+  terms: 0  # and no glossary
   validate_every: 1000
 decoding:
   length_penalty: 2

@@ -38,6 +38,7 @@ PARTS = {
     "race": race.race,
     "release": scores.against_the_release,
     "published": scores.against_published,
+    "multi30k": scores.best_on_multi30k,
     "faithful": faithful.faithfulness,
     "designs": designs.designs,
     "ablation": ablation.ablation,

@@ -2,12 +2,14 @@
 
 from statistics import fmean
 
+import torch
 from sacrebleu import BLEU
 from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
 from mt.files import read_lines
+from mt.hardware import fastest_precision
 from scripts.benchmarks.measuring import print_table
-from scripts.benchmarks.runs import CORPORA, RELEASE
+from scripts.benchmarks.runs import CORPORA
 
 RELEASE_SECONDS = {"iwslt": 600, "mafand": 600, "debian": 600, "multi30k": 200}
 SEEDS = 1, 2
@@ -21,7 +23,7 @@ def against_the_release(bench):
             scores = [bench.run(name, budget, seed=seed, release=release).bleu for seed in SEEDS]
             cells += [f"{budget} s", f"{fmean(scores):.1f} ({', '.join(f'{each:.1f}' for each in scores)})"]
         rows.append([CORPORA[name].title, *cells])
-    print_table(["", f"Commit {RELEASE}", "BLEU", "Today", "BLEU"], rows)
+    print_table(["", "First release", "BLEU", "This version", "BLEU"], rows)
 
 
 def multi30k_bleu_as_published(bench, run):
@@ -33,14 +35,27 @@ def multi30k_bleu_as_published(bench, run):
     return BLEU(tokenize="none", force=True).corpus_score(hypotheses, [references]).score
 
 
+def allowed_seconds(seconds):
+    """A CPU without bf16 instructions trains at about half the speed, and gets twice the time."""
+    return seconds if fastest_precision(torch.device("cpu")) == "bf16" else 2 * seconds
+
+
 def against_published(bench):
-    talks, news = (bench.run(name, 3600, threads=2) for name in ("iwslt", "mafand"))
-    captions = bench.run("multi30k", 3600, threads=2, config="configs/multi30k-en-de-best.yaml")
-    guarani = bench.run("guarani", 600, threads=2)
+    hour, ten_minutes = allowed_seconds(3600), allowed_seconds(600)
+    talks, news = (bench.run(name, hour, threads=2) for name in ("iwslt", "mafand"))
+    guarani = bench.run("guarani", ten_minutes, threads=2)
     rows = [
-        ["iwslt", "1 h", f"{talks.bleu:.2f} BLEU", "31.94, a base Transformer (Nguyen and Salazar, 2019)"],
-        ["mafand", "1 h", f"{news.bleu:.2f} BLEU", "26.6, M2M-100 fine-tuned on it (Adelani et al., 2022)"],
-        ["multi30k", "1 h", f"{multi30k_bleu_as_published(bench, captions):.2f} BLEU", "41.02 (Wu et al., 2021)"],
-        ["guarani", "10 min", f"{guarani.chrf:.1f} chrF", "23.8, a bilingual Transformer (Vázquez et al., 2021)"],
+        ["iwslt", hour, f"{talks.bleu:.2f} BLEU", "31.94, a base Transformer (Nguyen and Salazar, 2019)"],
+        ["mafand", hour, f"{news.bleu:.2f} BLEU", "26.6, M2M-100 fine-tuned on it (Adelani et al., 2022)"],
+        ["guarani", ten_minutes, f"{guarani.chrf:.1f} chrF", "23.8, a bilingual Transformer (Vázquez et al., 2021)"],
     ]
-    print_table(["", "Time", "`mt`", "Published"], [[CORPORA[name].title, *cells] for name, *cells in rows])
+    rows = [[CORPORA[name].title, f"{seconds // 60} min", *cells] for name, seconds, *cells in rows]
+    print_table(["", "Time", "`mt`", "Published"], rows)
+
+
+def best_on_multi30k(bench):
+    seconds = allowed_seconds(3600)
+    run = bench.run("multi30k", seconds, threads=2, config="configs/multi30k-en-de-best.yaml")
+    scores = f"{run.bleu:.2f}", f"{multi30k_bleu_as_published(bench, run):.2f}"
+    row = ["Multi30k", f"{seconds // 60} min", *scores, "41.02, Transformer-Tiny (Wu et al., 2021)"]
+    print_table(["", "Time", "BLEU", "As papers score it", "Published"], [row])
