@@ -12,10 +12,10 @@ from mt.languages import Direction
 from mt.memory.memory import Memory
 from mt.memory.mining import NEAR
 from mt.text import capitals, faults
-from mt.text.names import KnownWords, lost_names
+from mt.text.names import NAME, KnownWords, lost_names
 from mt.translator.aids import Prompt, Prompter
 from mt.translator.restoring import Guard, Restored, restore, untranslated
-from mt.translator.splitting import Sentence, as_written
+from mt.translator.splitting import Sentence, as_written, is_term, with_first_term_capitalised
 from mt.translator.wording import by_wording, without_habits
 
 WARNINGS = ("untranslated", "repaired", "loop", "digits", "signs")  # the worst first
@@ -31,6 +31,7 @@ class Job(NamedTuple):
     sentence: Sentence
     guard: Guard
     seed: int
+    names: tuple[str, ...] = ()  # that its translation should keep; the search fills them in
 
 
 class Candidate(NamedTuple):
@@ -59,6 +60,7 @@ class Searcher:
         """Up to `n_best` candidates for each job."""
         found: Found = [[] for _ in jobs]
         waiting = dict(enumerate(self._prompts(jobs)))
+        jobs = [job._replace(names=self._names(job.sentence, waiting[index])) for index, job in enumerate(jobs)]
         while waiting:
             self._attempt(jobs, found, {index: prompts[0] for index, prompts in waiting.items()})
             waiting = {index: rest for index, (_, *rest) in waiting.items() if rest and any(_damage(found[index][0]))}
@@ -98,13 +100,13 @@ class Searcher:
             if best.lost_names
         }
         all_protected = {
-            index: self._with_names_protected(sentence, self._names(sentence)) for index, sentence in sentences.items()
+            index: self._with_names_protected(sentence, jobs[index].names) for index, sentence in sentences.items()
         }
         self._attempt(jobs, found, all_protected)
         lost_protected = {}
         for index, sentence in sentences.items():
             lost = found[index][0].lost_names
-            if lost and lost != self._names(sentence):
+            if 0 < len(lost) < len(jobs[index].names):
                 lost_protected[index] = self._with_names_protected(sentence, lost)
         self._attempt(jobs, found, lost_protected)
 
@@ -129,15 +131,13 @@ class Searcher:
     def _with_names_protected(self, sentence: Sentence, names: Sequence[str]) -> Prompt:
         return self.prompter.plain(self.prompter.splitter.with_names_protected(sentence, names) or sentence)
 
-    def _names(self, sentence: Sentence) -> list[str]:
-        return self.known_words.new_names(sentence.text) if self.known_words and not sentence.capitals else []
-
-    def _names_to_keep(self, job: Job, prompt: Prompt) -> list[str]:
-        """Not one that the glossary or the near match translates. In the job's own sentence, a term is a mark."""
-        names = self._names(prompt.sentence)
-        if prompt.terms:
-            names = [name for name in names if name in job.sentence.text]
-        return [name for name in names if name not in prompt.translated_names]
+    def _names(self, sentence: Sentence, prompts: Sequence[Prompt]) -> tuple[str, ...]:
+        """The new ones, unless the glossary or the near match translates them."""
+        if not self.known_words or sentence.capitals:
+            return ()
+        text = sentence.segment.masked(lambda code: " term " if is_term(code) else " ")  # it may be the first word
+        translated = {name for prompt in prompts for name in prompt.translated_names}
+        return tuple(name for name in self.known_words.new_names(text) if name not in translated)
 
     def _candidates(self, asked: Sequence[tuple[Job, Prompt]], config: DecodingConfig, no_repeats: int = 0) -> Found:
         requests = [Request(prompt.ids, self._cap(prompt.sentence), job.seed) for job, prompt in asked]
@@ -187,15 +187,17 @@ class Searcher:
 
     def _checked(self, job: Job, prompt: Prompt, hypothesis: Hypothesis) -> Candidate:
         sentence, tokenizer = prompt.sentence, self.prompter.encoder.tokenizer
-        if not sentence.has_letters:  # a second search has protected every word
-            restored = Restored(untranslated(sentence, self.direction).segment, warnings=())
+        if job.names and not sentence.has_letters:  # with its names protected, nothing is left to translate
+            copy = with_first_term_capitalised(sentence.segment, sentence.segment, self.direction.target_lang)
+            restored = Restored(copy, warnings=())
         elif _is_one_word(sentence) and not tokenizer.begins_with_a_word(hypothesis.ids):
             restored = untranslated(sentence, self.direction)
         else:
             restored = restore(sentence, self._written(job, prompt, hypothesis), job.guard, self.direction)
         disobeys = not prompt.is_obeyed_by(restored.segment.text, self.decoding.inflect_terms)
         length = min(len(hypothesis.ids) + 1, self._cap(sentence))
-        lost = lost_names(self._names_to_keep(job, prompt), sentence.text, restored.segment.text)
+        unprotected = [name for name in job.names if name in NAME.findall(sentence.text)]
+        lost = lost_names(unprotected, sentence.text, restored.segment.text)
         stutters = faults.stutters(sentence.text, restored.segment.text)
         return Candidate(prompt, restored, hypothesis.log_probability, length, disobeys, lost, stutters)
 

@@ -87,6 +87,10 @@ def scripted(model, answer, **resources):
     return translator
 
 
+def garbling(source):
+    return source.replace("Dorim", "Dim").replace("12 ", "")
+
+
 def test_of_many_names_only_the_lost_one_is_protected_if_the_model_cannot_place_them_all(keeper):
     def forgetful(source):
         return "The dog sees." if sum(map(source.count, marks.ALL)) > 1 else source.replace("Dorim", "Dim")
@@ -96,17 +100,14 @@ def test_of_many_names_only_the_lost_one_is_protected_if_the_model_cannot_place_
 
 
 @pytest.mark.parametrize("source", ["Dorim", "Amrit Dorim", "Amrit, Dorim."])
-def test_nothing_is_added_to_a_line_of_names_alone(keeper, source):
+def test_a_line_of_names_alone_is_copied_if_the_model_garbles_one(keeper, source):
     translator = scripted(keeper, lambda source: source.replace("Dorim", "Dim") + " Hund")
     assert translator.translate(source) == source
 
 
 def test_a_lost_name_and_a_lost_number_are_protected_together(keeper):
-    def forgetful(source):
-        return source.replace("Dorim", "Dim").replace("12 ", "")
-
     source = "The dog sees Dorim and 12 cats."
-    assert scripted(keeper, forgetful).translate(source) == source
+    assert scripted(keeper, garbling).translate(source) == source
 
 
 def test_a_name_that_the_glossary_translates_is_not_lost(keeper, tmp_path):
@@ -128,6 +129,53 @@ def test_a_name_that_a_near_match_translates_is_not_lost(keeper, tmp_path, entry
 
     translator = scripted(keeper, answer, memory=write(tmp_path / "memory.tsv", "en\tde", f"{entry}\t{approved}"))
     assert translator.translate("The dog sees Dorim.") == "Der Hund sieht Tirom."
+
+
+def test_a_number_with_letters_is_not_copied_like_a_name(keeper):
+    assert scripted(keeper, lambda source: "22 Hunde").translate("12dogs") != "12dogs"
+
+
+def test_a_name_after_a_first_word_that_is_protected_is_still_a_name(keeper, tmp_path):
+    config = shutil.copytree(keeper / "model", tmp_path / "model") / "config.yaml"
+    text = config.read_text("utf-8")
+    assert "keeps_first_words: true" in text
+    config.write_text(text.replace("keeps_first_words: true", "keeps_first_words: false"), "utf-8")
+    translator = scripted(config.parent, garbling, glossary=write(tmp_path / "terms.tsv", "en\tde", "dog\thund"))
+    assert translator.translate("12 Dorim cats") == "12 Dorim cats"
+    assert translator.translate("Dog Dorim sees a cat.") == "Hund Dorim sees a cat."
+    assert translator.translate("Dog Dorim") == "Hund Dorim"
+
+
+def test_a_term_is_not_a_lost_name_because_a_longer_name_begins_like_it(keeper, tmp_path):
+    def answer(source):
+        return "Der Hund sieht das Tirom und Dorimat." if "Dorim " in source else source
+
+    translator = scripted(keeper, answer, glossary=write(tmp_path / "terms.tsv", "en\tde", "Dorim\tTirom"))
+    assert translator.translate("The dog sees Dorim and Dorimat.") == "Der Hund sieht das Tirom und Dorimat."
+
+
+def test_a_name_that_a_near_match_translates_stays_so_when_another_is_protected(keeper, tmp_path):
+    memory = write(
+        tmp_path / "memory.tsv", "en\tde", "The dog sees Dorim and the cat.\tDer Hund sieht Tirom und die Katze."
+    )
+
+    def answer(source):
+        other = next((mark for mark in marks.ALONE[::-1] if mark in source), "Amt")
+        return f"Der Hund sieht Tirom und {other}." if "Dorim" in source else source
+
+    translator = scripted(keeper, answer, memory=memory)
+    assert translator.translate("The dog sees Dorim and Amrit.") == "Der Hund sieht Tirom und Amrit."
+
+
+def test_a_near_match_translates_a_name_even_if_its_result_is_refused(keeper, tmp_path):
+    memory = write(tmp_path / "memory.tsv", "en\tde", "The cat sees Dorim.\tDie Katze sieht Tirom.")
+
+    def answer(source):
+        if "Katze" in source or "cat" in source:
+            return "Die Katze sieht Tirom."
+        return "Der Hund sieht Tirom." if "Dorim" in source else source
+
+    assert scripted(keeper, answer, memory=memory).translate("The dog sees Dorim.") == "Der Hund sieht Tirom."
 
 
 def test_a_model_that_cannot_copy_keeps_many_new_names_and_so_does_its_export(mt, keeper, tmp_path):
