@@ -48,7 +48,7 @@ _CORE_FLOPS_FOR_A_UNIT_OF_WIDTH = 5.5e8
 _OVERHEAD_SECONDS = 8  # to start and to end a run
 _FEWEST_VALID_PAIRS = 400  # even spacing takes at least half of them; with fewer, chance would choose the best model
 _DEFAULT_EPOCHS = 25
-# More time than this is not used. It is a judgement: the longest run that was measured had 44 epochs.
+# More time than this is not used. It is a judgement: the longest run that was measured had 79 epochs.
 _MOST_EPOCHS = 100
 _TOKENS_FOR_ANY_CORPUS = 5e6  # a tiny corpus still needs enough updates
 _ACTIVATION_BYTES_ON_A_CPU = 3e8  # larger passes would leave its cache
