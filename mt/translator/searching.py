@@ -196,8 +196,8 @@ class Searcher:
             restored = restore(sentence, self._written(job, prompt, hypothesis), job.guard, self.direction)
         disobeys = not prompt.is_obeyed_by(restored.segment.text, self.decoding.inflect_terms)
         length = min(len(hypothesis.ids) + 1, self._cap(sentence))
-        unprotected = [name for name in job.names if name in NAME.findall(sentence.text)]
-        lost = lost_names(unprotected, sentence.text, restored.segment.text)
+        unprotected = NAME.findall(sentence.text) if job.names else []
+        lost = lost_names([name for name in job.names if name in unprotected], sentence.text, restored.segment.text)
         stutters = faults.stutters(sentence.text, restored.segment.text)
         return Candidate(prompt, restored, hypothesis.log_probability, length, disobeys, lost, stutters)
 
