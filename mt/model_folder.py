@@ -9,17 +9,19 @@ from typing import Any, Literal
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
+from pydantic import Field, model_validator
 from safetensors import SafetensorError
 
 from mt import languages
+from mt.checks.names import KnownWords
 from mt.config.loading import check, read_yaml, to_yaml
 from mt.config.sections import DecodingConfig, EvaluationConfig, ModelConfig, NormalizationConfig, Section
 from mt.corpus.cleaning import text_hash
 from mt.errors import UserError
 from mt.files import write_atomically
 from mt.languages import Direction
-from mt.text.names import KnownWords
 from mt.text.normalization import normalize
+from mt.text.spelling import Spelling
 from mt.text.tokenizer import Tokenizer
 
 FORMAT = 1
@@ -44,13 +46,26 @@ class ModelMetadata(Section):
     longest_source: int  # in tokens; the model has seen too few longer sentences to be trusted with them
     reads_terms: bool = False  # it has learned to use a term's translation that stands in the source
     reads_matches: bool = False  # and to use a near match that stands beside it
+    reads_titles: bool = False  # its corpus has enough Title Case that such a text need not be lowered
     keeps_names: bool = False  # a capitalised word that it never saw is a name, and must be in the translation
     keeps_first_words: bool = False  # also at the start of a sentence
     keeps_first_capital: bool = False  # a translation begins with a capital if its source does
+    name_ending: int = 1  # how many of a name's last letters may change, as in Praha and Praze
+    failure_rates: dict[str, float] = Field(default_factory=dict)  # of its corpus's translations, for each check
+    spelling: dict[str, Spelling] = Field(default_factory=dict)  # for languages with letters or stops of their own
     model: ModelConfig
     normalization: NormalizationConfig = NormalizationConfig()
     decoding: DecodingConfig = DecodingConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _unmeasured(cls, stored: Any) -> Any:
+        """The first releases asked more of a corpus before they kept its first words. Any in English would do now."""
+        is_unmeasured = isinstance(stored, dict) and stored.get("keeps_names") and "failure_rates" not in stored
+        if is_unmeasured and all(languages.compatible(str(each[0]), "en") for each in stored.get("directions", ())):
+            return stored | {"keeps_first_words": True}
+        return stored
 
     @property
     def source_langs(self) -> list[str]:
@@ -81,6 +96,15 @@ class ModelMetadata(Section):
         source = matches[0] if matches else wanted
         directions = [(source, target) for own, target in self.directions if own in (source, languages.UNKNOWN)]
         return self.model_copy(update={"directions": list(dict.fromkeys(directions))})
+
+    def spelling_of(self, language: str) -> Spelling:
+        """For an unknown language, that of all. A sign that normalisation turns into a letter is one already."""
+        respelled = "".join(old for old, new in self.normalization.characters.items() if new.isalpha())
+        spelling = Spelling(letters="".join(each for each in respelled if not each.isalpha() and not each.isspace()))
+        for own, each in self.spelling.items():
+            if languages.UNKNOWN in (own, language) or languages.compatible(own, language):
+                spelling |= each
+        return spelling
 
     def direction(self, wanted: str | None) -> Direction:
         """Into the language asked for. If the model translates into it from several, the source's is unknown."""
@@ -143,7 +167,7 @@ class ModelFolder:
         if not self.metadata.keeps_names:
             return None
         try:
-            return KnownWords(np.load(self.path / KNOWN_WORDS), self.metadata.keeps_first_words)
+            return KnownWords(np.load(self.path / KNOWN_WORDS))
         except (ValueError, EOFError, FileNotFoundError):
             raise UserError(f"{self.path / KNOWN_WORDS} is missing or damaged.", _MENDING) from None
 

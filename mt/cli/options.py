@@ -24,6 +24,9 @@ SourceColumn = Annotated[str | None, option("A table's source column: its headin
 TargetColumn = Annotated[str | None, option("A table's target column.", panel=DATA)]
 BothDirections = Annotated[bool, option("Take each corpus both ways.", "--both-directions", panel=DATA)]
 Encoding = Annotated[str | None, option("The encoding of text that is not UTF-8, such as windows-1252.", panel=DATA)]
+Letters = Annotated[
+    str | None, option("Signs and digits that are letters, such as +. Default: by the corpus.", panel=DATA)
+]
 
 Device = Annotated[str | None, option("auto, cpu, mps, cuda or cuda:N.", panel=HARDWARE)]
 Threads = Annotated[int | None, option("CPU threads. Default: one for each core.", panel=HARDWARE)]
@@ -49,6 +52,7 @@ From = Annotated[
 ]
 Json = Annotated[bool, option("Print JSON.", "--json")]
 Beam = Annotated[int | None, option("Hypotheses kept for each sentence. 1 is greedy. Default: 5.", panel=SEARCH)]
+Raw = Annotated[bool, option("Only tokenise, search and detokenise, as for a paper.", "--raw", panel=SEARCH)]
 
 Glossaries = Annotated[
     list[Path] | None, option("Terms and their fixed translations. Repeatable.", "--glossary", panel=WORDING)

@@ -19,6 +19,7 @@ def tokenizer(
     source_column: o.SourceColumn = None,
     target_column: o.TargetColumn = None,
     encoding: o.Encoding = None,
+    letters: o.Letters = None,
     assignments: o.Assignments = None,
     device: o.UnusedDevice = None,
     threads: o.UnusedThreads = None,
@@ -36,6 +37,6 @@ def tokenizer(
         asked = UserSettings(settings)
         splits = training_splits(asked.config.data)
         chosen = asked.over({"tokenizer": {"vocab_size": vocab_size(measure_corpus(splits, asked.config))}})
-        trained = obtain_tokenizer(splits.train, chosen.tokenizer)
+        trained = obtain_tokenizer(splits.train, chosen)
         trained.save(folder)
     print(f"{out}: {len(trained):,} pieces")

@@ -32,6 +32,7 @@ def train(
     source_column: o.SourceColumn = None,
     target_column: o.TargetColumn = None,
     encoding: o.Encoding = None,
+    letters: o.Letters = None,
     valid_source: Annotated[list[Path] | None, option("Default: training pairs are held out.", panel=_HELD_OUT)] = None,
     valid_target: Annotated[list[Path] | None, option("Its translation.", panel=_HELD_OUT)] = None,
     test_source: Annotated[list[Path] | None, option("Scored when training ends.", panel=_HELD_OUT)] = None,

@@ -46,6 +46,7 @@ def translate(
     protect: Annotated[
         list[str] | None, option("Carry over what this matches. Repeatable.", panel=o.WORDING, metavar="REGEX")
     ] = None,
+    raw: o.Raw = False,
     beam: o.Beam = None,
     length_penalty: Annotated[float | None, option("Higher favours longer output. Default: 1.", panel=SEARCH)] = None,
     n_best: Annotated[int | None, option("Print this many lines for each line.", panel=SEARCH)] = None,
@@ -71,7 +72,7 @@ def translate(
 
     sampling = {"temperature": temperature, "top_k": top_k, "top_p": top_p}
     sample = sample or any(value is not None for value in sampling.values())
-    search = {"beam": beam, "length_penalty": length_penalty, "n_best": n_best, "mbr": mbr or None}
+    search = {"beam": beam, "length_penalty": length_penalty, "n_best": n_best, "mbr": mbr or None, "raw": raw or None}
     decoding = (
         search | sampling | {"sample": sample or None, "seed": seed, "keep": keep or None, "protect": protect or None}
     )
@@ -86,6 +87,10 @@ def translate(
         refuse_other_output(name, output, as_json)
     if name == TEXT and redo:
         raise UserError("plain text has no record of what mt wrote, so --redo does not apply.", "Leave it out.")
+    if name != TEXT and translator.decoding.raw:
+        raise UserError(
+            f"a raw translation would break the markup of {input}.", "Leave out $decoding.raw, or add --format text."
+        )
     if name == TEXT:
         tally = translate_lines(translator, input, output, to, encoding, as_json)
     elif as_json or translator.decoding.n_best > 1:

@@ -140,6 +140,9 @@ class DataConfig(Section):
     source_column: str | None = setting(None, "A table's source column: its heading, or its number from 1.")
     target_column: str | None = setting(None, "A table's target column.")
     encoding: str = setting("utf-8", "The encoding of text files that have no byte-order mark.")
+    letters: str | None = setting(
+        None, "Signs and digits that are letters in these languages, such as `+`. Unset: found in the corpus."
+    )
     root: str | None = setting(None, "A folder or URL under which the files' names are looked up.")
     checksums: dict[str, str] = setting({}, "The SHA-256 of files, by name. Required for those under a URL.")
     cache: Path | None = setting(None, "Where downloads and token ids are kept. Unset: `mt` in the user's cache.")
@@ -258,6 +261,7 @@ class DecodingConfig(Section):
     top_p: Annotated[float, Field(gt=0, le=1)] = setting(1.0, "Sample among the likeliest tokens with this mass.")
     seed: Annotated[int, Field(ge=0, lt=2**32)] = setting(1, "Decides the samples.")
     mbr: bool = setting(False, "Prefer the candidate that agrees most with the others, by chrF.")
+    raw: bool = setting(False, "Tokenise, search and detokenise each line, and nothing else.")
     split_sentences: bool = setting(True, "Translate each sentence of a line by itself.")
     inflect_terms: bool = setting(
         False, "An inflected form of a glossary's term, or a compound with it, counts as the term."

@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, islice, starmap
+from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,16 +13,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mt.cache import cached
+from mt.checks.names import KnownWords
 from mt.config.loading import revise
-from mt.config.sections import Config, TokenizerConfig
+from mt.config.sections import Config
 from mt.corpus.cleaned import CleanedCorpus, same_direction
 from mt.corpus.splits import Splits
 from mt.cpu import core_count, map_ahead
-from mt.dataset.first_capital import keeps_first_capital
-from mt.dataset.known_words import known_words
+from mt.dataset.conventions import measure_conventions
 from mt.dataset.markup import aligned_sample, marked_examples, term_examples
 from mt.dataset.near_matches import match_examples
 from mt.dataset.noise import noisy_examples
+from mt.dataset.spelling import report_spellings, spellings_of
 from mt.dataset.store import Example, Store, append_examples
 from mt.errors import UserError
 from mt.languages import Direction, best_matches
@@ -30,7 +31,7 @@ from mt.model_folder import ModelMetadata
 from mt.text import marks
 from mt.text.encoding import Encoder
 from mt.text.masking import mask_pair
-from mt.text.names import KnownWords
+from mt.text.spelling import USUAL
 from mt.text.tokenizer import LANGUAGE_TAGS, Tokenizer
 from mt.text.tokenizer_training import SAMPLE_PAIRS, train_tokenizer
 
@@ -73,16 +74,18 @@ class Dataset:
     known_words: KnownWords | None = None
 
 
-def obtain_tokenizer(corpus: CleanedCorpus, config: TokenizerConfig) -> Tokenizer:
-    if config.path:
-        return Tokenizer.load(config.path)
+def obtain_tokenizer(corpus: CleanedCorpus, config: Config) -> Tokenizer:
+    wanted = config.tokenizer
+    if wanted.path:
+        return Tokenizer.load(wanted.path)
+    letters = "".join(sorted({each for own in spellings_of(corpus, config.data).values() for each in own.letters}))
 
     def build(folder: Path) -> None:
-        sample = corpus.sample(min(SAMPLE_PAIRS, max(_FEWEST_SAMPLE_PAIRS, _PAIRS_PER_PIECE * config.vocab_size)))
-        texts = [text for pair in corpus.texts(sample) for text in mask_pair(*pair)]
-        train_tokenizer(texts, config).save(folder)
+        sample = corpus.sample(min(SAMPLE_PAIRS, max(_FEWEST_SAMPLE_PAIRS, _PAIRS_PER_PIECE * wanted.vocab_size)))
+        texts = [text for source, target in corpus.texts(sample) for text in mask_pair(source, target)]
+        train_tokenizer(texts, wanted, letters).save(folder)
 
-    return Tokenizer.load(cached(corpus.folder.parent / "tokenizers", config.model_dump(), build))
+    return Tokenizer.load(cached(corpus.folder.parent / "tokenizers", [wanted.model_dump(), letters], build))
 
 
 def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: ModelMetadata | None) -> Dataset:
@@ -98,8 +101,12 @@ def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: 
             f"there are {len(target_langs)} target languages, and the limit is {len(LANGUAGE_TAGS)}.",
             "Train several models.",
         )
+    spellings, threads = spellings_of(corpus, config.data), config.threads or core_count()
+    report_spellings(spellings)
+    for language, spelling in parent.spelling.items() if parent and config.data.letters is None else ():
+        spellings[language] = spellings.get(language, USUAL) | spelling
     encoders = [
-        Encoder(tokenizer, target_langs, direction, part.synthetic, config.threads or core_count())
+        Encoder(tokenizer, target_langs, direction, spellings.get(part.direction[0], USUAL), part.synthetic, threads)
         for direction, part in zip(directions, corpus.parts, strict=True)
     ]
     extras = _Extras.of(config, tokenizer)
@@ -108,16 +115,9 @@ def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: 
     has_no_match = store.parts // len(directions) != _Extras.kind("matches")
     ratio, source_lengths = _length_ratio(store, directions), store.source.lengths[has_no_match]
     metadata = _metadata(list(dict.fromkeys(inherited + directions)), ratio, source_lengths, config, parent)
-    words = known_words(corpus) if extras.noise and not parent else None  # a parent has seen other words too
-    abilities = {
-        "reads_terms": extras.terms > 0,
-        "reads_matches": extras.matches > 0,
-        "keeps_names": bool(words),
-        "keeps_first_words": bool(words and words.first_words_too),
-        "keeps_first_capital": keeps_first_capital(corpus),
-    }
-    weights = _weights(splits, store, extras, config.data.temperature)
-    return Dataset(store, weights, tokenizer.start, revise(metadata, abilities), words)
+    abilities = {"reads_terms": extras.terms > 0, "reads_matches": extras.matches > 0, "spelling": spellings}
+    metadata, words = measure_conventions(corpus, revise(metadata, abilities), parent)
+    return Dataset(store, _weights(splits, store, extras, config.data.temperature), tokenizer.start, metadata, words)
 
 
 def _inherited_spelling(direction: Direction, inherited: Sequence[Direction]) -> Direction:
@@ -147,7 +147,7 @@ def _cached_store(corpus: CleanedCorpus, encoders: Sequence[Encoder], extras: _E
                 block = [each._replace(part=each.part + kind * len(corpus.parts)) for each in block]
                 append_examples(folder, vocab_size, _fitting(block, max_length))
 
-    key = [tokenizer.digest, max_length, list(map(bool, extras)), [encoder.tags for encoder in encoders]]
+    key = [tokenizer.digest, max_length, list(map(bool, extras)), [(each.tags, each.spelling) for each in encoders]]
     return Store.open(cached(corpus.folder.parent / "ids", key, build), vocab_size)
 
 
@@ -162,16 +162,18 @@ def _encoded(corpus: CleanedCorpus, encoders: Sequence[Encoder]) -> Iterator[lis
         part, pairs = block
         return [Example(source, target, part) for source, target in encoders[part].masked_pair_ids(pairs)]
 
-    return map(encoded, _blocks(corpus)) if encoders[0].threads == 1 else map_ahead(encoded, _blocks(corpus))
+    blocks = _blocks(corpus, encoders)
+    return map(encoded, blocks) if encoders[0].threads == 1 else map_ahead(encoded, blocks)
 
 
-def _blocks(corpus: CleanedCorpus) -> Iterator[tuple[int, list[tuple[str, str]]]]:
+def _blocks(corpus: CleanedCorpus, encoders: Sequence[Encoder]) -> Iterator[tuple[int, list[tuple[str, str]]]]:
     """A part's number, and the next of its kept pairs, masked."""
     rows = corpus.rows()
     texts = corpus.tagged_texts(rows)
     for start in range(0, len(rows), _BLOCK):
         for part, run in groupby(corpus.facts["part"][rows[start : start + _BLOCK]].tolist()):
-            yield part, list(starmap(mask_pair, islice(texts, len(list(run)))))
+            pairs = islice(texts, len(list(run)))
+            yield part, [mask_pair(source, target, encoders[part].spelling) for source, target in pairs]
 
 
 def _report_too_long(corpus: CleanedCorpus, store: Store, max_length: int) -> None:

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
+from mt.checks.names import NAME, shared_names
 from mt.dataset.markup import Aligned
 from mt.dataset.store import Example, Store
 from mt.text import capitals
 from mt.text.encoding import Encoder
-from mt.text.names import NAME, shared_names
 from mt.text.scripts import WORD
 
 _MOST_PAIRS = 10_000

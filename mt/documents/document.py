@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mt import languages
+from mt.checks.codes import loses_codes
 from mt.documents.access_keys import marks_in_use, with_access_key
 from mt.documents.keeping import Earlier, earlier_translations, is_by_machine, is_outdated, kept_translations
 from mt.documents.record import Entry, Record, group_of, short_hash
@@ -16,7 +17,6 @@ from mt.files import STANDARD_STREAM, keep_a_copy, output_stream, refuse_to_over
 from mt.formats.document import Document, File, Filling, Unit
 from mt.formats.subtitles import SrtDocument
 from mt.languages import Direction
-from mt.text.faults import loses_codes
 from mt.text.syntaxes import icu
 from mt.translator.messages import Text
 from mt.translator.planning import Translation

@@ -1,12 +1,17 @@
 """Scores with their intervals and p-values, and counts of the faults that scores hide."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from mt.checks.codes import loses_codes
+from mt.checks.names import NAME, shared_names
+from mt.checks.numbers import missing_numbers
+from mt.checks.repetition import loops, stutters
 from mt.evaluation.bootstrap import paired_scores
 from mt.evaluation.inputs import Inputs
-from mt.text import faults
+from mt.languages import UNKNOWN
 from mt.text.normalization import tidy
 
 METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++", "ter": "TER"}
@@ -36,15 +41,24 @@ def count_faults(
             tidy(source) == tidy(hypothesis) != tidy(reference) for source, hypothesis, reference in rows
         )
         counts["lost_names"] = sum(
-            faults.loses_names(source, reference, hypothesis) for source, hypothesis, reference in rows
+            bool(shared_names(source, reference) - set(NAME.findall(hypothesis)))
+            for source, hypothesis, reference in rows
         )
-    counts["stutter"] = sum(faults.stutters(reference, hypothesis) for _, hypothesis, reference in rows)
-    for name, check in (("loops", faults.loops), ("lost_placeholders", faults.loses_codes)):
+    counts["stutter"] = sum(stutters(reference, hypothesis) for _, hypothesis, reference in rows)
+    for name, check in (("loops", loops), ("lost_placeholders", loses_codes)):
         counts[name] = sum(check(source, hypothesis) for source, hypothesis, _ in rows)
     counts["changed_numbers"] = sum(
-        faults.changes_numbers(source, reference, hypothesis, target_lang) for source, hypothesis, reference in rows
+        changes_numbers(source, reference, hypothesis, target_lang) for source, hypothesis, reference in rows
     )
     return counts
+
+
+def changes_numbers(source: str, reference: str, translation: str, target_lang: str) -> bool:
+    """Whether it lacks a number of the source that the reference has. Separators and scripts do not count."""
+    # "Fehler 7 in einer Datei" has a word for 1, but not in place of the 1 of "Error 1 in a file".
+    has_a_new_number = missing_numbers(translation, UNKNOWN, f"{source}; {reference}", UNKNOWN)
+    lost = Counter(missing_numbers(source, UNKNOWN, translation, UNKNOWN if has_a_new_number else target_lang))
+    return bool(lost and lost - Counter(missing_numbers(source, UNKNOWN, reference, target_lang)))
 
 
 def looks_tokenised(hypotheses: Sequence[str], references: Sequence[str]) -> bool:

@@ -11,6 +11,7 @@ from mt.errors import UserError
 from mt.text.capitals import capitalised_in_any_language
 from mt.text.normalization import tidy
 from mt.text.scripts import SPACED_LETTER, WORD_OR_SIGN
+from mt.text.spelling import Spelling
 
 Words = tuple[str, ...]
 
@@ -23,9 +24,9 @@ _WORD_START, _WORD_END = f"(?<!{SPACED_LETTER})", f"(?!{SPACED_LETTER})"
 class Glossary:
     """A term matches whole words in any letter case, unless it is in capitals, as IT is. The longest wins."""
 
-    def __init__(self, files: Iterable[dict[Words, str]]) -> None:
+    def __init__(self, files: Iterable[dict[Words, list[str]]]) -> None:
         """Where files differ about a term, the earlier one wins."""
-        self._exact: dict[Words, str] = {}
+        self._exact: dict[Words, list[str]] = {}
         for terms in files:
             self._exact |= {words: target for words, target in terms.items() if words not in self._exact}
         self._folded = {
@@ -33,32 +34,38 @@ class Glossary:
         }
         self._longest = max(map(len, self._exact), default=0)
 
-    def find(self, text: str) -> Iterator[tuple[int, int, str]]:
-        """The start, end and translation of each term in the text."""
-        matches = list(WORD_OR_SIGN.finditer(text)) if self._exact else []
+    def translations(self, term: str) -> tuple[str, ...]:
+        """Any of them will do. The first is used where the model writes none."""
+        words = tuple(WORD_OR_SIGN.findall(term))
+        return tuple(self._exact.get(words) or self._folded.get(_fold(words), ()))
+
+    def find(self, text: str, spelling: Spelling) -> Iterator[tuple[int, int, tuple[str, ...]]]:
+        """The start, end and translations of each term in the text."""
+        matches = list(WORD_OR_SIGN.finditer(spelling.regular(text))) if self._exact else []
         start = 0
         while start < len(matches):
             for end in range(min(start + self._longest, len(matches)), start, -1):
-                words = tuple(match[0] for match in matches[start:end])
-                if target := self._exact.get(words) or self._folded.get(_fold(words)):
-                    yield matches[start].start(), matches[end - 1].end(), target
+                first, last = matches[start].start(), matches[end - 1].end()
+                if translations := self.translations(text[first:last]):
+                    yield first, last, translations
                     start = end - 1
                     break
             start += 1
 
 
-def read_terms(corpora: Iterable[Corpus]) -> dict[Words, str]:
-    terms: dict[Words, str] = {}
+def read_terms(corpora: Iterable[Corpus]) -> dict[Words, list[str]]:
+    """A term may have several translations, in several rows or with semicolons between them."""
+    terms: dict[Words, list[str]] = {}
     for pair in chain.from_iterable(map(read_pairs, corpora)):
         source, target, place = _unquoted(pair.source), _unquoted(pair.target), f"{pair.file}, line {pair.line}"
         if pair.skip not in ("", "malformed") or (source.startswith("#") and not target):
             continue
-        if pair.skip or not source or not target:
+        targets = [target] if ";" in source else regex.findall(r"[^;；؛ ](?:[^;；؛]*[^;；؛ ])?", target)
+        if pair.skip or not source or not targets:
             raise UserError(
                 f"{place}: this is no entry of a glossary.", "Give a term and its translation, in two columns."
             )
-        if (earlier := terms.setdefault(tuple(WORD_OR_SIGN.findall(source)), target)) != target:
-            raise UserError(f"{place}: '{source}' is already translated as '{earlier}'.", "Keep one of them.")
+        terms.setdefault(tuple(WORD_OR_SIGN.findall(source)), []).extend(targets)
     return terms
 
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from mt.checks.codes import smallest_codes
 from mt.memory.stored import Entry, StoredMemory, shape
-from mt.text.faults import smallest_codes
 from mt.text.masking import twins
 from mt.text.normalization import tidy
 from mt.text.placeholders import keeps_its_order

@@ -7,6 +7,7 @@ from rapidfuzz.distance import Indel
 
 from mt.languages import Direction
 from mt.text.masking import mask_pair
+from mt.text.spelling import USUAL, Spelling
 from mt.text.tokenizer import Tokenizer
 
 
@@ -17,6 +18,7 @@ class Encoder:
     tokenizer: Tokenizer
     target_langs: Sequence[str]  # all of the model's, in its order
     direction: Direction
+    spelling: Spelling = USUAL  # of the sources
     synthetic: bool = False  # the sources are machine-made
     threads: int = 1
 
@@ -48,7 +50,7 @@ class Encoder:
 
     def pair_ids(self, pairs: Sequence[Sequence[str]]) -> list[tuple[list[int], list[int]]]:
         """Both sides, with the same mark for each protected span that they have in common."""
-        return self.masked_pair_ids([mask_pair(source, target) for source, target in pairs])
+        return self.masked_pair_ids([mask_pair(source, target, self.spelling) for source, target in pairs])
 
     def masked_pair_ids(self, pairs: Sequence[Sequence[str]]) -> list[tuple[list[int], list[int]]]:
         """The same for pairs that have their marks already."""

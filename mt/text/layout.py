@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import regex
 
-from mt.text.segments import SLOT, Code, Kind, Segment, Span
+from mt.text.segments import PLAIN, SLOT, Code, Inner, Kind, Segment, Span
 
 _LIST_MARK = r"(?:[-–—•·‣]|\(?(?:\d{1,3}|[a-z])\)|\d{1,2}(?:\.\d{1,2})*\.|\[[ xX]\]) +"
-# A speaker's dash, or the dots with which a subtitle goes on. A model would take them for a part of the next word.
-_LEAD_IN = r"[-–—](?=\p{Lu}\p{Ll})|(?:\.{3}|…)(?=\p{L})"
+# A speaker's dash, a footnote's star, or a subtitle's dots. A model would take them for a part of the next word.
+_LEAD_IN = r"[-–—*](?=\p{Lu}\p{Ll})|(?:\.{3}|…)(?=\p{L})"
 _LINE_START = regex.compile(rf"(?:{SLOT}+(?=[-–—•] ))?(?:{_LIST_MARK})*+(?:{_LEAD_IN})?")
 _OPTION_WITH_A_VALUE = regex.compile(
     r"^ *+(?:-[^\s,]{1,40}+,? ++){0,4}?--?[A-Za-z][\w-]*+\[?=(\p{Lu}{2,}+)\]?(?= {2}|$)", regex.MULTILINE
@@ -22,9 +22,15 @@ _FULL_LINE = 40  # characters; a shorter line was ended on purpose
 _WRAP_PLACE = regex.compile(r" |(?<=[\p{Han}\p{Hiragana}，、。])(?=[\p{Han}\p{Katakana}])")
 
 
-def value_names(text: str) -> list[str]:
-    """The FILE of --input=FILE, where that stands in a table of options, whose description uses the same name."""
-    return _OPTION_WITH_A_VALUE.findall(text) if "=" in text else []
+def with_value_names(segment: Segment) -> Segment:
+    """In a table of options, each FILE of --input=FILE is the same code, and so gets the same translation."""
+    names = _OPTION_WITH_A_VALUE.findall(segment.text) if "=" in segment.text else []
+    found = regex.finditer(rf"(?<!\w)(?:{'|'.join(names)})(?!\w)", segment.text) if names else ()
+    pieces = segment.cut(place for name in found for place in name.span())
+    return Segment.join(
+        Code(piece.text, "word", inner=(Inner(0, len(piece.text), PLAIN),)) if index % 2 else piece
+        for index, piece in enumerate(pieces)
+    )
 
 
 def layout_spans(text: str) -> Iterator[Span]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from mt.text import marks
 from mt.text.protection import protect
 from mt.text.segments import Code, Segment
+from mt.text.spelling import USUAL, Spelling
 
 
 def whole_pairs(codes: Sequence[Code]) -> set[int]:
@@ -50,9 +51,9 @@ def _identity(code: Code) -> tuple[str, str]:
     return (code.name, code.role) if code.name else (code.text, code.role)
 
 
-def mask_pair(source: str, target: str) -> tuple[str, str]:
+def mask_pair(source: str, target: str, spelling: Spelling = USUAL) -> tuple[str, str]:
     """Replace each code that both sides have with the same mark, as the translator does with a source's codes."""
-    own = protect(Segment.of(source))
+    own = protect(Segment.of(source), spelling=spelling)
     if not own.codes:
         return source, target
     other = protect(Segment.of(target))

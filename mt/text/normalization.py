@@ -18,11 +18,15 @@ def tidy(text: str) -> str:
 
 
 def normalize(text: str, config: NormalizationConfig) -> str:
+    return tidy(respelled(text, config))
+
+
+def respelled(text: str, config: NormalizationConfig) -> str:
     if config.nfc:
         text = unicodedata.normalize("NFC", text)
     if config.characters:
         text = _any_of(tuple(config.characters)).sub(lambda match: config.characters[match[0]], text)
-    return tidy(text)
+    return text
 
 
 @cache

@@ -13,7 +13,8 @@ from mt.text import placeholders
 from mt.text.prose import is_date_pattern, non_prose_spans
 from mt.text.scripts import SPACED_LETTER, UNSPACED_SCRIPTS
 from mt.text.segments import SLOT, Segment, Span
-from mt.text.syntaxes.html import tag_shaped, tag_spans
+from mt.text.spelling import USUAL, Spelling
+from mt.text.syntaxes.html import BLOCKS, VOID, tag_shaped, tag_spans
 
 # Most sentences are plain prose, and are done after this one cheap search. It is fast only in `re`, and only because
 # it begins with a set that rules out most characters.
@@ -32,6 +33,8 @@ _NOT_MARKDOWN = regex.compile(
 )
 _ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
 _PART_OF_A_WORD = regex.compile(r"[\p{L}\p{M}\u00ad\u200b-\u200d]")
+_IN_ANGLE_BRACKETS = regex.compile(r"(?<![\w<])<((?=[^>]{4})\p{L}[\p{Ll}\p{Lo}\p{M}]++(?: [\p{L}\p{M}]++){0,5})>(?!>)")
+_INLINE_ELEMENTS = {"span", "strong", "small", "code", "mark", "font", "cite", "video", "audio", "picture", "canvas"}
 _LISTED = re.compile(f"{SLOT}(?:(?:,| [-–—/]) {SLOT})+")
 _RST_BLOCK_FOLLOWS = re.compile(r"::(?=\s*$)")
 
@@ -45,7 +48,7 @@ def user_patterns(patterns: Sequence[str], names: Sequence[str]) -> list[regex.P
     return compiled
 
 
-def protect(segment: Segment, own_patterns: Sequence[regex.Pattern[str]] = ()) -> Segment:
+def protect(segment: Segment, own_patterns: Sequence[regex.Pattern[str]] = (), spelling: Spelling = USUAL) -> Segment:
     """With a code for all that is not prose. A later step may cover the codes of an earlier one."""
     for pattern in own_patterns:
         matches = (match for match in pattern.finditer(segment.text) if match[0])
@@ -66,17 +69,28 @@ def protect(segment: Segment, own_patterns: Sequence[regex.Pattern[str]] = ()) -
     if _MAY_BE_MARKDOWN.search(segment.text):
         from mt.text.syntaxes import markdown
 
-        text = _NOT_MARKDOWN.sub(lambda signs: "x" * len(signs[0]), segment.text)
+        text = _NOT_MARKDOWN.sub(lambda signs: "x" * len(signs[0]), spelling.regular(segment.text))
         segment = segment.protect(markdown.inline_spans(text))
+    segment = segment.protect(_bracketed_words(segment.text))
     segment = segment.protect(tag_spans(segment.text, tag_shaped(segment.text)))
     segment = segment.protect(_addresses_and_emoji(segment))
     if "&" in segment.text:
         segment = _with_entities(segment)
-    if block_follows := _RST_BLOCK_FOLLOWS.search(segment.text):
+    if block_follows := _RST_BLOCK_FOLLOWS.search(spelling.regular(segment.text)):
         segment = segment.protect([Span(*block_follows.span(), "break")])
-    segment = segment.protect(non_prose_spans(segment))
+    segment = segment.protect(non_prose_spans(segment.with_text(spelling.regular(segment.text))))
     segment = segment.protect(_listed_placeholders(segment))
     return segment.protect(_nested_pairs(segment))
+
+
+def _bracketed_words(text: str) -> Iterator[Span]:
+    """As in <Unknown> and <no title>. One word in lower case, as in "cp <file>", is a placeholder unless it is all."""
+    for match in _IN_ANGLE_BRACKETS.finditer(text) if "<" in text else ():
+        name, *others = match[1].split()
+        is_a_tag = name.lower() in BLOCKS | VOID | _INLINE_ELEMENTS or f"</{name}" in text
+        if not is_a_tag and (others or not name.islower() or match[0] == text):
+            yield Span(match.start(), match.start(1), "tag", "opening", match.start())
+            yield Span(match.end(1), match.end(), "tag", "closing", match.start())
 
 
 def _listed_placeholders(segment: Segment) -> Iterator[Span]:

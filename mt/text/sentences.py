@@ -4,6 +4,7 @@ import regex
 import sentencex
 
 from mt import languages
+from mt.text.spelling import USUAL, Spelling
 
 _MORE_AFTER_AN_END = regex.compile(r"\p{Sentence_Terminal}.*\p{L}")
 _PAUSES = (regex.compile(r"[;:；：.!?]\s|[；：。！？]"), regex.compile(r"[,–—]\s|[，、]"), regex.compile(r"\s"))
@@ -14,8 +15,9 @@ _ENDS_IN_AN_ABBREVIATION = regex.compile(
 _WINDOW = 5000
 
 
-def sentence_starts(text: str, language: str) -> list[int]:
+def sentence_starts(text: str, language: str, spelling: Spelling = USUAL) -> list[int]:
     """Where the second and later sentences begin."""
+    text = spelling.regular(text)
     starts: list[int] = []
     if not _MORE_AFTER_AN_END.search(text[:_WINDOW]) and len(text) <= _WINDOW:
         return starts

@@ -124,12 +124,15 @@ class Tokenizer:
 
     def begins_with_a_word(self, ids: Sequence[int]) -> bool:
         """False if the first piece is one that continues a word, as "ater" does."""
-        first = next((self.pieces[index] for index in ids if self.pieces[index] not in marks.ALL), WORD_START)
-        return not (first[0].isalpha() and not UNSPACED.match(first))
+        first = next((index for index in ids if self.pieces[index] not in marks.ALL), self.end)
+        return not self._continues_a_word(first)
+
+    def _continues_a_word(self, index: int) -> bool:
+        return self.pieces[index][0].isalpha() and not UNSPACED.match(self.pieces[index])
 
     def words(self, ids: Sequence[int]) -> list[tuple[int, ...]]:
         """The ids of each word and of each sign."""
-        starts = [place for place, index in enumerate(ids) if not place or not self.pieces[index][0].isalpha()]
+        starts = [place for place, index in enumerate(ids) if not place or not self._continues_a_word(index)]
         return [tuple(ids[start:end]) for start, end in pairwise([*starts, len(ids)])]
 
     def unknown_characters(self, text: Iterable[str]) -> set[str]:

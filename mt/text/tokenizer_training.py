@@ -8,6 +8,7 @@ from typing import Any
 
 import regex
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 from mt.config.sections import TokenizerConfig
 from mt.errors import UserError
@@ -19,13 +20,14 @@ log = logging.getLogger(__name__)
 SAMPLE_PAIRS = 200_000
 _FEWEST_TO_ADD = 3
 _FIRST_SYMBOL = 0x20000  # from here on, no character is white space
+_COMBINING_MARKS = [chr(code) for code in range(0x1DC0, 0x1DE7)]
 _LETTERS = regex.compile(rf"{WORD_START}?[\p{{L}}\p{{M}}]*")
 _CONTROL_SYMBOLS = [SYNTHETIC_TAG, *LANGUAGE_TAGS]
 RESERVED = 3 + 256 + len(_CONTROL_SYMBOLS) + len(marks.ALL)  # with unknown, start and end, and the bytes
 
 
-def train_tokenizer(texts: Sequence[str], config: TokenizerConfig) -> Tokenizer:
-    """The same texts give the same bytes."""
+def train_tokenizer(texts: Sequence[str], config: TokenizerConfig, letters: str = "") -> Tokenizer:
+    """The same texts give the same bytes. `letters` are signs and digits that may stand inside a word's pieces."""
     characters = Counter("".join(texts))
     if not set(characters) - set(marks.ALL + " "):
         raise UserError("the corpus has no text to learn a vocabulary from.", "Check it with `mt data`.")
@@ -35,6 +37,12 @@ def train_tokenizer(texts: Sequence[str], config: TokenizerConfig) -> Tokenizer:
     if rare:
         blanked = str.maketrans(dict.fromkeys(rare, " "))
         texts = [text.translate(blanked) for text in texts]
+    # SentencePiece cuts a word at each sign, but not at a combining mark. So it learns with those in their place.
+    unused = (mark for mark in _COMBINING_MARKS if mark not in characters)
+    stand_ins = dict(zip(letters, unused, strict=False))
+    if stand_ins:
+        table = str.maketrans(stand_ins)
+        texts = [text.translate(table) for text in texts]
     model = _learn(
         texts,
         model_type=config.type,
@@ -45,12 +53,19 @@ def train_tokenizer(texts: Sequence[str], config: TokenizerConfig) -> Tokenizer:
         control_symbols=_CONTROL_SYMBOLS,
         user_defined_symbols=list(marks.ALL),
     )
-    tokenizer = Tokenizer(model)
+    tokenizer = Tokenizer(_respelled(model, {mark: letter for letter, mark in stand_ins.items()}))
     if len(tokenizer) < config.vocab_size and config.type != "char":
         log.info(
             f"The text supports only {len(tokenizer):,} of {config.vocab_size:,} pieces, so the vocabulary shrinks."
         )
     return tokenizer
+
+
+def _respelled(model: bytes, characters: dict[str, str]) -> bytes:
+    proto, table = ModelProto.FromString(model), str.maketrans(characters)
+    for entry in proto.pieces:
+        entry.piece = entry.piece.translate(table)
+    return bytes(proto.SerializeToString())
 
 
 def with_new_characters(parent: Tokenizer, texts: Sequence[str]) -> Tokenizer:

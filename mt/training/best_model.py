@@ -13,6 +13,7 @@ import safetensors.torch
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
+from mt.checks.names import KnownWords
 from mt.config.loading import check, read_yaml
 from mt.errors import UserError
 from mt.files import atomic_folder, digest, link_folder
@@ -30,7 +31,6 @@ from mt.model_folder import (
     write_source_hashes,
     write_weights,
 )
-from mt.text.names import KnownWords
 from mt.text.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)

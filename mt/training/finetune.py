@@ -63,7 +63,8 @@ def new_sides(parent: ModelMetadata, directions: Sequence[Direction]) -> list[in
 
 def inherit_tokenizer(parent: ModelFolder, corpus: CleanedCorpus, config: Config) -> Tokenizer:
     """The parent's, with any characters that it lacks, and with the words or the tag of a new language."""
-    sides = list(zip(*(mask_pair(*pair) for pair in corpus.texts(corpus.sample(SAMPLE_PAIRS))), strict=True))
+    pairs = corpus.texts(corpus.sample(SAMPLE_PAIRS))
+    sides = list(zip(*(mask_pair(source, target) for source, target in pairs), strict=True))
     tokenizer = with_new_characters(parent.tokenizer, sides[0] + sides[1])
     if isinstance(tokenizer, PublishedTokenizer):
         tokenizer = with_new_languages(tokenizer, corpus.directions, config)

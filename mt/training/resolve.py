@@ -104,10 +104,7 @@ def _new_run(
             f"a width of {config.model.width} does not suit {config.model.heads} heads.",
             "$model.width should be a multiple of twice $model.heads.",
         )
-    if parent:
-        tokenizer = inherit_tokenizer(parent, splits.train, config)
-    else:
-        tokenizer = obtain_tokenizer(splits.train, config.tokenizer)
+    tokenizer = inherit_tokenizer(parent, splits.train, config) if parent else obtain_tokenizer(splits.train, config)
     _report_recipe(config, tokenizer, size, hardware, device)
 
     inherited = parent.metadata if parent else None
@@ -153,7 +150,7 @@ def _stored_run(
     _refuse_other_data(folder, manifest["data"], _data_identity(splits))
     tokenizer = folder.read_tokenizer()
     names_another = config.tokenizer.path not in (None, before.tokenizer.path)
-    if names_another and obtain_tokenizer(splits.train, config.tokenizer).digest != tokenizer.digest:
+    if names_another and obtain_tokenizer(splits.train, config).digest != tokenizer.digest:
         raise folder.different_run(f"its tokenizer is not that of {config.tokenizer.path}")
     parent = ModelMetadata(**manifest["parent"]) if manifest.get("parent") else None
     return ResolvedRun(folder, config, tokenizer, parent, manifest | _device_identity(device), is_new=False), splits

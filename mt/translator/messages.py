@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from mt.languages import Direction
+from mt.text.layout import with_value_names
 from mt.text.segments import PLAIN, SLOT, Code, Segment, Syntax
 from mt.text.syntaxes import icu
 
@@ -25,7 +26,7 @@ class Message:
     def __init__(self, string: str, syntax: Syntax, direction: Direction) -> None:
         """Raises `icu.TooDeep`."""
         self._syntax = syntax
-        self._segment = syntax.parse(string)
+        self._segment = with_value_names(syntax.parse(string))
         message = icu.parse(self._segment, syntax.quotes_braces)
         self._icu = message and message.with_plural_forms(direction)
         self._inner = {
@@ -43,9 +44,11 @@ class Message:
         """Takes a translation for each of `segments`. None if no spelling of it reads back with the same codes."""
         segment = self._icu.rendered(translations) if self._icu else next(translations)
         respelled = {code: _with_inner(code, messages, translations) for code, messages in self._inner.items()}
+        segment = Segment.join(
+            respelled.get(part, part) if isinstance(part, Code) else part for part in segment.parts()
+        )
         if self._syntax is PLAIN:
             return segment.spelled()
-        segment = Segment(segment.text, tuple(respelled.get(code, code) for code in segment.codes))
         for attempt in (segment, _with_spaces_around_codes(segment)):
             string = self._syntax.render(attempt)
             if _spellings(self._syntax.parse(string)) == _spellings(attempt):
@@ -53,12 +56,15 @@ class Message:
         return None
 
 
-def _with_inner(code: Code, messages: list[Message], translations: Iterator[Segment]) -> Code:
+def _with_inner(code: Code, messages: list[Message], translations: Iterator[Segment]) -> Code | str:
     pieces, done_until = [], 0
     for (start, end, _), message in zip(code.inner, messages, strict=True):
         pieces += [code.text[done_until:start], message.rendered(translations) or code.text[start:end]]
         done_until = end
-    return replace(code, text="".join(pieces) + code.text[done_until:])
+    text = "".join(pieces) + code.text[done_until:]
+    if code.kind == "word":  # the name of an option's value, which is no code of the format
+        return text if text.isalpha() else code.text
+    return replace(code, text=text)
 
 
 def _spellings(segment: Segment) -> Counter[str]:

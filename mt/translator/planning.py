@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -15,9 +15,9 @@ from mt.text.protection import protect
 from mt.text.segments import Segment
 from mt.text.syntaxes import icu
 from mt.text.syntaxes.xliff import Xliff
+from mt.translator.candidates import Candidate, Job
 from mt.translator.messages import Message, Text
-from mt.translator.restoring import Guard
-from mt.translator.searching import Candidate, Job
+from mt.translator.repair import Guard
 from mt.translator.splitting import Block, Recalled, Sentence, Splitter
 
 
@@ -26,7 +26,7 @@ class Translation:
     text: str
     score: float  # the log-probability over the length to the power of the length penalty
     confidence: float  # the geometric mean of the tokens' probabilities
-    warnings: tuple[str, ...]  # among `searching.WARNINGS`
+    warnings: tuple[str, ...]
     origin: Literal["model", "near", "exact"] = "model"  # the last two are matches from a memory
     match: int | None = None  # how similar the match is, in percent; of several, the weakest
 
@@ -46,7 +46,7 @@ class Planner:
     decoding: DecodingConfig
     direction: Direction
 
-    def plan(self, text: Text, number: int, value_names: Mapping[str, str]) -> Plan:
+    def plan(self, text: Text, number: int) -> Plan:
         """The text's `number` seeds its samples."""
         if self.memory and (remembered := self._remembered(text)) is not None:
             return Plan(text, remembered=remembered)
@@ -57,7 +57,7 @@ class Planner:
         segments: list[list[Block]] = []
         jobs: list[Job] = []
         for segment, syntax in message.segments():
-            protected = self.splitter.protected(segment, value_names)
+            protected = self.splitter.protected(segment)
             segments.append(self.splitter.split(protected))
             guard = Guard.of(protected, syntax)
             for part in (part for block in segments[-1] for part in block.parts if isinstance(part, Sentence)):
@@ -80,22 +80,28 @@ class Planner:
             target = target if "\n" not in target and "\r" not in target else before.text + tidy(target) + after.text
         return syntax.render(Segment.of(target))
 
-    def assemble(self, plan: Plan, candidates: Sequence[list[Candidate]], rank: int) -> Translation:
-        """The text's translation from each sentence's candidate of this rank, or its last."""
+    def assemble(self, plan: Plan, candidates: Sequence[list[Candidate]]) -> list[Translation]:
+        """A translation from each sentence's best candidate, one from each's second or last, and so on."""
+        ranks = range(max(map(len, candidates), default=1))
+        return [self._translation(plan, [each[min(rank, len(each) - 1)] for each in candidates]) for rank in ranks]
+
+    def _translation(self, plan: Plan, chosen: Sequence[Candidate]) -> Translation:
         if plan.remembered is not None:
             return Translation(plan.remembered, 0.0, 1.0, (), "exact", 100)
-        chosen = [each[min(rank, len(each) - 1)] for each in candidates]
-        sentences = (each.restored.segment for each in chosen)
+        sentences = (each.segment for each in chosen)
         segments = (
             Segment.join([_joined(block, sentences) for block in blocks]).unprotected() for blocks in plan.segments
         )
         text = plan.message.rendered(segments) if plan.message else None
         if text is None:
             return Translation(plan.text.string, 0.0, 1.0, ("untranslated",))
-        total, length = sum(each.log_probability for each in chosen), max(1, sum(each.length for each in chosen))
+        total, length = (
+            sum(each.hypothesis.log_probability for each in chosen),
+            max(1, sum(each.length for each in chosen)),
+        )
         score, confidence = total / length**self.decoding.length_penalty, math.exp(total / length)
-        warnings = tuple(dict.fromkeys(warning for each in chosen for warning in each.restored.warnings))
-        if similarities := [each.prompt.similarity for each in chosen if each.prompt.similarity is not None]:
+        warnings = tuple(dict.fromkeys(warning for each in chosen for warning in each.warnings))
+        if similarities := [each.prompt.match.similarity for each in chosen if each.prompt.match]:
             return Translation(text, score, confidence, warnings, "near", min(99, round(100 * min(similarities))))
         parts = (part for blocks in plan.segments for block in blocks for part in block.parts)
         if not chosen and any(isinstance(part, Recalled) for part in parts):

@@ -1,40 +1,18 @@
-"""Small things in which a translation follows its source: the spaces around codes, and how it ends."""
+"""The spaces around codes, which a model that sees only marks cannot know."""
 
 import regex
 
-from mt.text import marks
 from mt.text.normalization import tidy
 from mt.text.scripts import SPACED_LETTER, UNSPACED_SCRIPTS
 from mt.text.segments import Code
 from mt.translator.splitting import Sentence
 
-# Without a full stop, a text of up to this many words is a label. A longer one is a sentence that lacks its stop.
-_LONGEST_LABEL = 8
-_ENDING = regex.compile(rf"(\.\.\.|…+|[.:：。।])?([{marks.CLOSING}]*)$")
-_FINAL_STOP = regex.compile(r"(?<![.?!])[.?!]$")
-# Other scripts have other stops, or none.
-_ENDS_IN_A_WORD = regex.compile(rf"(?<=[\p{{Latin}}\p{{Cyrillic}}](?: [{marks.ALONE}])?)[{marks.CLOSING}]*$")
 _ALPHANUMERIC = regex.compile(r"[\p{L}\p{M}\p{N}]")
 # Korean's particles and the scripts without spaces touch a name or a placeholder.
 _NEEDS_A_SPACE = regex.compile(rf"(?V1)[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED_SCRIPTS}\p{{Hangul}}ー]]")
 _PUNCTUATION = regex.compile(r"\p{P}+")
 _JOINS_A_LITERAL = regex.compile(r"[-/=:.&?+@#~%]")
 _WORD = rf"{SPACED_LETTER}+"
-
-
-def with_the_sources_ending(source: str, translation: str) -> str:
-    """A label gains no full stop, and keeps its colon or ellipsis. A sentence keeps its stop."""
-    # Of one or two words, the stop may be that of an abbreviation.
-    if (stop := _FINAL_STOP.search(source)) and len(source.split()) > 2 and _ENDS_IN_A_WORD.search(translation):
-        return translation + stop[0]
-    wanted, found = _ENDING.search(source), _ENDING.search(translation)
-    assert wanted and found  # the pattern also matches nothing
-    stem, ending, closing = translation[: found.start()], found[1] or "", found[2]
-    if wanted[1] in (":", "...", "…") and ending in ("", ".", "。", "।") and not stem.endswith(("?", "!")):
-        return stem.rstrip() + closing + wanted[1]
-    last = source[: wanted.start()][-1:]
-    is_label = not wanted[1] and (last.isalnum() or last in marks.ALONE) and len(source.split()) <= _LONGEST_LABEL
-    return stem.rstrip() + closing if is_label and ending in (".", "。", "।") else translation
 
 
 def spaced_like_the_source(sentence: Sentence, text: str) -> str:

@@ -1,4 +1,4 @@
-"""The only way from text to text: recall, split, protect, search, check, retry, repair, rejoin."""
+"""The only way from text to text: split, prompt, search, check, choose, repair, join."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,6 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, overload
 
+from mt.checks.checker import Checker
+from mt.checks.names import KnownWords
 from mt.config.loading import Settings, check, revise
 from mt.config.sections import Config, DecodingConfig
 from mt.engines.loading import load_engine
@@ -16,13 +18,13 @@ from mt.languages import Direction
 from mt.memory.resources import Resources
 from mt.model_folder import ModelMetadata
 from mt.text.encoding import Encoder
-from mt.text.layout import value_names
-from mt.text.names import KnownWords
 from mt.text.normalization import normalize
-from mt.text.tokenizer import WORD_START, Tokenizer
-from mt.translator.aids import Prompter
+from mt.text.tokenizer import Tokenizer
+from mt.translator.candidates import Judge
 from mt.translator.messages import Text
 from mt.translator.planning import Planner, Translation
+from mt.translator.prompts import Prompter
+from mt.translator.raw import raw_translations
 from mt.translator.searching import Searcher
 from mt.translator.splitting import Splitter
 
@@ -106,6 +108,8 @@ class Translator:
 
     def use(self, resources: Resources) -> None:
         """They are read for one language now, so that a bad file is refused before any work."""
+        if self.decoding.raw:
+            raise UserError("a raw translation uses no glossary or memory.", "Leave them out, or $decoding.raw.")
         self.resources = resources
         resources.wording(self.metadata.direction(resources.default_lang or self.metadata.target_langs[0]))
 
@@ -127,24 +131,21 @@ class Translator:
         wording = self.resources.wording(direction)
         splitter = Splitter(self.metadata, self.tokenizer, self.decoding, wording, direction)
         planner = Planner(splitter, wording.memory, self.decoding, direction)
-        prompter = Prompter(self.metadata, self._encoder(direction), splitter)
-        searcher = Searcher(self.engine, prompter, wording.memory, self.decoding, direction, self._known_words)
+        source_spelling, target_spelling = map(self.metadata.spelling_of, direction)
+        checker = Checker(direction, source_spelling, target_spelling, self._known_words)
+        judge = Judge(self.metadata, self.tokenizer, self.decoding, checker, wording.glossary)
+        searcher = Searcher(self.engine, Prompter(self.metadata, self._encoder(direction)), judge, wording.memory)
 
         numbered = enumerate((Text(text) if isinstance(text, str) else text for text in texts), start=first_line)
         while block := list(islice(numbered, _BLOCK_LINES)):
-            names = self._value_names([text for _, text in block], to)
-            plans = [planner.plan(text, number, names) for number, text in block]
-            found = iter(searcher.search([job for plan in plans for job in plan.jobs]))
-            for plan in plans:
-                candidates = [next(found) for _ in plan.jobs]
-                yield [planner.assemble(plan, candidates, rank) for rank in range(max(map(len, candidates), default=1))]
-
-    def _value_names(self, texts: Sequence[Text], to: str | None) -> dict[str, str]:
-        """One translation for each FILE of an --input=FILE, if the model knows the word and gives a word for it."""
-        found = (name for text in texts for name in value_names(text.string))
-        names = list(dict.fromkeys(name for name in found if WORD_START + name.lower() in self.tokenizer.ids))
-        translations = self.translate(names, to=to) if names else []
-        return {name: word for name, word in zip(names, translations, strict=True) if word.isalpha()}
+            raw = {}
+            if self.decoding.raw:
+                lines = {number: text.string for number, text in block}
+                raw = raw_translations(lines, self.engine, self._encoder(direction), self.metadata, self.decoding)
+            plans = {number: planner.plan(text, number) for number, text in block if number not in raw}
+            found = iter(searcher.search([job for plan in plans.values() for job in plan.jobs]))
+            for number, _ in block:
+                yield raw.get(number) or planner.assemble(plans[number], [next(found) for _ in plans[number].jobs])
 
     def encode_pairs(
         self, pairs: Iterable[tuple[str, str]], to: str | None = None
@@ -154,7 +155,9 @@ class Translator:
         return self._encoder(self.metadata.direction(to)).pair_ids(normalized)
 
     def _encoder(self, direction: Direction) -> Encoder:
-        return Encoder(self.tokenizer, self._whole.target_langs, direction)
+        return Encoder(
+            self.tokenizer, self._whole.target_langs, direction, self.metadata.spelling_of(direction.source_lang)
+        )
 
 
 def _listed(paths: Paths) -> list[Path]:

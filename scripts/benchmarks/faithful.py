@@ -6,7 +6,7 @@ from statistics import fmean
 import regex
 
 from mt.files import read_lines
-from mt.text.faults import stutters
+from mt.checks.repetition import stutters
 from scripts.benchmarks.measuring import print_table
 from scripts.benchmarks.runs import CORPORA, read_table
 

@@ -4,9 +4,12 @@ import time
 import pytest
 import regex
 
-from mt.text import faults, marks
+from mt.checks.codes import loses_codes
+from mt.checks.numbers import missing_numbers
+from mt.checks.repetition import break_loops, loops
+from mt.evaluation import scores
+from mt.text import marks
 from mt.text.masking import mask_pair
-from mt.text.numbers import missing_numbers
 from mt.text.protection import protect, user_patterns
 from mt.text.segments import Segment
 from tests.toys import real_data
@@ -78,12 +81,12 @@ def test_a_unit_with_the_micro_sign_is_protected():
 
 
 def changes_numbers(source, translation):
-    return faults.changes_numbers(source, source, translation, "und")
+    return scores.changes_numbers(source, source, translation, "und")
 
 
 @pytest.mark.parametrize(
     ("check", "piece", "count"),
-    [(faults.loops, "a\t", 50_000), (changes_numbers, "1 ", 20_000), (faults.loses_codes, " :a:`b", 8000)],
+    [(loops, "a\t", 50_000), (changes_numbers, "1 ", 20_000), (loses_codes, " :a:`b", 8000)],
 )
 def test_a_long_line_of_one_thing_takes_no_quadratic_time(check, piece, count):
     start = time.process_time()
@@ -98,8 +101,8 @@ def test_a_role_is_found_anywhere_in_a_long_text():
 def test_one_lost_placeholder_is_noticed_among_many():
     placeholders = [f"{{name{number}}}" for number in range(200)]
     source = " and ".join(placeholders)
-    assert not faults.loses_codes(source, " und ".join(reversed(placeholders)))
-    assert faults.loses_codes(source, " und ".join(placeholders[1:]))
+    assert not loses_codes(source, " und ".join(reversed(placeholders)))
+    assert loses_codes(source, " und ".join(placeholders[1:]))
 
 
 def test_codes_that_both_sides_share_become_the_same_marks():
@@ -122,8 +125,8 @@ def test_a_number_counts_as_changed_only_if_its_digits_are(source, translation, 
 
 
 def test_a_loop_is_broken_unless_the_source_has_one():
-    assert faults.break_loops("Ein Hund und ein Hund und ein Hund und ein Hund und ein Ball") == "Ein Hund und ein Ball"
-    assert faults.loops("Dog", "狗狗狗狗狗狗") and not faults.loops("no no no no", "nein nein nein nein")
+    assert break_loops("Ein Hund und ein Hund und ein Hund und ein Hund und ein Ball") == "Ein Hund und ein Ball"
+    assert loops("Dog", "狗狗狗狗狗狗") and not loops("no no no no", "nein nein nein nein")
 
 
 def test_the_quick_search_misses_no_emoji_and_no_digit():
@@ -190,5 +193,5 @@ def test_a_number_of_any_length_is_missed_when_it_is_gone(digits, after):
 
 
 def test_numbered_arguments_are_no_lost_placeholders():
-    assert not faults.loses_codes("'%s' instead of '%d'", "statt „%2$d“ nun „%1$s“")
-    assert faults.loses_codes("'%s' instead of '%d'", "nun „%1$s“")
+    assert not loses_codes("'%s' instead of '%d'", "statt „%2$d“ nun „%1$s“")
+    assert loses_codes("'%s' instead of '%d'", "nun „%1$s“")

@@ -5,10 +5,10 @@ from itertools import permutations
 import pytest
 
 from mt import Translator
+from mt.checks.names import KnownWords, keeping, lost_names
 from mt.config.loading import revise
 from mt.engines.protocol import Hypothesis
 from mt.text import marks
-from mt.text.names import KnownWords, keeping, lost_names
 from tests.toys import SMALL, sets, toy_lines, write
 
 # It learns to place a placeholder, and too little of spelling to copy a word.

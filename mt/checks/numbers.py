@@ -22,6 +22,7 @@ NUMBER = regex.compile(
 _GROUPED = regex.compile(
     rf"([1-9]\d{{0,2}}(?:([.,{_GROUP_SIGNS}])(?:\d\d\2)*\d{{3}})(?:\2\d{{3}})*)(?:(?!\2)[.,٫](\d+))?"
 )
+_AFTERNOON = regex.compile(r"(?i)\s?p\.? ?m\b")
 _DIGIT = regex.compile(r"\d")
 _DECIMAL = regex.compile(r"(\d+)([.,٫])(\d+)")
 _MYRIADS = {"百": 10**2, "千": 10**3, "万": 10**4, "萬": 10**4, "만": 10**4, "億": 10**8, "亿": 10**8, "억": 10**8}
@@ -88,6 +89,9 @@ def _numbers(text: str, language: str) -> Iterator[_Number]:
             readings.append(sign * value)
             if factor := _factor(text[match.end() : match.end() + 20], language):
                 readings.append(sign * value * factor)
+        if _AFTERNOON.match(text, match.end()) and len(groups[0]) <= 2:  # 3:30 pm is also 15:30
+            hour = int(groups[0]) % 12 + 12
+            readings += [(sign, str(hour), *groups[1:]), (sign, str(hour), *(groups[1:] or ["00"]))]
         pieces = [group.lstrip("0") if len(group) <= 2 else group for group in groups]
         pieces[0] = f"-{pieces[0]}" if sign < 0 else pieces[0]
         has_pieces = len(groups) == 1 or value is None or " " in digits

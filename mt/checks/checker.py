@@ -1,0 +1,98 @@
+"""The checks of a sentence's translation. Training runs them on the corpus's own pairs, to see which hold for it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import regex
+from rapidfuzz.distance import Levenshtein
+
+from mt.checks.names import ACRONYM, KnownWords, lost_names
+from mt.checks.numbers import missing_numbers
+from mt.checks.repetition import doubled, stutters
+from mt.languages import Direction
+from mt.text import marks
+from mt.text.protection import protect
+from mt.text.scripts import UNSPACED_SCRIPTS
+from mt.text.segments import Segment
+from mt.text.spelling import STOP, Spelling
+
+
+class Check(NamedTuple):
+    warning: str | None
+    usual_rate: float  # of failure in human translations; it stands in where a model's corpus was not measured
+    limit: float  # if the corpus's translators fail it more often, it does not hold for the model
+
+
+# The first five apply only to some sentences, so even a high rate of failure means few false alarms.
+CHECKS = {
+    "numbers": Check("digits", 0.05, 0.4),
+    "new_numbers": Check("digits", 0.05, 0.4),
+    "brackets": Check("signs", 0.1, 0.4),
+    "acronyms": Check("names", 0.05, 0.4),
+    "copy": Check("untranslated", 0.05, 0.4),
+    "new_signs": Check("signs", 0.02, 0.05),
+    "ending": Check(None, 0.05, 0.2),
+    "stutter": Check("repeated", 0.01, 0.05),
+    "doubling": Check("repeated", 0.02, 0.05),
+    "short_doubling": Check("repeated", 1.0, 0.01),  # many languages have it: "die die", "nous nous"
+}
+
+_LONGEST_SHORT_WORD = 4
+_DIGIT = regex.compile(r"\d")
+_BRACKETS = ("(（", ")）", "[［【", "]］】", "_")  # and an access key
+# A model that has learned from software writes these by habit: in "_Datei" and "&Datei", say.
+_COMPUTER_SIGN = regex.compile(r"[_{}<>|\\]|(?<!\p{L})[*`]|[*`](?!\p{L})|(?<!\p{Lu})&(?=\w)|&(?=\p{Ll})")
+_ENDING = regex.compile(
+    rf"""(?:(?P<dots>\.\.\.|…)|(?P<colon>[:：])|(?P<stop>[.?!{STOP}]))[\s"'”’»«“」)）{marks.ALL}]*$"""
+)
+_PLAIN_WORD = regex.compile(
+    rf"[{UNSPACED_SCRIPTS}]{{2}}|(?<!\S)\p{{L}}[\p{{Ll}}\p{{Lo}}\p{{M}}]{{2,}}+(?=\p{{P}}*+(?!\S))"
+)
+
+
+@dataclass(frozen=True)
+class Checker:
+    direction: Direction
+    source_spelling: Spelling
+    target_spelling: Spelling
+    known_words: KnownWords | None
+
+    def failures(self, source: str, translation: str) -> Iterator[tuple[str, bool]]:
+        """Each of `CHECKS` that applies, and whether the translation fails it. Both texts have marks for codes."""
+        source_lang, target_lang = self.direction
+        own_source, own_target = self.source_spelling.regular(source), self.target_spelling.regular(translation)
+        if _DIGIT.search(own_source):
+            yield "numbers", bool(missing_numbers(own_source, source_lang, translation, target_lang))
+        if _DIGIT.search(own_target):
+            gained = missing_numbers(own_target, target_lang, source, source_lang)
+            # One that the source has too is only a repeat.
+            yield "new_numbers", any(missing_numbers(each, target_lang, source, source_lang) for each in gained)
+        before, after = ([sum(map(text.count, forms)) for forms in _BRACKETS] for text in (own_source, own_target))
+        if any(before + after):
+            is_lost = any(new < old for old, new in zip(before, after, strict=True))
+            yield "brackets", is_lost or (before[0] == before[1] and after[0] != after[1])
+        if not source.isupper() and ACRONYM.search(source):
+            yield "acronyms", self._loses_an_acronym(source, translation)
+        if len(_PLAIN_WORD.findall(own_source)) > 1:
+            yield "copy", source.casefold().rstrip(" .") == translation.casefold().rstrip(" .")
+        literals = (code.text for code in protect(Segment.of(own_target)).codes if code.kind == "literal")
+        yield "new_signs", any(each not in own_source for each in (*_COMPUTER_SIGN.findall(own_target), *literals))
+        yield "ending", _ending(own_source) != _ending(own_target)
+        yield "stutter", stutters(source, translation)
+        repeated = doubled(own_source, own_target)
+        yield "doubling", any(len(each) > _LONGEST_SHORT_WORD or " " in each for each in repeated)
+        yield "short_doubling", any(len(each) <= _LONGEST_SHORT_WORD for each in repeated)
+
+    def _loses_an_acronym(self, source: str, translation: str) -> bool:
+        """One that the model knows may have a translation, but hardly one that differs in a single letter."""
+        new = set(ACRONYM.findall(translation)) - set(ACRONYM.findall(source))
+        return any(
+            each not in (self.known_words or ()) or any(Levenshtein.distance(each, other) == 1 for other in new)
+            for each in lost_names(ACRONYM.findall(source), source, translation, 0)
+        )
+
+
+def _ending(text: str) -> str | None:
+    ending = _ENDING.search(text[-20:])
+    return ending.lastgroup if ending else None

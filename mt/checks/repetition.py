@@ -1,0 +1,38 @@
+"""A translation that says something again, although its source does not."""
+
+import re
+
+from mt.text.scripts import WORD_OR_CHARACTER
+
+# A word or phrase four times in a row; in a script without spaces, any short stretch five times.
+# On a long line of like words, `regex` would take quadratic time over this, and `re` does not.
+_LOOP = re.compile(r"(?<!\S)(\S.{0,60}?)(?: \1){3,}(?!\w)|([^\s\d]{1,20}?)\2{4,}")
+_DOUBLED = re.compile(r"(?<!\S)([^\W\d]\S+|\S+(?: \S+){1,4}) \1(?!\S)")
+
+
+def loops(source: str, translation: str) -> bool:
+    return bool(_LOOP.search(translation)) and not _LOOP.search(source)
+
+
+def break_loops(text: str) -> str:
+    while _LOOP.search(text):
+        text = _LOOP.sub(r"\1\2", text)
+    return text
+
+
+def doubled(source: str, translation: str) -> list[str]:
+    """The words and phrases that the translation has twice in a row, unless the source has such a one too."""
+    in_source, in_translation = (" ".join(WORD_OR_CHARACTER.findall(text.lower())) for text in (source, translation))
+    found = _DOUBLED.findall(in_translation)
+    return [] if found and _DOUBLED.search(in_source) else found
+
+
+def stutters(source: str, translation: str) -> bool:
+    """Whether the translation repeats at least two more word triples than the source does."""
+
+    def repeats(text: str) -> int:
+        words = text.lower().split()
+        triples = list(zip(words, words[1:], words[2:], strict=False))
+        return len(triples) - len(set(triples))
+
+    return repeats(translation) >= repeats(source) + 2

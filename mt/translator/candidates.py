@@ -1,0 +1,150 @@
+"""Judging what the model wrote. A candidate's merit is its score, less a cost for each fault."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from mt.checks.checker import CHECKS, Checker
+from mt.checks.names import lost_names
+from mt.config.sections import DecodingConfig
+from mt.engines.protocol import Hypothesis
+from mt.memory.glossary import Glossary, count_term
+from mt.model_folder import ModelMetadata
+from mt.text import capitals
+from mt.text.scripts import WORD
+from mt.text.segments import SLOT, Segment
+from mt.text.tokenizer import Tokenizer
+from mt.translator.near_matches import wording_bonus
+from mt.translator.prompts import Prompt
+from mt.translator.repair import Guard, restored
+from mt.translator.splitting import Sentence, is_term
+
+# A cost is a log-probability: a hypothesis with a fault wins if it is that much more likely than one without.
+# These are fitted on validation sets of software messages, news and talks.
+_REPAIR_COSTS = {"untranslated": 1000.0, "repaired": 8.0, "loop": 8.0}
+_LOST_NAME_COST = 10.0
+_LOWERED_COPY_COST = 4.0  # "Red hat"
+_HALF_WORD_COST = 8.0  # "ater"
+_MISSING_TOKEN_COST = 0.5  # the likeliest hypothesis is often one that leaves something out
+_LOWEST_RATE = 0.02  # so that no check costs more than 4
+_SURE_TOKEN = math.log(0.9)  # label smoothing leaves a token at most about this probability
+
+
+class Job(NamedTuple):
+    sentence: Sentence
+    guard: Guard
+    seed: int
+    names: Sequence[str] = ()  # that its translation should keep; the search fills them in
+
+
+class Candidate(NamedTuple):
+    prompt: Prompt
+    hypothesis: Hypothesis
+    length: int  # in tokens
+    segment: Segment
+    faults: dict[str, float]  # with their costs
+    lost_names: list[str]
+    merit: float
+
+    @property
+    def warnings(self) -> Iterator[str]:
+        return _warnings(self.faults)
+
+
+@dataclass(frozen=True)
+class Judge:
+    metadata: ModelMetadata
+    tokenizer: Tokenizer
+    decoding: DecodingConfig
+    checker: Checker
+    glossary: Glossary
+
+    @cached_property
+    def _has_a_corpus(self) -> bool:
+        """Without one nothing bears a guess out, so the checks of a published model only warn."""
+        return bool(self.metadata.failure_rates) or not self.tokenizer.is_published
+
+    @cached_property
+    def _check_costs(self) -> dict[str, float]:
+        """Of the checks that hold. The less often translators fail one, the more it costs."""
+        rates = {name: self.metadata.failure_rates.get(name, check.usual_rate) for name, check in CHECKS.items()}
+        costs = {name: -math.log(max(rate, _LOWEST_RATE)) for name, rate in rates.items() if rate <= CHECKS[name].limit}
+        return costs | {"copy": 0.0}  # what the model writes in place of a copy is seldom better
+
+    def candidates(self, job: Job, prompt: Prompt, hypotheses: Sequence[Hypothesis]) -> list[Candidate]:
+        """Those after the first `n_best` faultless ones cannot win, unless a near match or consensus decides."""
+        found: list[Candidate] = []
+        for hypothesis in sorted(hypotheses, key=lambda each: -self._merit(prompt, each, {})):
+            found.append(self._candidate(job, prompt, hypothesis))
+            faultless = {each.segment for each in found if not each.faults}
+            if len(faultless) == self.decoding.n_best and not (prompt.match or self.decoding.mbr):
+                break
+        return found
+
+    def _candidate(self, job: Job, prompt: Prompt, hypothesis: Hypothesis) -> Candidate:
+        segment, repairs = restored(prompt.sentence, self._written(prompt, hypothesis), job.guard, self.checker)
+        source, translation = _prose(job.sentence.segment), _prose(segment)
+        terms = [self.glossary.translations(code.name) for code in job.sentence.segment.codes if is_term(code)]
+
+        failed = {check for check, fails in self.checker.failures(source, translation) if fails}
+        failed -= {"copy"} if terms else set()  # in `source`, a term is translated already
+        faults = {check: cost for check, cost in self._check_costs.items() if check in failed}
+        if lost := lost_names(job.names, source, translation, self.metadata.name_ending):
+            faults["names"] = _LOST_NAME_COST * len(lost)
+        if not self.tokenizer.begins_with_a_word(hypothesis.ids):
+            faults["half_word"] = _HALF_WORD_COST
+        length = len(hypothesis.ids) + 1
+        is_sure = hypothesis.log_probability > length * _SURE_TOKEN - 1 and not prompt.match
+        if is_sure or not self._has_a_corpus:
+            faults = dict.fromkeys(faults, 0.0)
+
+        faults |= {repair: _REPAIR_COSTS[repair] for repair in repairs}
+        if not prompt.lowered.isdisjoint(WORD.findall(translation)):
+            faults["lowered_copy"] = _LOWERED_COPY_COST
+        if not any(map(is_term, prompt.sentence.segment.codes)) and self._lacks(terms, translation, prompt):
+            faults["term"] = math.inf
+        merit = self._merit(prompt, hypothesis, faults)
+        return Candidate(prompt, hypothesis, length, segment, faults, lost, merit)
+
+    def _written(self, prompt: Prompt, hypothesis: Hypothesis) -> str:
+        """With the source's first capital. A near match, which someone has approved, may have a reason to lack it."""
+        text = self.tokenizer.decode(hypothesis.ids)
+        needs_capital = self.metadata.keeps_first_capital and not prompt.sentence.continues and not prompt.match
+        if needs_capital and capitals.loses_first_capital(prompt.sentence.text, text):
+            return capitals.capitalised(text, self.checker.direction.target_lang)
+        return text
+
+    def _lacks(self, terms: Sequence[tuple[str, ...]], translation: str, prompt: Prompt) -> bool:
+        inflected = self.decoding.inflect_terms
+        return any(
+            sum(count_term(each, translation, inflected, prompt.shows_terms) for each in synonyms) < count
+            for synonyms, count in Counter(terms).items()
+        )
+
+    def _merit(self, prompt: Prompt, hypothesis: Hypothesis, faults: Mapping[str, float]) -> float:
+        """Samples keep the order in which they were drawn, and MBR that of their consensus, but for their faults."""
+        cost = sum(faults.values())
+        if self.decoding.sample or self.decoding.mbr:
+            return prompt.prior - cost
+        length, expected = len(hypothesis.ids) + 1, self.metadata.length_ratio * prompt.length
+        total = hypothesis.log_probability + prompt.prior - cost
+        if self._has_a_corpus:
+            total -= _MISSING_TOKEN_COST * max(0, expected - 1 - length)
+        if prompt.match and not any(_warnings(faults)):
+            total += length * wording_bonus(prompt.match, hypothesis.ids)
+        return float(total / length**self.decoding.length_penalty)
+
+
+def _warnings(faults: Mapping[str, float]) -> Iterator[str]:
+    for fault in faults:
+        if fault in _REPAIR_COSTS or fault == "names":
+            yield fault
+        elif fault in CHECKS and (warning := CHECKS[fault].warning):
+            yield warning
+
+
+def _prose(segment: Segment) -> str:
+    return segment.masked(lambda code: code.text if code.kind == "word" else SLOT)

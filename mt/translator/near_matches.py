@@ -1,0 +1,83 @@
+"""Taking a near match's wording, but not its meaning."""
+
+from collections.abc import Mapping, Sequence
+
+from rapidfuzz.distance import Indel, Levenshtein
+
+from mt.engines.protocol import Engine, Hypothesis
+from mt.text.tokenizer import Tokenizer
+from mt.translator.prompts import Prompt, ShownMatch
+
+Word = tuple[int, ...]
+
+# These are fitted on held-out software messages, and on such messages with a negation put in or taken out.
+_WORDING_BONUS, _NO_BONUS_SIMILARITY = 5.0, 0.3
+_LEAST_SHARE_OF_LOSS, _TOLERANCE = 0.5, 0.5
+
+
+def wording_bonus(match: ShownMatch, translation: Sequence[int]) -> float:
+    """For each token. A small model gives up approved wording too readily."""
+    kept = Indel.normalized_similarity(translation, match.target)
+    return _WORDING_BONUS * (match.similarity - _NO_BONUS_SIMILARITY) * kept
+
+
+def reworded(
+    engine: Engine, tokenizer: Tokenizer, prompts: Sequence[Prompt], answers: Mapping[Word, list[Hypothesis]]
+) -> list[list[Hypothesis]]:
+    """For each prompt, its match's translation, and the model's own with and without the match in that wording."""
+    drafts = []
+    for prompt in prompts:
+        match = prompt.match
+        assert match
+        aided, unaided, habitual = (answers[tuple(ids)][0].ids for ids in (prompt.ids, match.sentence, match.source))
+        sides = ((each, match.target, habitual) for each in (aided, unaided))
+        drafts.append([match.target, *(with_approved_wording(*map(tokenizer.words, each)) for each in sides)])
+    sources = [prompt.ids for prompt, own in zip(prompts, drafts, strict=True) for _ in own]
+    totals = iter(engine.score(sources, [[*ids, tokenizer.end] for own in drafts for ids in own]) if sources else ())
+    return [[Hypothesis(ids, next(totals)) for ids in own] for own in drafts]
+
+
+def with_approved_wording(translation: list[Word], approved: list[Word], habitual: list[Word]) -> list[int]:
+    """The match's translation, with only those of a translation's departures from it that are not the model's habit.
+
+    `habitual` is the model's own translation of the match's source. Where that departs just as `translation` does, the
+    difference between the two sources cannot be the cause.
+    """
+    words, habits = list(approved), _departures(approved, habitual)
+    for start, end, instead in reversed(_departures(approved, translation)):
+        if (start, end, instead) not in habits:
+            words[start:end] = instead
+    return [index for word in words for index in word]
+
+
+def _departures(approved: list[Word], written: list[Word]) -> list[tuple[int, int, list[Word]]]:
+    """The start and end of each stretch of the approved words that is changed, and what stands in its place."""
+    departures = []
+    for step in Levenshtein.opcodes(approved, written):
+        instead = written[step.dest_start : step.dest_end]
+        if step.tag == "replace":
+            departures += [(place, place + 1, [word]) for place, word in enumerate(instead, step.src_start)]
+        elif step.tag != "equal":
+            departures.append((step.src_start, step.src_end, instead))
+    return departures
+
+
+def follow_their_sources(
+    engine: Engine, tokenizer: Tokenizer, cases: Sequence[tuple[ShownMatch, list[int], list[int]]]
+) -> list[bool]:
+    """Whether each translation heeds every difference between its sentence and the match's source.
+
+    A case is a match, a translation made with it, and one made without. The model scores both without the match. If
+    undoing a difference makes the second less likely, as taking out a "not" does, it must do so to the first too.
+    """
+    pairs = [(source, each) for match, *both in cases for each in both for source in (match.sentence, *match.undone)]
+    scores = iter(engine.score([source for source, _ in pairs], [[*target, tokenizer.end] for _, target in pairs]))
+
+    def losses(match: ShownMatch) -> list[float]:
+        as_it_is = next(scores)
+        return [as_it_is - next(scores) for _ in match.undone]
+
+    def heeds(aided: float, unaided: float) -> bool:
+        return aided > _LEAST_SHARE_OF_LOSS * max(0, unaided) - _TOLERANCE
+
+    return [all(map(heeds, losses(match), losses(match))) for match, *_ in cases]
