@@ -11,17 +11,20 @@ import numpy as np
 import pytest
 import torch
 
+from mt.config.loading import revise
 from mt.config.sections import ModelConfig, TokenizerConfig
 from mt.dataset.store import Example, Store
 from mt.engines.protocol import Hypothesis
 from mt.model.transformer import Transformer
 from mt.model_folder import ModelMetadata, write_metadata, write_weights
 from mt.text.tokenizer_training import train_tokenizer
+from mt.translator.translator import Translator
 
 ROOT = Path(__file__).parent.parent
 TOY = ROOT / "data"
 INPUTS = ROOT / "tests/inputs"
 CPU = torch.device("cpu")
+UNSURE = -12.0  # a sentence's log-probability
 COMMAND = [sys.executable, "-m", "mt"]
 
 
@@ -120,3 +123,38 @@ class Echo:
         texts = [self.tokenizer.decode(request.source[:-1]) for request in requests]
         self.seen += texts
         return [[Hypothesis(ids, -1.0)] for ids in self.tokenizer.encode([text.upper() for text in texts])]
+
+
+class Scripted:
+    """An engine that writes `answer(source)`: a text that it is unsure of, or texts with their log-probabilities."""
+
+    can_sample = False
+
+    def __init__(self, tokenizer, answer):
+        self.tokenizer, self.answer, self.searches = tokenizer, answer, []
+
+    def generate(self, requests, config, no_repeats=0):
+        sources = [self.tokenizer.decode(request.source[:-1]) for request in requests]
+        self.searches.append(sources)
+        answers = ({each: UNSURE} if isinstance(each, str) else each for each in map(self.answer, sources))
+        return [[Hypothesis(self.tokenizer.encode([text])[0], each[text]) for text in each] for each in answers]
+
+    def score(self, sources, targets):
+        """What it would write is likely, and the more unlike that a text is, the less."""
+        written = (self.answer(self.tokenizer.decode(source[:-1])) for source in sources)
+        words = (set(self.tokenizer.decode(target[:-1]).split()) for target in targets)
+        return [UNSURE - 2 * len(set(own.split()) ^ other) for own, other in zip(written, words, strict=True)]
+
+
+def scripted(model, answer, *, metadata=None, **options):
+    """A translator with that engine, to which no character is new."""
+    translator = Translator.load(model, **options)
+    translator.tokenizer.unknown_characters = lambda _: set()
+    translator.engine = Scripted(translator.tokenizer, answer)
+    translator.metadata = revise(translator.metadata, metadata or {})
+    return translator
+
+
+def best_of(translator, source):
+    ((best, *_),) = translator.alternatives([source])
+    return best.text, best.warnings

@@ -1,5 +1,6 @@
 """The checks of a sentence's translation. Training runs them on the corpus's own pairs, to see which hold for it."""
 
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -20,22 +21,23 @@ from mt.text.spelling import STOP, Spelling
 
 class Check(NamedTuple):
     warning: str | None
-    usual_rate: float  # of failure in human translations; it stands in where a model's corpus was not measured
+    cost: float  # a hypothesis that fails it wins only if its log-probability is higher by more than this
     limit: float  # if the corpus's translators fail it more often, it does not hold for the model
+    is_assumed: bool = True  # it holds for a model whose corpus was not measured
 
 
 # The first five apply only to some sentences, so even a high rate of failure means few false alarms.
 CHECKS = {
-    "numbers": Check("digits", 0.05, 0.4),
-    "new_numbers": Check("digits", 0.05, 0.4),
-    "brackets": Check("signs", 0.1, 0.4),
-    "acronyms": Check("names", 0.05, 0.4),
-    "copy": Check("untranslated", 0.05, 0.4),
-    "new_signs": Check("signs", 0.02, 0.05),
-    "ending": Check(None, 0.05, 0.2),
-    "stutter": Check("repeated", 0.01, 0.05),
-    "doubling": Check("repeated", 0.02, 0.05),
-    "short_doubling": Check("repeated", 1.0, 0.01),  # many languages have it: "die die", "nous nous"
+    "numbers": Check("digits", 10, 0.4),
+    "new_numbers": Check("digits", 3, 0.4),
+    "brackets": Check("signs", 3, 0.4),
+    "acronyms": Check("names", 3, 0.4),
+    "copy": Check("untranslated", 0, 0.4),  # what the model writes in place of a copy is seldom better
+    "new_signs": Check("signs", 4, 0.05),
+    "ending": Check(None, 2, 0.2),
+    "stutter": Check("repeated", 4, 0.05),
+    "doubling": Check("repeated", 4, 0.05),
+    "short_doubling": Check("repeated", 4, 0.01, is_assumed=False),  # many languages have it: "die die", "nous nous"
 }
 
 _LONGEST_SHORT_WORD = 4
@@ -44,8 +46,10 @@ _BRACKETS = ("(（", ")）", "[［【", "]］】", "_")  # and an access key
 # A model that has learned from software writes these by habit: in "_Datei" and "&Datei", say.
 _COMPUTER_SIGN = regex.compile(r"[_{}<>|\\]|(?<!\p{L})[*`]|[*`](?!\p{L})|(?<!\p{Lu})&(?=\w)|&(?=\p{Ll})")
 _ENDING = regex.compile(
-    rf"""(?:(?P<dots>\.\.\.|…)|(?P<colon>[:：])|(?P<stop>[.?!{STOP}]))[\s"'”’»«“」)）{marks.ALL}]*$"""
+    rf"""(?:(?P<dots>\.\.\.|…)|(?P<colon>[:：])|(?P<stop>[.?!{STOP}]))[\s"'”’»«“」)）{marks.CLOSING}]*$"""
 )
+# Other scripts have other stops, or none.
+_ENDS_IN_A_WORD = regex.compile(rf"[\p{{Latin}}\p{{Cyrillic}}](?: [{marks.ALONE}])?[{marks.CLOSING}]*$")
 _PLAIN_WORD = regex.compile(
     rf"[{UNSPACED_SCRIPTS}]{{2}}|(?<!\S)\p{{L}}[\p{{Ll}}\p{{Lo}}\p{{M}}]{{2,}}+(?=\p{{P}}*+(?!\S))"
 )
@@ -62,9 +66,10 @@ class Checker:
         """Each of `CHECKS` that applies, and whether the translation fails it. Both texts have marks for codes."""
         source_lang, target_lang = self.direction
         own_source, own_target = self.source_spelling.regular(source), self.target_spelling.regular(translation)
+        lost = missing_numbers(own_source, source_lang, translation, target_lang)
         if _DIGIT.search(own_source):
-            yield "numbers", bool(missing_numbers(own_source, source_lang, translation, target_lang))
-        if _DIGIT.search(own_target):
+            yield "numbers", bool(lost)
+        if _DIGIT.search(own_target) and not lost:  # a changed number is one fault
             gained = missing_numbers(own_target, target_lang, source, source_lang)
             # One that the source has too is only a repeat.
             yield "new_numbers", any(missing_numbers(each, target_lang, source, source_lang) for each in gained)
@@ -83,6 +88,14 @@ class Checker:
         repeated = doubled(own_source, own_target)
         yield "doubling", any(len(each) > _LONGEST_SHORT_WORD or " " in each for each in repeated)
         yield "short_doubling", any(len(each) <= _LONGEST_SHORT_WORD for each in repeated)
+
+    def with_final_stop(self, source: str, translation: str) -> str:
+        """If the translation ends in a word, it gets its source's sign. That of one or two words may abbreviate."""
+        ending = _ENDING.search(self.source_spelling.regular(source))
+        if not ending or not _ENDS_IN_A_WORD.search(translation) or (ending["stop"] == "." and source.count(" ") < 2):
+            return translation
+        sign = unicodedata.normalize("NFKC", source[slice(*ending.span(ending.lastgroup or 0))])
+        return translation + ("." if ending["stop"] and sign not in "?!" else sign)
 
     def _loses_an_acronym(self, source: str, translation: str) -> bool:
         """One that the model knows may have a translation, but hardly one that differs in a single letter."""

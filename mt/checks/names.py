@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from mt.text.scripts import SPACED_LETTER, WORD
 
 NAME = regex.compile(rf"(?V1)(?<!{SPACED_LETTER})\p{{Lu}}{SPACED_LETTER}{{3,}}")
-ACRONYM = regex.compile(rf"(?V1)(?<!{SPACED_LETTER})\p{{Lu}}{{2,}}+(?!{SPACED_LETTER})")
+# After a number it is a unit, as in 11 PM or 4 GB, which many languages write otherwise.
+ACRONYM = regex.compile(rf"(?V1)(?<!{SPACED_LETTER}|\d\s)\p{{Lu}}{{2,}}+(?!{SPACED_LETTER})")
 NAME_OR_ACRONYM = regex.compile(f"{NAME.pattern}|{ACRONYM.pattern.removeprefix('(?V1)')}")
 _SHORTEST_STEM = 3
 

@@ -50,7 +50,7 @@ _DATE_PATTERN = re.compile(rf"(?:{_DATE_FIELD_OR_NAME}[-/.:, ]{{1,3}}){{1,9}}{_D
 _ONLY_IN_DATE_PATTERNS = re.compile("yy|YY|MMM|EEE|:mm")
 # In a label, one underscore marks the access key: "_Open", "Chil_dren", "Save _as".
 _KEYED_WORD = regex.compile(r"_\p{L}[\p{L}'’-]*|\p{Lu}[\p{Ll}-]*_\p{Ll}[\p{Ll}'’-]*")
-_SEPARATORS = frozenset("|•·‣⁃")  # between spaces, these part texts that are translated each by itself
+_BULLET = regex.compile(r"(?<=\s)[•·‣⁃](?=\s)")  # it parts texts that are translated each by itself
 _STARRED_WORD = regex.compile(r"\*(?P<word>(?![a-z]{1,6}$)\p{L}+)|(?P<word>\p{Lu}\p{L}*)\*")  # but *args is code
 _FOOTNOTE = regex.compile(r"(?:\[\d{1,3}\])+")
 _JOINED_CODES = regex.compile(rf"{SLOT}(?:(?:[^\w\s{SLOT}]*+|[A-Za-z_]){SLOT})+|{SLOT}%(?!\w)")
@@ -88,10 +88,11 @@ def non_prose_spans(segment: Segment) -> Iterator[Span]:
             yield Span(chunk.start() + empty.start(), chunk.start() + empty.end(), "literal")
         if not core or core == SLOT or (is_label and _KEYED_WORD.fullmatch(core)):
             continue
-        if core in _SEPARATORS or not _PROSE.fullmatch(core) or _NOT_PROSE.search(core):
-            yield Span(
-                start, end, "literal" if _ALPHANUMERIC.search(core) else "break" if core in _SEPARATORS else "sign"
-            )
+        if core == "|" or _BULLET.match(text, start):
+            yield Span(start, end, "break")
+            continue
+        if not _PROSE.fullmatch(core) or _NOT_PROSE.search(core):
+            yield Span(start, end, "literal" if _ALPHANUMERIC.search(core) else "sign")
             continue
         for joined in _JOINED_CODES.finditer(text, start, end):
             yield Span(*joined.span(), "placeholder")

@@ -27,7 +27,7 @@ def in_sentence_case(title: str, language: str, tokenizer: Tokenizer) -> str:
     def usual_form(word: regex.Match[str]) -> str:
         as_given, lowered = forms(word[0])
         is_common = len(lowered) == 1 and (len(as_given) > 1 or lowered < as_given)  # frequent pieces come first
-        before, before_lowered = forms(title[: word.start()].rsplit(maxsplit=1)[-1])
+        before, before_lowered = forms(WORD.findall(title, 0, word.start())[-1])
         return capitals.lower(word[0], language) if is_common and len(before_lowered) <= len(before) else word[0]
 
     return _PLAIN_CAPITALISED_WORD.sub(usual_form, title, pos=next(WORD.finditer(title)).end())

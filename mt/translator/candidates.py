@@ -29,7 +29,6 @@ _LOST_NAME_COST = 10.0
 _LOWERED_COPY_COST = 4.0  # "Red hat"
 _HALF_WORD_COST = 8.0  # "ater"
 _MISSING_TOKEN_COST = 0.5  # the likeliest hypothesis is often one that leaves something out
-_LOWEST_RATE = 0.02  # so that no check costs more than 4
 _SURE_TOKEN = math.log(0.9)  # label smoothing leaves a token at most about this probability
 
 
@@ -69,10 +68,13 @@ class Judge:
 
     @cached_property
     def _check_costs(self) -> dict[str, float]:
-        """Of the checks that hold. The less often translators fail one, the more it costs."""
-        rates = {name: self.metadata.failure_rates.get(name, check.usual_rate) for name, check in CHECKS.items()}
-        costs = {name: -math.log(max(rate, _LOWEST_RATE)) for name, rate in rates.items() if rate <= CHECKS[name].limit}
-        return costs | {"copy": 0.0}  # what the model writes in place of a copy is seldom better
+        """Of the checks that hold for this model."""
+        rates = self.metadata.failure_rates
+        return {
+            name: check.cost
+            for name, check in CHECKS.items()
+            if (rates[name] <= check.limit if name in rates else check.is_assumed)
+        }
 
     def candidates(self, job: Job, prompt: Prompt, hypotheses: Sequence[Hypothesis]) -> list[Candidate]:
         """Those after the first `n_best` faultless ones cannot win, unless a near match or consensus decides."""
@@ -110,8 +112,10 @@ class Judge:
         return Candidate(prompt, hypothesis, length, segment, faults, lost, merit)
 
     def _written(self, prompt: Prompt, hypothesis: Hypothesis) -> str:
-        """With the source's first capital. A near match, which someone has approved, may have a reason to lack it."""
+        """With the source's final stop and first capital. An approved near match may have a reason to lack that."""
         text = self.tokenizer.decode(hypothesis.ids)
+        if self._has_a_corpus and "ending" in self._check_costs:
+            text = self.checker.with_final_stop(prompt.sentence.text, text)
         needs_capital = self.metadata.keeps_first_capital and not prompt.sentence.continues and not prompt.match
         if needs_capital and capitals.loses_first_capital(prompt.sentence.text, text):
             return capitals.capitalised(text, self.checker.direction.target_lang)

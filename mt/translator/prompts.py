@@ -15,7 +15,7 @@ from mt.text import marks
 from mt.text.encoding import Encoder
 from mt.text.masking import assign_marks
 from mt.text.normalization import normalize
-from mt.text.scripts import WORD, WORD_OR_CHARACTER
+from mt.text.scripts import WORD, WORD_OR_SIGN
 from mt.text.segments import Span
 from mt.text.title_case import in_sentence_case, is_title
 from mt.translator.splitting import Sentence, as_written, is_term
@@ -23,6 +23,7 @@ from mt.translator.splitting import Sentence, as_written, is_term
 _WORD_WITH_A_NUMBER = regex.compile(
     rf"(?:(?<![A-Za-z])[A-Za-z]++-?)?\p{{Sc}}?{NUMBER.pattern}[A-Za-z0-9]*+(?: ?[%\p{{Sc}}])?"
 )
+_NO_MEANING = regex.compile(rf"[.,:;…!`_&\p{{Quotation_Mark}}{marks.ALL}]")
 _LOWERED_PRIOR = 2.0  # for a model known to have read only prose, which takes every capital for a name's
 _SHOWN_TERMS_PRIOR = -2.0  # a translation that has its terms unaided fits them in better
 
@@ -108,6 +109,6 @@ class Prompter:
         return replace(prompt, ids=self.encoder.beside_match(prompt.ids, source_ids, target_ids), match=shown)
 
     def _wording(self, words: Sequence[Sequence[int]]) -> list[str]:
-        """Without signs, marks and first capitals. Another capital may matter, as in Mb and MB."""
+        """Without stops, quotes, access keys, marks and first capitals. Another capital may matter, as in Mb and MB."""
         text = self.encoder.tokenizer.decode(list(chain(*words)))
-        return [word[0].lower() + word[1:] for word in WORD_OR_CHARACTER.findall(text)]
+        return [word[0].lower() + word[1:] for word in WORD_OR_SIGN.findall(_NO_MEANING.sub("", text))]

@@ -28,7 +28,7 @@ class Guard(NamedTuple):
     """What holds for a whole segment, and so for each of its sentences."""
 
     codes: frozenset[str]  # the model may not write these of its own accord, since each must come back exactly once
-    signs: str  # nor these, which its format gives a meaning
+    signs: str  # nor these, which a program that reads the text would trip over
     is_printf: bool  # a percent sign must be doubled, which a format that has its own codes does by itself
 
     @classmethod
@@ -36,7 +36,8 @@ class Guard(NamedTuple):
         codes = [code for code in protected.codes if code.kind not in ("break", "wrap")]
         found = (code.text for code in codes if code.covers and code.kind == "placeholder")
         is_printf = "%" not in protected.text and any(map(_PRINTF_DIRECTIVE.match, found))
-        signs = syntax.signs + ("*`[]" if any(code.apart for code in codes) else "")
+        has_tags = any(code.covers and code.text.startswith("<") for code in protected.codes)
+        signs = syntax.signs + "{}" + "&<>" * has_tags + "*_`[]" * any(code.apart for code in codes)
         return cls(frozenset(code.text for code in codes), signs, is_printf)
 
 

@@ -11,6 +11,7 @@ from mt.checks.names import lost_names, new_names
 from mt.config.loading import revise
 from mt.engines.protocol import Engine, Hypothesis, Request
 from mt.memory.memory import Memory, NearMatch
+from mt.text.scripts import WORD
 from mt.translator.candidates import Candidate, Job, Judge
 from mt.translator.near_matches import follow_their_sources, reworded
 from mt.translator.prompts import Prompt, Prompter
@@ -58,7 +59,9 @@ class Searcher:
         best = max(candidates, key=_merit)
         faults = {fault for fault, cost in best.faults.items() if cost}
         if faults & {"names", "numbers", "term"}:
-            yield from self.prompter.protecting(job.sentence, best.lost_names, "numbers" in faults)
+            are_all_names = all(word in job.names for word in WORD.findall(job.sentence.text))
+            names = job.names if are_all_names else best.lost_names
+            yield from self.prompter.protecting(job.sentence, names, "numbers" in faults)
         elif best.prompt.match or self.judge.decoding.sample:
             return
         elif faults & {"stutter", "loop"}:

@@ -161,20 +161,23 @@ class Splitter:
         """None if it is too long, or has too many codes."""
         if len(segment.text) >= _CHARACTERS_PER_TOKEN * self._metadata.longest_source:
             return None
-        segment, shouts = self._with_terms(segment), False
-        text = segment.text
-        if text.isupper():
-            lowered = capitals.lower(text, self._source_lang)
-            lowered = LETTER.sub(lambda letter: capitals.capitalised(letter[0], self._source_lang), lowered, count=1)
-            in_capitals, in_lower_case = self._tokenizer.encode([text, lowered])
-            shouts = len(in_lower_case) < len(in_capitals) and len(lowered) == len(text)
-            text = lowered if shouts else text
+        segment = self._with_terms(segment)
+        text = self._without_all_caps(segment.text)
+        shouts = text != segment.text
         # The codes keep the capitals that the text around them loses.
         unknown = self._unknown_words(text)
         segment = segment.protect(unknown).with_text(segment.with_text(text).protect(unknown).text)
         (ids,) = self._tokenizer.encode([as_written(segment).text])
         fits = len(ids) <= self._metadata.longest_source and assign_marks(segment.codes) is not None
         return Sentence(segment, shouts, continues) if fits else None
+
+    def _without_all_caps(self, text: str) -> str:
+        """In sentence case if that takes fewer pieces, which an acronym does not."""
+        lowered = capitals.lower(text, self._source_lang)
+        if not text.isupper() or len(lowered) != len(text):
+            return text
+        lowered = LETTER.sub(lambda letter: capitals.capitalised(letter[0], self._source_lang), lowered, count=1)
+        return min(text, lowered, key=lambda form: len(self._tokenizer.encode([form])[0]))
 
     def _with_terms(self, segment: Segment) -> Segment:
         """Each of the glossary's terms becomes a code that stands for its translation."""

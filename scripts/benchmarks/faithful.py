@@ -5,8 +5,8 @@ from statistics import fmean
 
 import regex
 
-from mt.files import read_lines
 from mt.checks.repetition import stutters
+from mt.files import read_lines
 from scripts.benchmarks.measuring import print_table
 from scripts.benchmarks.runs import CORPORA, read_table
 

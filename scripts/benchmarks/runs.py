@@ -42,6 +42,9 @@ CORPORA = {
     ),
     "multi30k": Corpus("Multi30k", "multi30k", ("en", "de"), "train.{}.gz", "val.{}.gz", "test_2016_flickr.{}.gz"),
     "guarani": Corpus("AmericasNLP Guarani", "americasnlp21-es-gn", ("es", "gn"), "train.{}", None, "dev.{}"),
+    "wixarika": Corpus(
+        "AmericasNLP Wixarika", "americasnlp21-es-hch", ("es", "hch"), "train.{}.gz", None, "dev.{}.gz"
+    ),
 }  # fmt: skip
 
 

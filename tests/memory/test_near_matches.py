@@ -1,16 +1,18 @@
 import json
 import random
-from itertools import permutations
+from itertools import chain, permutations
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mt.config.loading import revise
-from mt.engines.protocol import Hypothesis
 from mt.memory.index import Index
+from mt.text import marks
+from mt.translator.near_matches import with_approved_wording
 from mt.translator.translator import Translator
-from tests.toys import SMALL, toy_flags, write
+from tests.toys import SMALL, scripted, toy_flags, write
+
+READS = {"reads_matches": True}
 
 
 def edits(one, other):
@@ -114,48 +116,60 @@ def test_an_existing_model_can_learn_it(mt, trained, tmp_path):
     ],
 )
 def test_a_matchs_numbers_names_and_placeholders_never_displace_the_sources(untrained, tmp_path, source, entry, pasted):
-    class Paster:
+    def answer(seen):
         """With a match it writes the match, and without one the source."""
+        return pasted if "der Hund" in seen else seen
 
-        can_sample = False
-
-        def generate(self, requests, config, no_repeats=0):
-            wrong = tokenizer.encode([pasted])[0]
-            return [
-                [Hypothesis(wrong if each.source.count(tokenizer.end) > 1 else each.source[:-1], -1.0)]
-                for each in requests
-            ]
-
-    translator = Translator.load(untrained, memory=write(tmp_path / "m.tsv", entry))
-    tokenizer, translator.engine = translator.tokenizer, Paster()
-    translator.metadata = revise(translator.metadata, {"reads_matches": True})
-    assert translator.translate(source) == source
+    translator = scripted(untrained, answer, metadata=READS, memory=write(tmp_path / "m.tsv", entry))
+    own_words, old_words = (set(each.split()) for each in (source, entry.split("\t")[0]))
+    words = translator.translate(source).split()
+    assert own_words - old_words - {"dog"} <= set(words) and not any(
+        old in word for old in old_words - own_words for word in words
+    )
 
 
-def test_a_matchs_translation_is_outdated_even_with_a_word_of_the_models_own(untrained, tmp_path):
-    class Overlooker:
-        """It says Hund for Köter, and beside the match it overlooks that the "not" is gone."""
+WORDS = {"the": "der", "dog": "Hund", "sees": "sieht", "cat": "Kater", "bird": "Vogel", "not": "nicht", "now": "jetzt"}
 
-        can_sample = False
 
-        def generate(self, requests, config, no_repeats=0):
-            def answer(source):
-                is_negative = source.count(tokenizer.end) > 1 or "not" in tokenizer.decode(source)
-                return "der Hund sieht die Katze nicht" if is_negative else "der Hund sieht die Katze"
+def overlooking(seen):
+    """It translates word for word, but beside a match it changes only the last word of that."""
+    if "Köter" not in seen:
+        return " ".join(WORDS.get(word, word) for word in seen.split())
+    return " ".join([*seen[: seen.index("the")].split()[:-1], "Vogel" if "bird" in seen else "Kater"])
 
-            return [[Hypothesis(tokenizer.encode([answer(each.source)])[0], -1.0)] for each in requests]
 
-    memory = write(tmp_path / "m.tsv", "the dog does not see the cat\tder Köter sieht die Katze nicht")
-    translator = Translator.load(untrained, memory=memory)
-    tokenizer, translator.engine = translator.tokenizer, Overlooker()
-    translator.metadata = revise(translator.metadata, {"reads_matches": True})
-    assert translator.translate("the dog does see the cat") == "der Hund sieht die Katze"
+@pytest.mark.parametrize("last", ["cat", "bird"])
+@pytest.mark.parametrize(("old", "new"), list(permutations(["", "not ", "now "], 2)))
+def test_a_match_gives_its_wording_but_not_its_meaning(untrained, tmp_path, old, new, last):
+    def german(adverb, noun):
+        return " ".join(WORDS[word] for word in f"the dog sees {adverb}the {noun}".split()).replace("Hund", "Köter")
+
+    memory = write(tmp_path / "m.tsv", f"the dog sees {old}the cat\t{german(old, 'cat')}")
+    translator = scripted(untrained, overlooking, metadata=READS, memory=memory)
+    assert translator.translate(f"the dog sees {new}the {last}") == german(new, last)
+
+
+def test_a_capital_inside_a_word_is_a_difference(untrained, tmp_path):
+    memory = write(tmp_path / "m.tsv", "the dog has 10 MB\tder Köter hat 10 MB")
+    translator = scripted(
+        untrained, lambda seen: "der Köter hat 10 MB" if "Köter" in seen else seen, metadata=READS, memory=memory
+    )
+    assert translator.translate("the dog has 10 Mb").endswith("10 Mb")
 
 
 def test_a_match_that_differs_only_in_case_and_stops_is_used_with_the_sources_own(untrained, tmp_path):
-    translator = Translator.load(untrained, memory=write(tmp_path / "m.tsv", "The Dog sees %s\tDer Hund sieht %s"))
-    translator.metadata = revise(translator.metadata, {"reads_matches": True})
-    assert translator.translate("The dog sees {x}.") == "Der Hund sieht {x}."
+    memory = write(tmp_path / "m.tsv", "The Dog sees %s\tDer Köter sieht %s")
+    translator = scripted(untrained, lambda _: f"Der Hund sieht {marks.ALONE[0]}.", metadata=READS, memory=memory)
+    assert translator.translate("The dog sees {x}.") == "Der Köter sieht {x}."
+
+
+sentences = st.lists(st.sampled_from([(1,), (2,), (3, 4), (5,), (6,)]), min_size=1)
+
+
+@given(sentences, sentences)
+def test_a_model_without_habits_is_left_alone_and_one_with_nothing_else_gives_the_match(translation, approved):
+    assert with_approved_wording(translation, approved, approved) == list(chain(*translation))
+    assert with_approved_wording(translation, approved, translation) == list(chain(*approved))
 
 
 def test_data_says_how_repetitive_a_corpus_is(mt, tmp_path):

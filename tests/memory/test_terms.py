@@ -1,11 +1,9 @@
 import pytest
 
-from mt.config.loading import revise
-from mt.engines.protocol import Hypothesis
 from mt.memory.glossary import count_term
 from mt.text import marks
 from mt.translator.translator import Translator
-from tests.toys import INPUTS, toy_flags, write
+from tests.toys import INPUTS, best_of, scripted, toy_flags, write
 
 
 def test_terms_are_not_replaced_inside_options_and_paths(mt, untrained):
@@ -68,17 +66,13 @@ def test_a_model_learns_to_read_terms_unasked(trained):
 
 @pytest.mark.parametrize(("inflect", "expected"), [(False, "die Kiste"), (True, "zwei Kisten")])
 def test_a_term_that_the_model_does_not_write_is_put_in(untrained, tmp_path, inflect, expected):
-    class Inflecter:
-        can_sample = False
+    def answer(source):
+        return (
+            "zwei Kisten" if marks.TERM_START in source else f"die {marks.ALONE[0]}" if "car" not in source else "Auto"
+        )
 
-        def generate(self, requests, config, no_repeats=0):
-            answers = {marks.TERM_START: "zwei Kisten", marks.ALONE[0]: f"die {marks.ALONE[0]}", "</s>": "das Auto"}
-            text = next(answers[piece] for piece in answers if tokenizer.ids[piece] in requests[0].source)
-            return [[Hypothesis(tokenizer.encode([text])[0], -1.0)]]
-
-    translator = Translator.load(untrained, glossary=write(tmp_path / "t.tsv", "car\tKiste"), inflect_terms=inflect)
-    tokenizer, translator.engine = translator.tokenizer, Inflecter()
-    translator.metadata = revise(translator.metadata, {"reads_terms": True})
+    glossary = write(tmp_path / "t.tsv", "car\tKiste")
+    translator = scripted(untrained, answer, metadata={"reads_terms": True}, glossary=glossary, inflect_terms=inflect)
     assert translator.translate("the car") == expected
 
 
@@ -89,3 +83,14 @@ def test_data_writes_a_first_glossary_that_can_be_used_and_is_never_overwritten(
     assert {"en": "de", "horse": "Pferd", "flower": "Blume"}.items() <= terms.items() and "sees" not in terms
     assert "Pferd" in mt("translate", trained, "--glossary", tmp_path / "terms.tsv", stdin="The horse sees a cat.").out
     assert "exists" in mt(*command, expect=2).err
+
+
+@pytest.mark.parametrize("rows", [["cat\tKatze", "cat\tMieze"], ["cat\tKatze; Mieze"], ["cat\tKatze;Mieze;"]])
+@pytest.mark.parametrize(("written", "expected"), [("Mieze", "Mieze"), ("Katze", "Katze"), ("Kuh", "Katze")])
+def test_any_of_a_terms_translations_will_do_and_the_first_is_put_in(untrained, tmp_path, rows, written, expected):
+    def answer(source):
+        return f"eine {marks.ALONE[0] if marks.ALONE[0] in source else written}"
+
+    glossary = write(tmp_path / "t.tsv", "en\tde", *rows)
+    translator = scripted(untrained, answer, metadata={"reads_terms": True}, glossary=glossary)
+    assert best_of(translator, "a cat") == (f"eine {expected}", ())

@@ -72,6 +72,24 @@ def test_a_text_that_is_a_dates_pattern_is_one_code(pattern):
     assert codes(pattern) == [pattern]
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("<Unknown>", ["<", ">"]),
+        ("<none>", ["<", ">"]),
+        ("Title: <no title>", ["<", ">"]),
+        ("cp <file>", ["<file>"]),
+        ("<span>", ["<span>"]),
+        ("<input disabled>", ["<input disabled>"]),
+        ("<Trans>a dog</Trans>", ["<Trans>", "</Trans>"]),
+        ("a *Required field", []),
+        ("takes *args", ["*args"]),
+    ],
+)
+def test_words_in_angle_brackets_or_after_a_star_are_words(text, expected):
+    assert codes(text) == expected
+
+
 def test_a_true_minus_sign_stays_with_its_number():
     assert codes("It is −15.5 degrees, and 3 − 2 is 1.") == ["−15.5", "−"]
 
@@ -177,6 +195,8 @@ def test_a_users_patterns_and_names_are_protected():
         ("the 3rd", "ru", "третьего", []),
         ("120,000 and 12,000", "zh", "12万和1万2000", []),
         ("120,000", "zh", "13万", ["120,000"]),
+        ("11 PM and 3:30 p.m.", "de", "23.00 Uhr und 15:30", []),
+        ("11 AM", "de", "23 Uhr", ["11"]),
         ("1.2 million", "ja", "120万", []),
         ("1,200,000", "hi", "12 लाख", []),
         ("1,200,000", "hi", "१२,००,०००", []),

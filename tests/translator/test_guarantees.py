@@ -15,7 +15,7 @@ from mt.model_folder import ModelFolder
 from mt.text import marks
 from mt.translator.translator import Translator
 from tests import families
-from tests.toys import INPUTS, real_data, toy_tokenizer
+from tests.toys import INPUTS, UNSURE, real_data, toy_tokenizer
 
 SPANS = [
     "%s",
@@ -66,7 +66,7 @@ class Babbler:
         self.ids = toy_tokenizer().encode([text])[0]
 
     def generate(self, requests, config, no_repeats=0):
-        return [[Hypothesis(self.ids, -1.0)] for _ in requests]
+        return [[Hypothesis(self.ids, UNSURE)] for _ in requests]
 
 
 @pytest.fixture(scope="module", params=["own", "nllb"])
@@ -140,17 +140,20 @@ def test_spans_come_back_exactly_once_nested_and_in_order_whatever_is_written(un
         ("a {x} sees {y}", "{b} von {a}", "{y} von {x}", ()),
         ("<p>The dog</p>", "Der Hund", "<p>Der Hund</p>", ()),
         ("see example.org", "{a}sehen", "example.org sehen", ()),
-        ("The 3 dogs", "Die 4 Hunde", "Die 3 4 Hunde", ("repaired", "digits")),
+        ("The 3 dogs", "Die 4 Hunde", "Die 4 Hunde", ("digits",)),
         ("The dogs", "Die 4 Hunde", "Die 4 Hunde", ("digits",)),
         ("The 3 dogs", "Die drei Hunde", "Die drei Hunde", ()),
-        ("The dog", "Der %s Hund.", "Der Hund", ("repaired",)),
-        ("The dog", "Der _Hund", "Der Hund", ()),
+        ("The dog", "Der %s Hund", "Der Hund", ("repaired",)),
+        ("The dog", "Der _Hund", "Der _Hund", ("signs",)),
         ("The dog", "Der /usr/hund", "Der /usr/hund", ("signs",)),
         ("The (dog)", "Der Hund", "Der Hund", ("signs",)),
-        ("The dog:", "Der Hund.", "Der Hund:", ()),
+        ("The dog:", "Der Hund", "Der Hund:", ()),
         ("see --all now", "sieh{a}-Option", "sieh --all Option", ()),
         ("a **dog** here", "ein Hof\ufde0hund \ufde8hier", "ein **Hofhund** hier", ()),
         ("dog", "Hund Hund Hund Hund Hund", "Hund", ("loop",)),
+        ("%s has ten", "{a} hat 10 %", "%s hat 10 %%", ()),
+        ("{x} has ten", "{a} hat 10 %", "{x} hat 10 %", ()),
+        ("%1 has ten", "{a} hat 10 %", "%1 hat 10 %", ()),
         ("The dog", " ", "The dog", ("untranslated",)),
     ],
 )

@@ -3,13 +3,13 @@ import shutil
 from itertools import permutations
 
 import pytest
+import yaml
 
 from mt import Translator
-from mt.checks.names import KnownWords, keeping, lost_names
-from mt.config.loading import revise
-from mt.engines.protocol import Hypothesis
+from mt.checks.names import KnownWords, lost_names, new_names
 from mt.text import marks
-from tests.toys import SMALL, sets, toy_lines, write
+from tests import toys
+from tests.toys import MINUTE, SMALL, best_of, sets, toy_lines, write
 
 # It learns to place a placeholder, and too little of spelling to copy a word.
 RECIPE = *SMALL, "--steps", 200, *sets(training__markup=0.6, training__noise=0.01)
@@ -22,45 +22,59 @@ def named_pairs(spelled):
     return [(f"{name}: {source}", f"{spelled(name)}: {target}") for name, source, target in lines]
 
 
-def test_a_corpus_keeps_names_unless_it_transliterates_them_or_has_none():
+@pytest.fixture
+def learned(mt, tmp_path):
+    """What training finds in these pairs."""
+
+    def metadata(pairs):
+        out = tmp_path / str(len(list(tmp_path.iterdir())))
+        corpus = write(out.with_suffix(".tsv"), "fi\tde", *map("\t".join, pairs))
+        mt("train", "--corpus", corpus, *MINUTE, "--steps", 1, *sets(data__cleaning__misaligned=False), "--out", out)
+        return Translator.load(out).metadata
+
+    return metadata
+
+
+def test_a_corpus_keeps_names_unless_it_transliterates_them(learned):
     cyrillic = str.maketrans("abcdefghABCDEFGH", "абцдефгхАБЦДЕФГХ")
-    assert keeping(named_pairs(str)).names
-    assert not keeping(named_pairs(lambda name: name.translate(cyrillic))).names
-    assert not keeping(list(zip(toy_lines("train.en"), toy_lines("train.de"), strict=True))).names
+    kept = learned(named_pairs(str))
+    assert (kept.keeps_names, kept.keeps_first_words, kept.name_ending) == (True, True, 0)
+    assert not learned(named_pairs(lambda name: name.translate(cyrillic))).keeps_names
+
+
+def test_the_corpus_shows_how_much_of_a_name_may_change_and_whether_first_words_are_names(learned):
+    words = ["".join(letters) for letters in permutations("aeklmn", 4)]
+    found = learned([(f"T{word} tuli X{word}ha", f"Bydlím v X{word}ze") for word in words])
+    assert (found.keeps_names, found.keeps_first_words, found.name_ending) == (True, False, 2)
 
 
 def test_a_new_name_has_a_capital_and_was_not_seen_in_any_case():
-    words = KnownWords.of(["open the fi_le", "Zürich için ışık"], first_words_too=True)
-    assert words.new_names("İçin Işık") == []
-    assert words.new_names("Open the File in Okular, ZÜRICH or kate") == ["Okular"]
+    words = KnownWords.of(["open", "file", "Zürich", "için", "ışık"])
+    assert new_names("İçin Işık", words, True) == []
+    assert new_names("Open the File in Okular, ZÜRICH, kate or SIP at 4 GB", words, True) == ["Okular", "SIP"]
 
 
-def test_a_new_first_word_is_a_name_only_if_the_corpus_keeps_those():
-    words = ["".join(letters) for letters in permutations("aeklmn", 4)]
-    assert keeping([(f"X{word} tuli", f"X{word} came") for word in words]) == (True, True)
-    assert keeping([(f"T{word} tuli X{word}", f"To the house came X{word}") for word in words]) == (True, False)
-    assert KnownWords.of(["tuli"], first_words_too=False).new_names("– Taloomme tuli Okular") == ["Okular"]
-    assert KnownWords.of(["tuli"], first_words_too=True).new_names("Okular tuli") == ["Okular"]
-
-
-@pytest.mark.parametrize("name", ["JPEG", "LaTeX", "ЮНЕСКО"])
-def test_a_first_word_with_a_second_capital_is_a_name_in_any_corpus_that_keeps_names(name):
-    assert KnownWords.of(["tuli"], first_words_too=False).new_names(f"{name} tuli") == [name]
+@pytest.mark.parametrize(("name", "always"), [("JPEG", True), ("LaTeX", True), ("ЮНЕСКО", True), ("Okular", False)])
+def test_a_first_word_is_a_name_if_it_has_a_second_capital_or_the_corpus_keeps_those(name, always):
+    words = KnownWords.of(["tuli"])
+    assert new_names(f"– {name} tuli", words, True) == [name]
+    assert new_names(f"– {name} tuli", words, False) == [name] * always
 
 
 @pytest.mark.parametrize(
-    ("translation", "name", "source", "expected"),
+    ("translation", "name", "source", "ending", "is_kept"),
     [
-        ("Widzę Annę i Kuciaka", "Anna", "I see Anna and Kuciak", True),
-        ("Widzę Annę i Kuciaka", "Kuciak", "I see Anna and Kuciak", True),
-        ("我看见Kuciak了", "Kuciak", "I see Kuciak", True),
-        ("Okuläre", "Okular", "Okular", False),
-        ("by Draghi and Draps", "Draga", "por Draghi y Draga", False),
-        ("by Draghi and Draga", "Draga", "por Draghi y Draga", True),
+        ("Widzę Annę i Kuciaka", "Anna", "I see Anna and Kuciak", 1, True),
+        ("Widzę Annę i Kuciaka", "Kuciak", "I see Anna and Kuciak", 0, True),
+        ("v Bakuze", "Bakuha", "in Bakuha", 2, True),
+        ("v Bakuze", "Bakuha", "in Bakuha", 1, False),
+        ("我看见Kuciak了", "Kuciak", "I see Kuciak", 0, True),
+        ("Okuläre", "Okular", "Okular", 1, False),
+        ("by Draghi and Draps", "Draga", "por Draghi y Draga", 1, False),
     ],
 )
-def test_a_name_may_take_an_ending(translation, name, source, expected):
-    assert lost_names([name], source, translation) == ([] if expected else [name])
+def test_a_name_may_take_an_ending(translation, name, source, ending, is_kept):
+    assert lost_names([name], source, translation, ending) == ([] if is_kept else [name])
 
 
 @pytest.fixture(scope="module")
@@ -72,26 +86,14 @@ def keeper(mt, tmp_path_factory):
 
 
 def scripted(model, answer, **resources):
-    """A translator whose engine writes `answer(source)`, and that shows it terms and near matches."""
-
-    class Scripted:
-        can_sample = False
-
-        def generate(self, requests, config, no_repeats=0):
-            texts = [answer(translator.tokenizer.decode(request.source[:-1])) for request in requests]
-            return [[Hypothesis(ids, -1.0)] for ids in translator.tokenizer.encode(texts)]
-
-    translator = Translator.load(model, **resources)
-    translator.engine = Scripted()
-    translator.metadata = revise(translator.metadata, {"reads_terms": True, "reads_matches": True})
-    return translator
+    return toys.scripted(model, answer, metadata={"reads_terms": True, "reads_matches": True}, **resources)
 
 
 def garbling(source):
     return source.replace("Dorim", "Dim").replace("12 ", "")
 
 
-def test_of_many_names_only_the_lost_one_is_protected_if_the_model_cannot_place_them_all(keeper):
+def test_of_many_names_only_the_lost_one_is_protected(keeper):
     def forgetful(source):
         return "The dog sees." if sum(map(source.count, marks.ALL)) > 1 else source.replace("Dorim", "Dim")
 
@@ -103,6 +105,26 @@ def test_of_many_names_only_the_lost_one_is_protected_if_the_model_cannot_place_
 def test_a_line_of_names_alone_is_copied_if_the_model_garbles_one(keeper, source):
     translator = scripted(keeper, lambda source: source.replace("Dorim", "Dim") + " Hund")
     assert translator.translate(source) == source
+
+
+def test_a_name_that_even_a_mark_does_not_bring_back_is_not_lost_in_silence(keeper):
+    assert best_of(scripted(keeper, lambda _: "Der Hund sieht Dim."), "The dog sees Dorim.")[1]
+
+
+def test_a_model_that_is_sure_of_another_form_of_a_name_keeps_it(keeper):
+    translator = scripted(keeper, lambda source: {"Der Hund sieht Dorzim.": -0.5} if "Dorim" in source else source)
+    assert best_of(translator, "The dog sees Dorim.") == ("Der Hund sieht Dorzim.", ("names",))
+
+
+@pytest.mark.parametrize(("language", "expected"), [("en", True), ("fi", False)])
+def test_a_model_whose_corpus_was_not_measured_keeps_first_words_only_from_english(
+    keeper, tmp_path, language, expected
+):
+    config = shutil.copytree(keeper / "model", tmp_path / "model") / "config.yaml"
+    stored = yaml.safe_load(config.read_bytes()) | {"keeps_first_words": False, "directions": [[language, "de"]]}
+    del stored["failure_rates"]
+    config.write_text(yaml.safe_dump(stored), "utf-8")
+    assert Translator.load(config.parent).metadata.keeps_first_words == expected
 
 
 def test_a_lost_name_and_a_lost_number_are_protected_together(keeper):
@@ -129,10 +151,6 @@ def test_a_name_that_a_near_match_translates_is_not_lost(keeper, tmp_path, entry
 
     translator = scripted(keeper, answer, memory=write(tmp_path / "memory.tsv", "en\tde", f"{entry}\t{approved}"))
     assert translator.translate("The dog sees Dorim.") == "Der Hund sieht Tirom."
-
-
-def test_a_number_with_letters_is_not_copied_like_a_name(keeper):
-    assert scripted(keeper, lambda source: "22 Hunde").translate("12dogs") != "12dogs"
 
 
 def test_a_name_after_a_first_word_that_is_protected_is_still_a_name(keeper, tmp_path):

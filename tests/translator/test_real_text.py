@@ -9,9 +9,9 @@ import pytest
 from mt.config.loading import revise
 from mt.engines.protocol import Hypothesis
 from mt.model_folder import ModelFolder, write_metadata
-from mt.translator.spacing import with_the_sources_ending
+from mt.text import marks
 from mt.translator.translator import Translator
-from tests.toys import INPUTS, Echo, toy_tokenizer, write
+from tests.toys import INPUTS, Echo, scripted, toy_tokenizer, write
 
 
 @pytest.fixture
@@ -41,10 +41,11 @@ KEPT = {
 
 @pytest.mark.parametrize("name", KEPT)
 @pytest.mark.parametrize("model", ["trained", "exported", "untrained"])
-def test_what_is_not_prose_comes_back_once(mt, request, model, name):
-    outputs = mt("translate", request.getfixturevalue(model), "--beam", 1, "-i", INPUTS / "text" / name).out
-    for output, kept in zip(outputs.splitlines(), KEPT[name], strict=True):
-        assert [output.count(each) for each in kept] == [1] * len(kept), output
+def test_what_is_not_prose_comes_back_once_and_a_number_does_or_has_a_warning(mt, request, model, name):
+    outputs = mt("translate", request.getfixturevalue(model), "--beam", 1, "--json", "-i", INPUTS / "text" / name).out
+    for output, kept in zip(map(json.loads, outputs.splitlines()), KEPT[name], strict=True):
+        lost = [each for each in kept if output["text"].count(each) != 1]
+        assert not lost or (all(each.lstrip("-")[0].isdigit() for each in lost) and "digits" in output["warnings"])
 
 
 def test_a_percent_sign_before_a_word_is_prose(echoing):
@@ -92,11 +93,15 @@ def test_a_label_gains_no_full_stop_and_keeps_its_ellipsis(trained):
         ("The dog runs.", "Der Hund rennt", "Der Hund rennt."),
         ("The dog runs.", "Der Hund rennt!", "Der Hund rennt!"),
         ("The dog runs.", "สุนัขวิ่ง", "สุนัขวิ่ง"),
+        ("狗在跑吗？", "Rennt der Hund", "Rennt der Hund?"),
+        ("ልጁ ዳቦ ገዛ፡፡", "Der Hund rennt", "Der Hund rennt."),
+        ("Dog:", "Hund", "Hund:"),
+        ("Dog: {x}", f"Hund {marks.ALONE[0]}", "Hund {x}"),
         ("Max.", "Maximum", "Maximum"),
     ],
 )
-def test_a_sentence_keeps_its_stop(source, written, expected):
-    assert with_the_sources_ending(source, written) == expected
+def test_a_sentence_keeps_its_stop(untrained, source, written, expected):
+    assert scripted(untrained, lambda _: written).translate(source) == expected
 
 
 def test_the_model_does_not_see_the_dots_that_a_line_begins_with(echoing):
@@ -120,8 +125,8 @@ def test_one_word_never_gives_the_end_of_a_word(untrained):
         can_sample = False
 
         def generate(self, requests, config, no_repeats=0):
-            whole = [Hypothesis(toy_tokenizer().encode(["Hund"])[0], -9.0)] if config.beam > 5 else []
-            return [[Hypothesis([toy_tokenizer().ids["n"]], -1.0), *whole] for _ in requests]
+            whole = [Hypothesis(toy_tokenizer().encode(["Hund"])[0], -6.0)] if config.beam > 5 else []
+            return [[Hypothesis([toy_tokenizer().ids["n"]], -3.0), *whole] for _ in requests]
 
     translator = Translator.load(untrained)
     translator.engine = Stammerer()

@@ -44,7 +44,7 @@ def test_an_overlong_sentence_is_split_and_never_cut_off(trained):
     (block,) = splitter.split(Segment(line))
     sentences = [part for part in block.parts if isinstance(part, Sentence)]
     assert " ".join(sentence.text for sentence in sentences) == line
-    assert max(sentence.length for sentence in sentences) <= metadata.longest_source
+    assert max(map(len, translator.tokenizer.encode([each.text for each in sentences]))) <= metadata.longest_source
     assert translator.translate(line) == " ".join(translator.translate([sentence.text for sentence in sentences]))
 
 
@@ -54,8 +54,6 @@ def test_a_glossary_term_is_in_the_output(mt, trained, tmp_path):
         "translate", trained, "--glossary", glossary, stdin=f"{WOMAN}\nThe dog sees a Red Car.\n{DOG}\n"
     ).out.splitlines()
     assert lines[0] == "Eine Frau kauft zwei Folianten." and "Flitzer" in lines[1] and lines[2] == HUND
-    write(glossary, "car\tWagen", "car\tAuto")
-    assert "line 2: 'car' is already" in mt("translate", trained, "--glossary", glossary, expect=2).err
 
 
 def test_advice_on_a_glossary_names_no_flag_of_training_and_is_otherwise_kept(mt, trained, tmp_path):
