@@ -1,19 +1,21 @@
 """Reading lines and writing files, so that neither a line nor an older file is ever lost."""
 
 import hashlib
-import itertools
 import lzma
 import os
+import secrets
 import shutil
+import stat
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BufferedIOBase, BytesIO
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import webencodings
+from filelock import FileLock
 from xopen import xopen
 
 from mt.errors import UserError
@@ -26,6 +28,8 @@ else:
 MAX_LINE_CHARACTERS = 1_000_000
 COMPRESSION_SUFFIXES = {".gz", ".bz2", ".xz", ".zst"}
 STANDARD_STREAM = Path("-")
+# What is being written, and its lock. The name is hidden and has no format's suffix, so that no build reads it.
+PARTIALS = ".partial-[0-9]*-*"
 
 
 def plain_name(path: Path) -> Path:
@@ -126,45 +130,96 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _partial(path: Path) -> Path:
-    """An unused name beside `path`, which keeps its suffix."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".partial-{os.getpid()}-{path.name}")
+def stamp(path: Path) -> list[int] | None:
+    """What changes when a file is saved. None if there is no file."""
+    with suppress(OSError):
+        status = path.stat()
+        return [status.st_ino, status.st_size, status.st_mtime_ns]
+    return None
 
 
-def remove_partials(folder: Path) -> None:
-    """Delete what killed writers left behind. The caller must hold the folder's lock."""
-    for path in list(folder.rglob(".partial-*")):
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+@contextmanager
+def _claim(partial: Path, wait: bool = True) -> Iterator[Path]:
+    """The right to a name, which ends when the process dies. Afterwards nothing of that name is left."""
+    lock = Path(f"{partial}.lock")
+    with FileLock(lock, blocking=wait, thread_local=False):
+        try:
+            yield partial
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+            for path in (partial, lock):
+                with suppress(OSError):
+                    path.unlink()
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait until no other command is changing `path`, and keep them from it."""
+    with _claim(path.with_name(f".partial-{zlib.crc32(os.fsencode(path.name))}-turn")):
+        yield
+
+
+def remove_abandoned(partials: Iterable[Path]) -> None:
+    """Of these, delete what killed writers left behind. What is claimed, or is another user's, stays."""
+    for partial in {Path(str(path).removesuffix(".lock")) for path in partials}:
+        with suppress(OSError), _claim(partial, wait=False):
+            pass
+
+
+@contextmanager
+def partial_beside(path: Path) -> Iterator[Path]:
+    """An unused name in the folder of `path`. An error in writing there is told as one of `path`."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        remove_abandoned(path.parent.glob(PARTIALS))
+        with _claim(path.with_name(f".partial-{secrets.randbits(64)}-mt")) as partial:
+            yield partial
+    except OSError as error:
+        if not error.filename or ".partial-" in str(error.filename):
+            error.filename = str(path)
+        raise
+
+
+@contextmanager
+def new_file(path: Path, like: Path, compressed: bool = False) -> Iterator[BinaryIO]:
+    """A stream into a new file, which is on disk afterwards, and is never more readable than `like`, if that exists.
+
+    With `compressed`, the suffix of `like` chooses a compression.
+    """
+    has_original = like.exists()
+    compression: Any = like.suffix.lower()[1:] if compressed and plain_name(like) != like else None
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if has_original else 0o666)
+    try:
+        with xopen(path, "wb", threads=0, format=compression) as stream:
+            yield stream
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+    if like.exists():
+        _copy_access(like, path)
+
+
+def _copy_access(original: Path, path: Path) -> None:
+    """Give `path` the owner, group, mode and access list of `original`, as far as this user may."""
+    status = original.stat()
+    for owner in ({"group": status.st_gid}, {"user": status.st_uid}):
+        with suppress(OSError, AttributeError):  # Windows has no owners
+            shutil.chown(path, **owner)
+    with suppress(PermissionError):  # some mounted file systems have no modes
+        shutil.copystat(original, path)
+        os.utime(path)
+        if path.stat().st_gid != status.st_gid:
+            path.chmod(stat.S_IMODE(status.st_mode) & ~stat.S_IRWXG)
 
 
 @contextmanager
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
-    """A stream that replaces `path` only once it is whole and on disk. The suffix chooses compression."""
-    if path.is_dir():
-        raise UserError(f"{path} is a folder.", "Give the path of a file to write.")
-    if path.exists() and not path.is_file():  # /dev/stdout or a pipe, which must not be replaced
-        with path.open("wb") as device:
-            yield device
-        return
+    """A stream that replaces one of mt's own files once it is whole. For a user's file there is `Output`."""
     path = path.resolve()
-    partial = _partial(path)
-    try:
-        with xopen(partial, "wb", threads=0) as stream:
+    with partial_beside(path) as partial:
+        with new_file(partial, like=path, compressed=True) as stream:
             yield stream
-        with partial.open("rb+") as written:
-            os.fsync(written.fileno())
-        if path.exists():
-            shutil.copymode(path, partial)
         partial.replace(path)
-    except OSError as error:
-        error.filename = str(path)
-        raise
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -172,46 +227,20 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         stream.write(content.encode() if isinstance(content, str) else content)
 
 
-def keep_a_copy(path: Path) -> Path:
-    """Copy a file to the first free name of the form de.po.~1~, and give that."""
-    copy = next(
-        each for number in itertools.count(1) if not (each := path.with_name(f"{path.name}.~{number}~")).exists()
-    )
-    write_atomically(copy, path.read_bytes())
-    return copy
-
-
 @contextmanager
 def atomic_folder(path: Path) -> Iterator[Path]:
     """A folder to fill, which appears at `path` only once it is whole. `path` must be absent or empty."""
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise UserError(f"{path} already exists and is not an empty folder.", "Choose another $out.")
-    partial = _partial(path.resolve())
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir()
-    try:
+    path = path.resolve()
+    with partial_beside(path) as partial:
+        partial.mkdir()
+        if path.is_dir():
+            _copy_access(path, partial)
         yield partial
         if path.is_dir():
-            path.resolve().rmdir()  # Windows does not rename onto a folder, even an empty one
-        partial.replace(path.resolve())
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-
-
-@contextmanager
-def output_stream(path: Path) -> Iterator[BinaryIO]:
-    """Stdout for `-`, and otherwise an atomic file."""
-    if path == STANDARD_STREAM:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-    else:
-        with atomic_file(path) as stream:
-            yield stream
-
-
-def refuse_to_overwrite(output: Path, inputs: Iterable[Path]) -> None:
-    if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise UserError(f"{output} is also an input, and would be overwritten.", "Choose another output path.")
+            path.rmdir()  # Windows does not rename onto a folder, even an empty one
+        partial.replace(path)
 
 
 def link_folder(source: Path, destination: Path) -> None:

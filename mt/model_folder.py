@@ -1,5 +1,6 @@
 """The stored form of a model: `config.yaml`, the tokenizer and the weights. It holds no code and no pickle."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from io import BytesIO
@@ -16,11 +17,13 @@ from mt.config.loading import check, read_yaml, to_yaml
 from mt.config.sections import DecodingConfig, EvaluationConfig, ModelConfig, NormalizationConfig, Section
 from mt.corpus.cleaning import text_hash
 from mt.errors import UserError
-from mt.files import write_atomically
 from mt.languages import Direction
+from mt.storage.checksums import CHECKSUMS, changed_files, read_checksums, replace_file
 from mt.text.names import KnownWords
 from mt.text.normalization import normalize
 from mt.text.tokenizer import Tokenizer
+
+log = logging.getLogger(__name__)
 
 FORMAT = 1
 CONFIG = "config.yaml"
@@ -107,11 +110,16 @@ class ModelFolder:
             if not (path / "model" / CONFIG).is_file():
                 raise UserError(f"{path} has no model yet.", "It appears at the run's first validation.")
             path = path / "model"
+        refuse_damage(path)
+        if _is_edited(path):
+            log.warning(f"{path / CONFIG} has been edited or cut short. If that is meant, delete {path / CHECKSUMS}.")
         stored = read_yaml(path / CONFIG) if (path / CONFIG).is_file() else {}
         if not stored and (path / WEIGHTS).is_file():
             raise UserError(f"{path / CONFIG} is missing or empty.", _MENDING)
         if "format" not in stored:
-            raise UserError(f"{path} is not a model folder.", "Give the folder that training wrote.")
+            raise UserError(
+                f"{path} is not a model folder: it has no {CONFIG} of mt's.", "Give the folder that training wrote."
+            )
         if str(stored["format"]) != str(FORMAT):
             raise UserError(
                 f"{path} has model format {stored['format']}, which this version cannot read.", "Upgrade mt."
@@ -159,12 +167,33 @@ class ModelFolder:
         return int(np.isin(np.array(hashes, np.uint64), known).sum())
 
 
+def damaged_files(path: Path) -> list[Path]:
+    """Those that do not have their checksums. The user may delete the sources' hashes, and edit the config."""
+    excused = {SOURCE_HASHES: not (path / SOURCE_HASHES).exists(), CONFIG: _is_edited(path)}
+    return [path / name for name in changed_files(path) if not excused.get(name)]
+
+
+def _is_edited(path: Path) -> bool:
+    """Overwriting keeps a file's size, and editing seldom does."""
+    sizes = [size for size, _ in read_checksums(path).get(CONFIG, [])]
+    return bool(sizes) and (path / CONFIG).is_file() and (path / CONFIG).stat().st_size not in sizes
+
+
+def refuse_damage(path: Path) -> None:
+    if damaged := damaged_files(path):
+        raise UserError(
+            f"{damaged[0]} is missing or damaged.",
+            f"{_MENDING} If you have changed it on purpose, delete $checksums.",
+            checksums=path / CHECKSUMS,
+        )
+
+
 def write_metadata(path: Path, metadata: ModelMetadata) -> None:
-    write_atomically(path / CONFIG, to_yaml(metadata.model_dump(mode="json")))
+    replace_file(path, CONFIG, to_yaml(metadata.model_dump(mode="json")).encode())
 
 
 def write_weights(path: Path, weights: Weights) -> None:
-    write_atomically(path / WEIGHTS, safetensors.numpy.save(dict(weights)))
+    replace_file(path, WEIGHTS, safetensors.numpy.save(dict(weights)))
 
 
 def write_source_hashes(path: Path, hashes: NDArray[np.uint64]) -> None:
@@ -178,4 +207,4 @@ def write_known_words(path: Path, words: KnownWords) -> None:
 def _write_array(file: Path, array: NDArray[Any]) -> None:
     content = BytesIO()
     np.save(content, array)
-    write_atomically(file, content.getvalue())
+    replace_file(file.parent, file.name, content.getvalue())

@@ -3,7 +3,7 @@
 import json
 import logging
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,9 +16,9 @@ _REPETITIVE = 0.25  # of the sources. Teaching near matches gained 0.2 chrF wher
 
 def data(
     config: o.ConfigArgument = None,
-    out: Annotated[Path | None, option("Write the kept pairs here as TSV; - is stdout.", allow_dash=True)] = None,
+    out: Annotated[Path | None, option("Write the kept pairs here: TSV, CSV or JSON Lines.", allow_dash=True)] = None,
     dropped: Annotated[
-        Path | None, option("Write the dropped pairs and their reasons here, as TSV.", allow_dash=True)
+        Path | None, option("Write the dropped pairs and their reasons here, likewise.", allow_dash=True)
     ] = None,
     terms: Annotated[
         Path | None, option("Write the words that are nearly always translated alike here, as a glossary.")
@@ -41,31 +41,39 @@ def data(
     settings = o.corpus_settings(locals(), "out", "dropped", "terms", "as_json")
     from mt.config.loading import build_config
     from mt.corpus.splits import read_splits
-    from mt.corpus.summary import dropped_rows, summarise
+    from mt.corpus.summary import DROPPED_HEADER, dropped_rows, summarise
     from mt.errors import UserError
-    from mt.files import STANDARD_STREAM, refuse_to_overwrite
-    from mt.languages import UNKNOWN
+    from mt.formats.pair_tables import TABLE_SUFFIXES, write_table
+    from mt.formats.suffixes import refuse_other_suffix
+    from mt.languages import UNKNOWN, compatible
     from mt.memory.mining import find_terms, repetitiveness
+    from mt.storage.output import Output
 
-    outputs = [path for path in (out, dropped, terms) if path]
-    for flag, path in (("--dropped", dropped), ("--terms", terms)):
-        if path and path.is_file() and path.stat().st_size:
-            raise UserError(f"{path} exists, and someone may have worked on it.", f"Give {flag} another name.")
-    if len({path.resolve() for path in outputs}) < len(outputs):
+    outputs = {
+        flag: Output(path) for flag, path in (("--out", out), ("--dropped", dropped), ("--terms", terms)) if path
+    }
+    for flag, output in outputs.items():
+        refuse_other_suffix(output.path, TABLE_SUFFIXES, "the table is TSV, CSV or JSON Lines")
+        if flag != "--out" and output.has_content:  # these two are made to be worked on
+            raise UserError(f"{output.path} exists, and someone may have worked on it.", f"Give {flag} another name.")
+    if len({output.path.resolve() for output in outputs.values()}) < len(outputs):
         raise UserError("two of --out, --dropped and --terms name the same file.", "Give each its own.")
     splits = read_splits(build_config(settings).data, hold_out=False)
-    if out:
-        refuse_to_overwrite(out, (path for each in splits.corpora for path in each.files))
-        _write_table(out, splits.train.texts(splits.train.rows()))
-    if dropped:
-        _write_table(dropped, dropped_rows(splits.train))
-    sample = list(splits.train.texts(splits.train.sample(_SAMPLE_PAIRS)))
-    if terms:
-        if len(splits.train.directions) > 1:
-            raise UserError("a glossary is for one pair of languages.", "Give corpora of one direction.")
-        (direction,) = splits.train.directions
-        header = ("source", "target") if UNKNOWN in direction else direction
-        _write_table(terms, [header, *find_terms(sample)])
+    train, directions = splits.train, splits.train.directions
+    if terms and len(directions) > 1:
+        raise UserError("a glossary is for one pair of languages.", "Give corpora of one direction.")
+    is_named = len(directions) == 1 and UNKNOWN not in directions[0] and not compatible(*directions[0])
+    header = directions[0] if is_named else ("source", "target")
+    sample = list(train.texts(train.sample(_SAMPLE_PAIRS)))
+    for flag, output in outputs.items():
+        output.refuse_inputs([config, *(path for each in splits.corpora for path in each.files)])
+        with output.replaced() as stream:
+            if flag == "--out":
+                write_table(stream, output.path, header, train.texts(train.rows()), bare_tsv=True)
+            elif flag == "--dropped":
+                write_table(stream, output.path, DROPPED_HEADER, dropped_rows(train))
+            else:
+                write_table(stream, output.path, header, find_terms(sample))
     summary = summarise(splits)
     if any(UNKNOWN in direction for direction in splits.train.directions):
         summary["warnings"].append(
@@ -73,16 +81,9 @@ def data(
         )
     summary["near_matches"] = round(repetitiveness([source for source, _ in sample]), 3)
     text = json.dumps(summary, ensure_ascii=False) if as_json else "\n".join(_lines(summary))
-    print(text, file=sys.stderr if STANDARD_STREAM in outputs else sys.stdout)
+    print(text, file=sys.stderr if any(output.is_stream for output in outputs.values()) else sys.stdout)
     for warning in summary["warnings"]:
         logging.getLogger(__name__).warning(warning)
-
-
-def _write_table(path: Path, rows: Iterable[Sequence[str]]) -> None:
-    from mt.files import output_stream
-
-    with output_stream(path) as stream:
-        stream.writelines("\t".join(row).encode(errors="replace") + b"\n" for row in rows)
 
 
 def _lines(summary: dict[str, Any]) -> Iterator[str]:

@@ -27,12 +27,15 @@ def report(
     from mt.config.loading import gather
     from mt.errors import UserError
     from mt.evaluation.inputs import gather_inputs
-    from mt.files import output_stream, refuse_to_overwrite
+    from mt.formats.suffixes import FORMATS, refuse_other_suffix
     from mt.report.pages import evaluation_page, runs_page
+    from mt.storage.output import Output
 
     if bool(runs) == bool(references or hypotheses or models):
         raise UserError("give either run folders, or --ref with --hyp or --model.")
-    refuse_to_overwrite(out, filter(None, [*(references or []), *(hypotheses or []), source, config]))
+    refuse_other_suffix(out, FORMATS["html"].suffixes, "a report is an HTML page")
+    output = Output(out)
+    output.refuse_inputs([*(references or []), *(hypotheses or []), source, config])
     settings = gather(config, {"device": device, "threads": threads}, assignments or [])
     if runs:
         page = runs_page(runs)
@@ -42,5 +45,5 @@ def report(
                 hypotheses, references or [], source, models or [], None, target_lang, encoding or "utf-8", settings
             )
         )
-    with output_stream(out) as stream:
+    with output.replaced() as stream:
         stream.write(page.encode(errors="replace"))

@@ -28,7 +28,7 @@ def translate(
     ] = False,
     strict: Annotated[bool, option("Exit with 3 if a translation has a warning.", "--strict", panel=_FILES)] = False,
     ignore_languages: Annotated[
-        bool, option("Translate a file that declares other languages.", "--ignore-languages", panel=_FILES)
+        bool, option("Translate although a file has other languages.", "--ignore-languages", panel=_FILES)
     ] = False,
     redo: Annotated[
         bool, option("Translate again what mt wrote and nobody has changed.", "--redo", panel=_FILES)
@@ -64,9 +64,10 @@ def translate(
     from mt.config.loading import gather
     from mt.documents.document import Options, translate_document
     from mt.documents.lines import translate_lines
+    from mt.documents.named_language import refuse_other_language
     from mt.errors import UserError
-    from mt.files import refuse_to_overwrite
     from mt.formats.suffixes import FORMATS, TEXT, format_of, refuse_other_output
+    from mt.storage.output import Output
     from mt.translator.translator import Translator
 
     sampling = {"temperature": temperature, "top_k": top_k, "top_p": top_p}
@@ -79,15 +80,16 @@ def translate(
     flags: dict[str, object] = {"device": device, "threads": threads, "decoding.source_lang": source_lang}
     flags |= {f"decoding.{key}": decoding[key] for key in decoding}
     settings = gather(config, flags, assignments or [])
-    refuse_to_overwrite(output, filter(None, (*(glossaries or ()), *(memories or ()), config)))
+    name, destination = format_of(input, format, encoding), Output(output)
+    destination.refuse_inputs([*(glossaries or ()), *(memories or ()), config])
     translator = Translator.from_settings(models, settings, to, glossaries, memories)
-    name = format_of(input, format, encoding, lambda: translator.metadata.direction(to))
-    if not format:
-        refuse_other_output(name, output, as_json)
+    refuse_other_output(output, input, name, bool(format), as_json, translator.metadata.target_langs)
     if name == TEXT and redo:
         raise UserError("plain text has no record of what mt wrote, so --redo does not apply.", "Leave it out.")
     if name == TEXT:
-        tally = translate_lines(translator, input, output, to, encoding, as_json)
+        if not ignore_languages and not destination.is_stream:
+            refuse_other_language(output, input, None, translator.metadata.direction(to))
+        tally = translate_lines(translator, input, destination, to, encoding, as_json, is_plain=bool(format))
     elif as_json or translator.decoding.n_best > 1:
         raise UserError(
             f"{input} is written back in its own format, so --json and --n-best do not apply.",

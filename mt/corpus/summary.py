@@ -13,6 +13,7 @@ from mt.corpus.cleaning import KEPT, REASONS
 from mt.corpus.splits import Splits
 from mt.text.normalization import tidy
 
+DROPPED_HEADER = "source", "target", "reason", "file", "line"
 _EXAMPLES = 3
 _SAMPLE = 50_000
 _LOOK_ALIKES = ("'’‘´`ʼꞌ′", "şș", "ţț", "يی", "كک")
@@ -53,8 +54,7 @@ def _examples(corpus: CleanedCorpus, reason: str) -> list[dict[str, Any]]:
 
 
 def dropped_rows(corpus: CleanedCorpus) -> Iterator[tuple[str, ...]]:
-    """A table with a header, which is a corpus again once someone has mended it."""
-    yield "source", "target", "reason", "file", "line"
+    """Under `DROPPED_HEADER`, a table that is a corpus again once someone has mended it."""
     rows = np.flatnonzero(corpus.facts["reason"] != KEPT)
     for reason, pair in zip(corpus.facts["reason"][rows], corpus.pairs(rows), strict=True):
         yield pair.source, pair.target, REASONS[reason], tidy(pair.file), str(pair.line)

@@ -9,6 +9,7 @@ from mt.corpus.pairs import Corpus, Pair, unread
 from mt.errors import OtherLanguages, UserError
 from mt.formats import json_lines, tables
 from mt.formats.columns import find_columns, from_header, labels_of
+from mt.formats.formulas import text_of
 from mt.formats.tables import Row
 
 # What a spreadsheet shows where a formula has failed, as a look-up does that finds no translation.
@@ -38,7 +39,7 @@ def table_pairs(rows: Iterable[Row], corpus: Corpus, name: str) -> Iterator[Pair
             skip = "malformed"
         elif not _FORMULA_ERRORS.isdisjoint(texts) and not corpus.first_rules:
             skip = "untranslated"
-        yield Pair(*texts, source_lang, target_lang, name, line, skip)
+        yield Pair(text_of(texts[0]), text_of(texts[1]), source_lang, target_lang, name, line, skip)
 
 
 def workbook_pairs(path: Path, corpus: Corpus) -> Iterator[Pair]:

@@ -8,14 +8,15 @@ from pathlib import Path
 from mt import languages
 from mt.documents.access_keys import marks_in_use, with_access_key
 from mt.documents.keeping import Earlier, earlier_translations, is_by_machine, is_outdated, kept_translations
+from mt.documents.named_language import refuse_other_language
 from mt.documents.record import Entry, Record, group_of, short_hash
 from mt.documents.subtitles import translate_cues
 from mt.documents.tally import Tally, summary_of
 from mt.errors import Failure, UserError
-from mt.files import STANDARD_STREAM, keep_a_copy, output_stream, refuse_to_overwrite
 from mt.formats.document import Document, File, Filling, Unit
 from mt.formats.subtitles import SrtDocument
 from mt.languages import Direction
+from mt.storage.output import Changed, Output
 from mt.text.faults import loses_codes
 from mt.text.syntaxes import icu
 from mt.translator.messages import Text
@@ -23,6 +24,8 @@ from mt.translator.planning import Translation
 from mt.translator.translator import Translator
 
 log = logging.getLogger(__name__)
+
+_MOST_MERGES = 50  # of several commands that fill one table, one gets through in each round
 
 
 @dataclass(frozen=True)
@@ -33,58 +36,96 @@ class Options:
     redo: bool = False  # translate again what mt wrote and nobody has changed
 
 
+@dataclass(frozen=True)
+class _Merge:
+    """The input, filled from the earlier output and from the translator."""
+
+    document: Document
+    kept: dict[int, Earlier]
+    new: dict[int, Translation]
+    content: bytes
+    record: Record
+    displaced: int  # how much that a person may have written in the earlier output has no place here
+
+
 def translate_document(
     translator: Translator, kind: type[Document], path: Path, output: Path, options: Options
 ) -> Tally:
-    """What an earlier run or a person has put into `output` is kept, or else the old output is copied first."""
-    if not kind.bilingual:  # only a bilingual file keeps its source
-        refuse_to_overwrite(output, [path])
-    document, old_output = _read(translator, kind, path, output, options)
-    has_record = not kind.has_notes and output != STANDARD_STREAM and (output.is_file() or not output.exists())
-    record = Record.read(output) if has_record and output.exists() else Record([], set())
-    document = document.prepared(old_output)
-    _refuse_deep_messages(document)
+    """What an earlier run or a person has put into `output` is kept, or else the old output is copied first.
+
+    If `output` is saved meanwhile, all is merged again, and only texts that are new by then are translated.
+    """
+    translations: dict[Text, Translation] = {}
+    file = None
+    for merges_left in reversed(range(_MOST_MERGES)):
+        destination = Output(output)
+        if not kind.bilingual:  # only a bilingual file keeps its source
+            destination.refuse_inputs([path])
+        if file is None or destination.is_also(path):
+            file = File.read(path, options.encoding)
+        merge = _merged(translator, kind, file, destination, options, translations)
+        displaced = f"{merge.displaced:,} translations or comments that {path} has no place for"
+        try:
+            record = None if kind.has_notes else merge.record.content()
+            destination.write_merged(merge.content, record, displaced if merge.displaced else None)
+            break
+        except Changed:
+            if not merges_left:
+                raise
+            log.info(f"{output} was saved meanwhile, and is merged again.")
 
     tally = Tally()
+    _flag_stale(merge.document, merge.kept, output, tally)
+    for index, translation in merge.new.items():
+        tally.add(translation, _place(merge.document, merge.document.units[index]))
+    log.info(f"{path}: translated {len(merge.new):,} new texts.")
+    return tally
+
+
+def _merged(
+    translator: Translator,
+    kind: type[Document],
+    file: File,
+    output: Output,
+    options: Options,
+    translations: dict[Text, Translation],
+) -> _Merge:
+    record = Record.parse(b"" if kind.has_notes else output.record())
+    given, old_output = _read(translator, kind, file, output, options)
+    document = given.prepared(old_output)
+    _refuse_deep_messages(document)
+
     earlier = earlier_translations(old_output, record) if old_output else []
     kept = kept_translations(document, [old for old in earlier if not (options.redo and old.by_machine)])
-    _flag_stale(document, kept, output, tally)
-    untouched = record.untouched()
-    new = [
+    untouched = record.untouched() if kind.bilingual else set()
+    missing = [
         index
         for index, unit in enumerate(document.units)
         if unit.source.strip()
         and index not in kept
         and (not unit.target or (options.redo and is_by_machine(unit, untouched)))
     ]
+    new = dict(zip(missing, _translate(translator, document, missing, translations), strict=True))
     fillings = {index: Filling(old.text, old.unit) for index, old in kept.items()}
-    for index, translation in zip(new, _translate(translator, document, new), strict=True):
-        fillings[index] = Filling(translation.text, summary=summary_of(translation))
-        tally.add(translation, _place(document, document.units[index]))
-
+    fillings |= {index: Filling(each.text, summary=summary_of(each)) for index, each in new.items()}
     result = read_back(document, fillings)
-    if old_output and (
-        displaced := _count_displaced(old_output, earlier, record, result) or _count_moved_guesses(kept, earlier)
-    ):
-        log.warning(
-            f"{output} had {displaced:,} translations or comments that {path} has no place for. "
-            f"They are kept in {keep_a_copy(output)}."
-        )
-    with output_stream(output) as stream:
-        stream.write(result.file.content)
-    if has_record:
-        _record_of(document, kept, new, untouched, result).write(output)
-    log.info(f"{path}: translated {len(new):,} new texts.")
-    return tally
+
+    # What a person has added to the output stays a person's, also where the new output takes it over.
+    remarks, is_in_place = result.remarks(), output.is_also(file.path)
+    old_remarks = given.remarks() if is_in_place else old_output.remarks() if old_output else set()
+    added = {each for each in old_remarks if short_hash(each) not in record.remarks}
+    taken_over = added if is_in_place or not added else added - given.remarks()
+    displaced = _count_displaced(earlier, result) + _count_moved_guesses(kept, earlier)
+    displaced += 0 if is_in_place else len(added - remarks)
+    new_record = Record.of(_entries(document, kept, missing, untouched, result), remarks - taken_over)
+    return _Merge(document, kept, new, result.file.content, new_record, displaced)
 
 
 def _read(
-    translator: Translator, kind: type[Document], path: Path, output: Path, options: Options
+    translator: Translator, kind: type[Document], file: File, output: Output, options: Options
 ) -> tuple[Document, Document | None]:
     """The input, and the earlier output if there is one. Their languages must be the model's."""
-    files = [File.read(path, options.encoding)]
-    if output.is_file() and output.stat().st_size and not (path.exists() and output.samefile(path)):
-        files.append(File.read(output))
+    files = [file, File.read(output.path)] if output.has_content and not output.is_also(file.path) else [file]
     to, offered = options.to, translator.metadata.target_langs
     if not to and len(offered) > 1:  # the files may say which
         undecided = [kind(file, Direction(languages.UNKNOWN, languages.UNKNOWN)) for file in files]
@@ -96,6 +137,8 @@ def _read(
         for source_lang, target_lang in _declared(document, is_output=document is not documents[0]):
             _check_language(document, source_lang, translator.metadata.source_langs)
             _check_language(document, target_lang, [direction.target_lang])
+    if not options.ignore_languages and not output.is_stream:
+        refuse_other_language(output.path, file.path, kind, direction)
     return documents[0], documents[1] if len(documents) > 1 else None
 
 
@@ -141,11 +184,15 @@ def _flag_stale(document: Document, kept: Mapping[int, Earlier], output: Path, t
                 tally.warnings["stale"] += 1
 
 
-def _translate(translator: Translator, document: Document, indexes: Sequence[int]) -> list[Translation]:
+def _translate(
+    translator: Translator, document: Document, indexes: Sequence[int], done: dict[Text, Translation]
+) -> list[Translation]:
+    """`done` holds what is translated already, and gains the rest."""
+
     def translate(texts: Sequence[Text]) -> list[Translation]:
-        distinct = list(dict.fromkeys(texts))
+        distinct = [text for text in dict.fromkeys(texts) if text not in done]
         found = translator.alternatives(distinct, document.direction.target_lang)
-        done = {text: best for text, (best, *_) in zip(distinct, found, strict=True)}
+        done.update({text: best for text, (best, *_) in zip(distinct, found, strict=True)})
         return [done[text] for text in texts]
 
     units = [document.units[index] for index in indexes]
@@ -174,12 +221,12 @@ def read_back(document: Document, fillings: Mapping[int, Filling]) -> Document:
     return result
 
 
-def _count_displaced(old_output: Document, earlier: Sequence[Earlier], record: Record, result: Document) -> int:
-    """What someone may have written in the old output, and the new one lacks."""
-    texts = {(group_of(unit), unit.target if result.bilingual else unit.source) for unit in result.units}
-    translations = [old for old in earlier if not old.by_machine and (group_of(old.unit), old.text) not in texts]
-    remarks = [each for each in old_output.remarks() - result.remarks() if short_hash(each) not in record.remarks]
-    return len(translations) + len(remarks)
+def _count_displaced(earlier: Sequence[Earlier], result: Document) -> int:
+    """The translations that someone may have written in the old output, and the new one lacks."""
+    by_people = [old for old in earlier if not old.by_machine]
+    units = result.units if by_people else []
+    texts = {(group_of(unit), unit.target if result.bilingual else unit.source) for unit in units}
+    return sum((group_of(old.unit), old.text) not in texts for old in by_people)
 
 
 def _count_moved_guesses(kept: Mapping[int, Earlier], earlier: Sequence[Earlier]) -> int:
@@ -187,13 +234,13 @@ def _count_moved_guesses(kept: Mapping[int, Earlier], earlier: Sequence[Earlier]
     return sum(old.is_a_guess and earlier[index : index + 1] != [old] for index, old in kept.items())
 
 
-def _record_of(
+def _entries(
     document: Document,
     kept: Mapping[int, Earlier],
     new: Sequence[int],
     untouched: set[tuple[str, str]],
     result: Document,
-) -> Record:
+) -> list[Entry]:
     by_machine = {*new, *(index for index, old in kept.items() if old.by_machine)}
     entries = []
     for index, (unit, written) in enumerate(zip(document.units, result.units, strict=True)):
@@ -204,4 +251,4 @@ def _record_of(
         entries.append(
             Entry(group_of(unit), source, short_hash(text), index in by_machine or is_by_machine(unit, untouched))
         )
-    return Record.of(entries, result.remarks())
+    return entries

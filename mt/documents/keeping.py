@@ -1,9 +1,11 @@
 """Which translations of an earlier output are kept, for every format. None ever moves to another source."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from difflib import SequenceMatcher
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Sized
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
+
+from rapidfuzz.distance import Levenshtein
 
 from mt.documents.record import Entry, Record, group_of, short_hash
 from mt.formats.document import Document, Unit
@@ -97,22 +99,41 @@ def _aligned(old: Sequence[Hashable], new: Sequence[Hashable], follow_edits: boo
 
     With `follow_edits`, also of items that were changed where they stand: as many new ones between the same neighbours.
     """
-    steps = SequenceMatcher(None, old, new, autojunk=len(new) > 5000).get_opcodes()
-    pairs = {
-        then: now
-        for kind, old_start, old_end, new_start, new_end in steps
-        if kind == "equal"
-        for then, now in zip(range(old_start, old_end), range(new_start, new_end), strict=True)
-    }
+    in_order = _equal_in_order(old, new)
+    pairs = dict(in_order)
     unpaired = _grouped((then for then in reversed(range(len(old))) if then not in pairs), old.__getitem__)
     placed = set(pairs.values())
     for now, item in enumerate(new):
         if now not in placed and unpaired[item]:
             pairs[unpaired[item].pop()] = now
             placed.add(now)
-    for _, old_start, old_end, new_start, new_end in steps if follow_edits else ():
-        before = [then for then in range(old_start, old_end) if then not in pairs]
-        after = [now for now in range(new_start, new_end) if now not in placed]
+    for old_gap, new_gap in _gaps(in_order, old, new) if follow_edits else ():
+        before = [then for then in old_gap if then not in pairs]
+        after = [now for now in new_gap if now not in placed]
         if len(before) == len(after):
             pairs.update(zip(before, after, strict=True))
     return list(pairs.items())
+
+
+def _equal_in_order(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
+    """As in a patience diff, the items that occur once on each side are paired first, and then those between them."""
+    numbers = {item: number for number, item in enumerate(dict.fromkeys((*old, *new)))}
+    old_counts, new_counts = Counter(old), Counter(new)
+
+    def matched(thens: Sequence[int], nows: Sequence[int]) -> list[tuple[int, int]]:
+        sides = [numbers[old[then]] for then in thens], [numbers[new[now]] for now in nows]
+        blocks = Levenshtein.editops(*sides, score_hint=1).as_matching_blocks()
+        return [(thens[each.a + step], nows[each.b + step]) for each in blocks for step in range(each.size)]
+
+    def single(items: Sequence[Hashable]) -> list[int]:
+        return [index for index, item in enumerate(items) if old_counts[item] == new_counts[item] == 1]
+
+    anchors = matched(single(old), single(new))
+    return sorted([*anchors, *(pair for gap in _gaps(anchors, old, new) for pair in matched(*gap))])
+
+
+def _gaps(pairs: list[tuple[int, int]], old: Sized, new: Sized) -> Iterator[tuple[range, range]]:
+    """The stretches between the pairs in which both sides have items."""
+    for (then, now), (next_then, next_now) in pairwise([(-1, -1), *pairs, (len(old), len(new))]):
+        if then + 1 < next_then and now + 1 < next_now:
+            yield range(then + 1, next_then), range(now + 1, next_now)

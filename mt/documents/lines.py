@@ -6,20 +6,26 @@ from dataclasses import asdict
 from pathlib import Path
 
 from mt.documents.tally import Tally
-from mt.files import output_stream, read_line_blocks, refuse_to_overwrite
+from mt.files import STANDARD_STREAM, read_line_blocks
+from mt.formats.suffixes import refuse_structured_lines
+from mt.storage.output import Output
 from mt.translator.planning import Translation
 from mt.translator.translator import Translator
 
 
 def translate_lines(
-    translator: Translator, path: Path, output: Path, to: str | None, encoding: str, as_json: bool
+    translator: Translator, path: Path, output: Output, to: str | None, encoding: str, as_json: bool, is_plain: bool
 ) -> Tally:
-    refuse_to_overwrite(output, [path])
+    """With `is_plain` the user has said that the input is plain text, whatever it looks like."""
+    output.refuse_inputs([path])
+    name = "stdin" if path == STANDARD_STREAM else str(path)
     translator.encode_pairs([("", "")], to)  # refuses languages that do not fit, before any input is awaited
     tally = Tally()
     number = 0
-    with output_stream(output) as stream:
+    with output.replaced() as stream:
         for block in read_line_blocks(path, encoding):
+            if not number and not is_plain:
+                refuse_structured_lines(block, name, translator.metadata.direction(to))
             for line, translations in zip(block, translator.alternatives(block, to, number + 1), strict=True):
                 number += 1
                 tally.add(translations[0], f"line {number}")

@@ -6,11 +6,9 @@ It holds only hashes. With it, a correction follows its source when the input is
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from mt.cache import fingerprint
-from mt.files import write_atomically
 from mt.formats.document import Unit
 
 _FORMAT = 1
@@ -46,22 +44,17 @@ class Record:
         """The group and the text of each entry that was the machine's."""
         return {(entry.group, entry.text) for entry in self.entries if entry.by_machine}
 
-    @staticmethod
-    def path_for(output: Path) -> Path:
-        """Hidden, since build tools such as Android's refuse any other stray file."""
-        return output.with_name(f".{output.name}.mt")
-
     @classmethod
-    def read(cls, output: Path) -> "Record":
-        """An empty one if it is absent, or damaged as by a merge. Nothing is then replaced without a copy."""
+    def parse(cls, content: bytes) -> "Record":
+        """An empty one if there is none, or if it is damaged as by a merge. Nothing is then replaced without a copy."""
         try:
-            head, *lines = cls.path_for(output).read_bytes().splitlines()
+            head, *lines = content.splitlines()
             stored = json.loads(head)
-            entries = [Entry(*json.loads(line)) for line in lines]
+            entries = [Entry(*each) for each in json.loads(b"[" + b",".join(lines) + b"]")]
             return cls(entries, set(stored["remarks"])) if stored["format"] == _FORMAT else cls([], set())
-        except (OSError, ValueError, TypeError, KeyError):
+        except (ValueError, TypeError, KeyError):
             return cls([], set())
 
-    def write(self, output: Path) -> None:
+    def content(self) -> bytes:
         lines = [{"format": _FORMAT, "remarks": sorted(self.remarks)}, *self.entries]
-        write_atomically(self.path_for(output), "".join(json.dumps(line) + "\n" for line in lines))
+        return "".join(json.dumps(line) + "\n" for line in lines).encode()

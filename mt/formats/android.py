@@ -107,24 +107,36 @@ class AndroidDocument(TextDocument):
 
     def prepared(self, earlier: Self | None) -> Self:
         edits = [edit for plurals in self._translatable("plurals") for edit in self._plural_edits(plurals)]
+        edits += map(self._removal, self._untranslatable())
         if declared := _DECLARED_ENCODING.match(self.file.text):
             edits.append(Edit(*declared.span(1), "utf-8"))
         return self.with_edits(edits)
 
+    def _untranslatable(self) -> list[Node]:
+        """They belong only to the default resources. A copy would hide any later change of theirs."""
+        names = "string", "plurals", "string-array", "item"
+        translatable = set(map(id, self._translatable(*names)))
+        return [each for each in self._root.elements(*names) if id(each) not in translatable]
+
+    def _indent(self, element: Node) -> str:
+        """The white space before it."""
+        start = element.start
+        while start and self.file.text[start - 1].isspace():
+            start -= 1
+        return self.file.text[start : element.start]
+
+    def _removal(self, element: Node) -> Edit:
+        return Edit(element.start - len(self._indent(element)), element.end, "")
+
     def _plural_edits(self, plurals: Node) -> Iterator[Edit]:
-        text = self.file.text
         items = {item.attributes.get("quantity", ""): item for item in plurals.elements("item")}
         sources = plural_sources({quantity: self._content(item) for quantity, item in items.items()}, self.direction)
-
-        def indent(item: Node) -> str:
-            return text[len(text[: item.start].rstrip()) : item.start]
-
         for quantity, item in items.items():
             if quantity not in sources:
-                yield Edit(item.start - len(indent(item)), item.end, "")
+                yield self._removal(item)
             elif sources[quantity] != quantity:
                 yield Edit(item.content_start, item.content_end, self._content(items[sources[quantity]]))
         for quantity in (each for each in sources if each not in items):
             other = items["other"]
-            added = f'<item quantity="{quantity}">{self._content(other)}</item>{indent(other)}'
+            added = f'<item quantity="{quantity}">{self._content(other)}</item>{self._indent(other)}'
             yield Edit(other.start, other.start, added)

@@ -13,7 +13,7 @@ _ROLES = (
     {"source", "src", "source text", "source_text", "original", "input"},
     {"target", "tgt", "trg", "target text", "target_text", "translation", "output"},
 )
-_ROWS_THAT_MAY_BE_HEADERS = 10
+ROWS_THAT_MAY_BE_HEADERS = 10
 _ADVICE = "Choose with $data.source_column and $data.target_column (a heading, or a number from 1)."
 
 
@@ -47,7 +47,7 @@ def find_columns(head: Sequence[Row], wanted: Wanted, name: str, any_row_may_hea
             f"{name} has no row with two columns.",
             "Separate source and target with a tab, or give two aligned files with $source and $target.",
         )
-    for row in wide[:_ROWS_THAT_MAY_BE_HEADERS]:
+    for row in wide[:ROWS_THAT_MAY_BE_HEADERS]:
         columns = from_header(row, wanted, name)
         if columns and (any_row_may_head or not _is_among_entries(columns, row, wide)):
             return columns

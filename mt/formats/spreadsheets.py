@@ -2,32 +2,24 @@
 
 import codecs
 import re
-import zipfile
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from io import BytesIO
 from itertools import islice
-from typing import Any, NamedTuple
-
-from lxml import etree
+from typing import NamedTuple, Self
 
 from mt import languages
 from mt.errors import UserError
 from mt.files import decode_text
-from mt.formats import tables, xml
-from mt.formats.columns import labels_of
+from mt.formats import tables
+from mt.formats.columns import ROWS_THAT_MAY_BE_HEADERS, labels_of
 from mt.formats.document import Document, File, Filling, Unit
+from mt.formats.formulas import as_text, text_of
 from mt.formats.tables import Row
 from mt.languages import Direction
 
-_ROWS_THAT_MAY_BE_HEADERS = 10
 _NOTES = re.compile(r"\b(?:comments?|notes?)\b", re.IGNORECASE)  # as in Unity's "English(en) Comments"
-_STARTS_A_FORMULA = "=+-@"
-_WORD_JOINER = "\u2060"  # invisible; the sign itself must stay, since it may be that of a number or an option
-_ADDED_PART = re.compile(r"(?i)comments|/media/|/charts/")
-_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 class Header(NamedTuple):
@@ -35,12 +27,13 @@ class Header(NamedTuple):
     source: int
     target: int  # past the row's end if the column has yet to be added
     key: int | None  # the first column that is no language's, which tells rows with the same source apart
+    other_languages: list[int]
 
 
 def find_header(rows: Iterable[Row], direction: Direction, name: str) -> Header | None:
     """The first row that names the source's language, and the target's too unless it is the table's first."""
     filled = (row for row in rows if any(map(str.strip, row.cells)))
-    for number, row in enumerate(islice(filled, _ROWS_THAT_MAY_BE_HEADERS)):
+    for number, row in enumerate(islice(filled, ROWS_THAT_MAY_BE_HEADERS)):
         labels = labels_of(row, [code for code in direction if code != languages.UNKNOWN])
         labels = [None if _NOTES.search(cell) else label for cell, label in zip(row.cells, labels, strict=True)]
         headings = [cell.strip().casefold() for cell in row.cells]
@@ -58,8 +51,10 @@ def find_header(rows: Iterable[Row], direction: Direction, name: str) -> Header 
                 target=direction.target_lang,
             )
         if source and (target or (not number and len(row.cells) > 1)):
-            others = (index for index, label in enumerate(labels) if not label and index not in source + target)
-            return Header(row, source[0], target[0] if target else len(row.cells), next(others, None))
+            others = [index for index in range(len(labels)) if index not in source + target]
+            key = next((index for index in others if not labels[index]), None)
+            named = [index for index in others if labels[index]]
+            return Header(row, source[0], target[0] if target else len(row.cells), key, named)
     return None
 
 
@@ -69,7 +64,11 @@ class Cell(NamedTuple):
     column: int
 
 
-class _Table(Document):
+def _cell(cells: Sequence[str], column: int) -> str:
+    return cells[column] if column < len(cells) else ""
+
+
+class Table(Document):
     bilingual = has_access_keys = True
 
     @abstractmethod
@@ -107,17 +106,45 @@ class _Table(Document):
                         "Give each column a heading. In a CSV file, put a text that holds the delimiter in quotes.",
                     )
                 cells = [*cells, *[""] * (1 + max(header.source, header.target, header.key or 0) - len(cells))]
-                source, target = cells[header.source], cells[header.target]
+                source, target = text_of(cells[header.source]), cells[header.target]
                 if source.strip():
                     name, cell = "" if header.key is None else cells[header.key], Cell(title, line, header.target)
                     target = target if target.strip() else ""
                     found.append(Unit((title, name, source), source, line, target=target, origin=cell))
         return found
 
+    def prepared(self, earlier: Self | None) -> Self:
+        """With what the earlier output has in other languages, so that several can fill one output."""
+        texts = dict(self._cells_of_other_languages(earlier)) if earlier else {}
+        return type(self)(self._with_cells(texts), self.direction) if texts else self
+
+    def _cells_of_other_languages(self, earlier: Self) -> Iterable[tuple[Cell, str]]:
+        """Those that this table leaves empty. A column that it lacks is added."""
+        old_lines = defaultdict(list)
+        for unit in reversed(earlier.units):
+            old_lines[unit.key].append(unit.line)
+        matches = [(unit.origin, old_lines[unit.key].pop()) for unit in self.units if old_lines[unit.key]]
+        for title in self._headers.keys() & earlier._headers.keys():
+            header, old_header = self._headers[title], earlier._headers[title]
+            rows, old_rows = dict(self._sheets[title]), dict(earlier._sheets[title])
+            headings = list(header.row.cells)
+            # In the earlier order, and with the target's own column, so that a rerun moves none.
+            for old_column in sorted([*old_header.other_languages, old_header.target]):
+                heading = _cell(old_header.row.cells, old_column)
+                is_target = old_column == old_header.target
+                if heading and heading not in headings and not (is_target and header.target < len(header.row.cells)):
+                    lines = (line for line, cells in rows.items() if cells == header.row.cells)
+                    yield from ((Cell(title, line, len(headings)), heading) for line in lines)
+                    headings.append(heading)
+                for cell, old_line in matches if not is_target else ():
+                    column = headings.index(heading)
+                    text = _cell(old_rows[old_line], old_column) if cell.sheet == title else ""
+                    if text.strip() and not _cell(rows[cell.line], column).strip():
+                        yield cell._replace(column=column), text
+
     def remarks(self) -> set[str]:
-        """All cells but those of the units."""
-        targets = {unit.origin for unit in self.units}
-        own = targets | {cell._replace(column=self._headers[cell.sheet].source) for cell in targets}
+        """All cells but the units' translations."""
+        own = {unit.origin for unit in self.units}
         return {
             text
             for title, rows in self._sheets.items()
@@ -127,7 +154,7 @@ class _Table(Document):
         }
 
     def written(self, fillings: Mapping[int, Filling]) -> File:
-        texts = {self.units[index].origin: self._safe(self.units[index], each) for index, each in fillings.items()}
+        texts = {self.units[index].origin: self._safe(each) for index, each in fillings.items()}
         heading = self.direction.target_lang if languages.is_known(self.direction.target_lang) else "target"
         for title, header in self._headers.items():
             if header.target == len(header.row.cells):
@@ -135,11 +162,11 @@ class _Table(Document):
                 texts |= {Cell(title, line, header.target): heading for line in lines}
         return self._with_cells(texts) if texts else self.file
 
-    def _safe(self, unit: Unit, filling: Filling) -> str:
+    def _safe(self, filling: Filling) -> str:
         return filling.text
 
 
-class CsvDocument(_Table):
+class CsvDocument(Table):
     @cached_property
     def _lines(self) -> list[str]:
         """With their own ends, since a spreadsheet ends rows with CRLF and the lines within a cell with LF."""
@@ -148,21 +175,18 @@ class CsvDocument(_Table):
     def _read_sheets(self) -> dict[str, list[Row]]:
         return {"": list(tables.csv_rows(iter(self._lines), self.file.path))}
 
-    def _safe(self, unit: Unit, filling: Filling) -> str:
-        """A spreadsheet would run a cell as a formula if it began with one of these signs."""
-        if filling.kept or filling.text.lstrip()[:1] == unit.source.lstrip()[:1]:
-            return filling.text
-        starts_a_formula = filling.text.lstrip().startswith(tuple(_STARTS_A_FORMULA))
-        return _WORD_JOINER + filling.text if starts_a_formula else filling.text
+    def _safe(self, filling: Filling) -> str:
+        return filling.text if filling.kept else as_text(filling.text, is_verbatim=isinstance(self, TsvDocument))
 
     def _with_cells(self, texts: Mapping[Cell, str]) -> File:
         starts = [row.line for row in self._sheets[""]]
-        by_line = {cell.line: (cell.column, text) for cell, text in texts.items()}
+        by_line = defaultdict(list)
+        for cell, text in texts.items():
+            by_line[cell.line].append((cell.column, text))
         delimiter, rows = self._delimiter(), []
         for start, end in zip(starts, [*starts[1:], len(self._lines) + 1], strict=True):
             raw = "".join(self._lines[start - 1 : end - 1])
-            if start in by_line:
-                column, text = by_line[start]
+            for column, text in by_line.get(start, ()):
                 cells = self._raw_cells(body := raw.rstrip("\r\n"), delimiter)
                 cells += [""] * (column + 1 - len(cells))
                 cells[column] = self._spelled(
@@ -202,78 +226,3 @@ class TsvDocument(CsvDocument):
 
     def _spelled(self, text: str, delimiter: str, all_quoted: bool) -> str:
         return re.sub(r"[\t\r\n]", " ", text)
-
-
-class XlsxDocument(_Table):
-    """Only the sheets' own XML changes, since a library that loads and saves a workbook drops what it does not know."""
-
-    def _read_sheets(self) -> dict[str, list[Row]]:
-        sheets = tables.xlsx_sheets(BytesIO(self.file.content), self.file.path)
-        return {title: list(rows) for title, rows, is_hidden in sheets if not is_hidden}
-
-    def remarks(self) -> set[str]:
-        """With the comments, pictures and hidden sheets, each by its checksum."""
-        workbook = zipfile.ZipFile(BytesIO(self.file.content))
-        hidden = {part for title, part in self._sheet_parts(workbook).items() if title not in self._sheets}
-        added = (each for each in workbook.infolist() if each.filename in hidden or _ADDED_PART.search(each.filename))
-        return super().remarks() | {str(member.CRC) for member in added}
-
-    def _with_cells(self, texts: Mapping[Cell, str]) -> File:
-        original, content = zipfile.ZipFile(BytesIO(self.file.content)), BytesIO()
-        part_of = self._sheet_parts(original)
-        changes: defaultdict[str, dict[Cell, str]] = defaultdict(dict)
-        for cell, text in texts.items():
-            changes[part_of[cell.sheet]][cell] = text
-        with zipfile.ZipFile(content, "w") as written:
-            for member in original.infolist():
-                part = original.read(member)
-                if member.filename in changes:
-                    part = _filled_sheet(xml.parse(File(self.file.path, part)), changes[member.filename])
-                written.writestr(member, part)
-        return File(self.file.path, content.getvalue())
-
-    def _sheet_parts(self, workbook: zipfile.ZipFile) -> dict[str, str]:
-        """The name of each sheet's XML within the archive, by the sheet's title."""
-        book, relations = (
-            xml.parse(File(self.file.path, workbook.read(name)))
-            for name in ("xl/workbook.xml", "xl/_rels/workbook.xml.rels")
-        )
-        targets = {each.get("Id"): each.get("Target") for each in relations.iter("{*}Relationship")}
-        parts = {sheet.get("name"): targets[xml.attribute(sheet, "id")] for sheet in book.iter("{*}sheet")}
-        return {title: part[1:] if part.startswith("/") else f"xl/{part}" for title, part in parts.items()}
-
-
-def _filled_sheet(sheet: Any, texts: Mapping[Cell, str]) -> bytes:
-    """Each new cell is typed as text, so that it is never a formula or a date."""
-    from openpyxl.utils import get_column_letter
-
-    rows = dict(_numbered(sheet.find("{*}sheetData")))
-    for (_, line, column), text in texts.items():
-        row = rows[line]
-        namespace, cells = row.tag.removesuffix("row"), dict(_numbered(row))
-        cell = cells.get(column + 1)
-        if cell is None:
-            cell = row.makeelement(f"{namespace}c", r=f"{get_column_letter(column + 1)}{line}")
-            row.insert(sum(number <= column for number in cells), cell)
-            row.attrib.pop("spans", None)
-        elif cell.find("{*}f") is not None:  # a formula whose result is empty
-            continue
-        cell[:] = []
-        cell.set("t", "inlineStr")
-        value = etree.SubElement(etree.SubElement(cell, f"{namespace}is"), f"{namespace}t", {xml.XML_SPACE: "preserve"})
-        value.text = _NOT_IN_XML.sub(lambda character: f"_x{ord(character[0]):04X}_", text)
-    for size in sheet.findall("{*}dimension"):  # it is optional, and a new column would make it wrong
-        sheet.getroot().remove(size)
-    return bytes(etree.tostring(sheet, xml_declaration=True, encoding="UTF-8", standalone=True))
-
-
-def _numbered(elements: Sequence[Any]) -> Iterable[tuple[int, Any]]:
-    """Rows or cells with their numbers from 1. One that does not give its place follows the one before."""
-    from openpyxl.utils import column_index_from_string
-
-    number = 0
-    for element in elements:
-        place = element.get("r", "")
-        letters = place.rstrip("0123456789")
-        number = column_index_from_string(letters) if letters else int(place or number + 1)
-        yield number, element

@@ -1,6 +1,8 @@
 """Which format a file has. A new format is one module, and one row here."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Collection, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,9 +16,10 @@ from mt.formats.json_catalogue import JsonDocument
 from mt.formats.markdown import MarkdownDocument
 from mt.formats.po import PoDocument
 from mt.formats.properties import PropertiesDocument
-from mt.formats.spreadsheets import CsvDocument, TsvDocument, XlsxDocument, find_header
+from mt.formats.spreadsheets import CsvDocument, TsvDocument, find_header
 from mt.formats.subtitles import SrtDocument, VttDocument
-from mt.formats.tables import read_tsv
+from mt.formats.tables import HEAD_LINES, Row, read_tsv
+from mt.formats.workbooks import XlsxDocument
 from mt.formats.xcstrings import XcstringsDocument
 from mt.formats.xliff import XliffDocument
 from mt.languages import Direction
@@ -51,60 +54,98 @@ _CONVERSIONS = {
     "to XLIFF with Xcode's Export Localizations": ".stringsdict .plist .storyboard .xib",
     "to XLIFF with Okapi's Tikal": ".docx .doc .odt .pptx .rtf .idml .epub .dita .svg .xaml .resx .resw .tmx .tbx",
     "to PO with Translate Toolkit's converters": ".yaml .yml .toml .ini .php .rc .ftl .dtd .js .json5 .jsonc .jsonl",
-    "to PO with po4a or sphinx-build -b gettext": ".rst .adoc .tex .mdx .ipynb",
+    "to PO with po4a or sphinx-build -b gettext": ".rst .adoc .asciidoc .tex .texi .pod .mdx .rmd .qmd .ipynb",
+    "to lines of verses with a USFM parser, such as usfm-grammar": ".sfm .usfm .usx",
     "to PO with msgunfmt": ".mo",
     "to SRT with ffmpeg": ".ass .ssa .sub .sbv .ttml .dfxp",
     "to xlsx with a spreadsheet program": ".xls .ods .numbers",
     "to text with pdftotext": ".pdf",
+    "to one of the formats of --format": ".ndjson .tab .lrc .vue .jsx .tsx .zip .parquet .ppt .odp",
 }
-_SIGNATURES = {b"<?xml": "XML", b"<!doctype": "HTML or XML", b"%pdf-": "PDF", b"{\\rtf": "RTF", b"webvtt\n": "WebVTT"}
+_BEGINNINGS = {
+    "XML or HTML": r"\A\s*<(?:\?xml|!doctype|html\b|resources\b|xliff\b)",
+    "PDF": r"\A%PDF-",
+    "RTF": r"\A\{\\rtf",
+    "LaTeX": r"^\\documentclass\b",
+    "subtitles": r"\A\s*(?:WEBVTT\b|\d+\n\d\d:\d\d:\d\d[,.]\d+ -->)",
+    "USFM": r"\A\s*\\id \w{3}\b|^\\v \d",
+    "PO": r'^msgid ".*\n(?:".*\n)*msg(?:str|id_plural) "',
+    "JSON": r'\A\s*(?:[{[]\s*\n\s*["{]|\{\s*"[^"\n]*"\s*:.*\}$)',
+    "Markdown": r"\A---\n\w+: |^```\w*\n(?:.*\n)+?```$",
+}
+_LONGEST_HEADER = 1000
+_MAY_HOLD_LINES = ".md .markdown .html .htm .xml .csv .tsv .yaml .yml .rst .adoc .tex .sfm .usfm"
 _OVERRULE = "If it is plain text, one sentence or paragraph on each line, set $format to text."
 
 
 def by_suffix(path: Path) -> str | None:
-    suffix = plain_name(path).suffix.lower()
-    return next((name for name, format in FORMATS.items() if suffix in format.suffixes), None)
+    return next((name for name, format in FORMATS.items() if _suffix(path) in format.suffixes), None)
 
 
-def format_of(path: Path, asked: str | None, encoding: str, direction: Callable[[], Direction]) -> str:
-    """The name of a file's format. Refuses a structured file that is not translated.
-
-    The direction is asked for only if it is needed, since a file may choose among a model's languages.
-    """
+def format_of(path: Path, asked: str | None, encoding: str) -> str:
+    """The name of a file's format. Refuses a structured file that is not translated."""
     if asked:
         if asked not in (TEXT, *FORMATS):
             raise UserError(f"there is no format {asked}.", f"$format is one of {', '.join((TEXT, *FORMATS))}.")
         return asked
-    name, suffix = by_suffix(path), plain_name(path).suffix.lower()
-    if name == "tsv":  # which may as well be lines with tabs in them
-        return name if path.is_file() and find_header(read_tsv(path, encoding), direction(), str(path)) else TEXT
+    name = by_suffix(path)
+    if name == "tsv" and path.is_file():  # with one column, it is plain lines
+        rows = list(islice(read_tsv(path, encoding), HEAD_LINES))
+        return name if any(len(row.cells) > 1 for row in rows) else TEXT
     if name == "android" and b"<xliff " in _head(path):
         return "xliff"
-    if name:
-        return name
-    if conversion := next((way for way, suffixes in _CONVERSIONS.items() if suffix in suffixes.split()), None):
-        raise UserError(f"{path}: {suffix} files are not translated.", f"Convert it {conversion}. {_OVERRULE}")
-    if kind := next((kind for signature, kind in _SIGNATURES.items() if _head(path).startswith(signature)), None):
-        raise UserError(
-            f"{path} begins as {kind} does, but its name does not say its format.",
-            f"Name the format with $format, or convert it to XLIFF with Okapi's Tikal. {_OVERRULE}",
-        )
-    return TEXT
+    if conversion := _conversion(_suffix(path)):
+        raise UserError(f"{path}: {_suffix(path)} files are not translated.", f"Convert it {conversion}. {_OVERRULE}")
+    return name or TEXT
 
 
-def refuse_other_output(name: str, output: Path, as_json: bool) -> None:
-    """An output that is named as another format is a slip, and may be someone's work."""
-    named = by_suffix(output)
-    lines_may_go_there = named in ("markdown", "html", "android", "csv", "tsv") or (as_json and named == "json")
-    if (
-        named not in (None, name)
-        and not (name == TEXT and lines_may_go_there)
-        and (name, named) != ("xliff", "android")
-    ):
+def refuse_structured_lines(lines: Sequence[str], name: str, direction: Direction) -> None:
+    """For the first lines of an input whose name does not say its format."""
+    head = "\n".join(lines[:HEAD_LINES])
+    kind = next((kind for kind, start in _BEGINNINGS.items() if re.search(start, head, re.I | re.M)), None)
+    cells = re.split(r"\t|[,;](?! )", lines[0][:_LONGEST_HEADER])
+    header = find_header([Row(1, cells)], direction, name) if len(cells) > 1 else None
+    if kind or (header and header.target < len(cells)):
         raise UserError(
-            f"{output} is named as a {plain_name(output).suffix} file, but the output has the input's format.",
-            "Give the output another name.",
+            f"{name} looks like {kind or 'a table'}, but its name does not say its format.",
+            f"Name the format with $format, or convert it to one that is translated. {_OVERRULE}",
         )
+
+
+def refuse_other_output(
+    output: Path, input: Path, name: str, is_asked: bool, as_json: bool, codes: Sequence[str]
+) -> None:
+    """`name` is the format that will be written, and with `is_asked` the user has named it. `codes` are the model's."""
+    if as_json:
+        refuse_other_suffix(output, (".jsonl", ".ndjson", ".json", ".txt"), "--json writes JSON Lines")
+    elif name != TEXT:
+        own = [*FORMATS[name].suffixes, _suffix(input), *([".xml"] if name == "xliff" else [])]
+        refuse_other_suffix(output, [*own, ".txt"] if is_asked else own, f"the output has the input's format, {name}")
+    elif _suffix(output) in _MAY_HOLD_LINES.split() and _suffix(output) != _suffix(input):
+        if not is_asked:
+            raise UserError(
+                f"{output} is named as a {_suffix(output)} file, but the input would be translated as plain lines.",
+                f"Name the input's format with $format. {_OVERRULE}",
+            )
+    else:  # Tsonga's code is also Qt's suffix
+        refuse_other_suffix(
+            output, (".txt", _suffix(input), *(f".{code}" for code in codes)), "the output is plain lines"
+        )
+
+
+def refuse_other_suffix(output: Path, own: Collection[str], fact: str) -> None:
+    """An output that is named as another format is a slip, and may be someone's work. Any unknown suffix will do."""
+    suffix = _suffix(output)
+    if suffix not in own and (suffix == ".txt" or by_suffix(output) or _conversion(suffix)):
+        raise UserError(f"{output} is named as a {suffix} file, but {fact}.", "Give the output another name.")
+
+
+def _suffix(path: Path) -> str:
+    return plain_name(path).suffix.lower()
+
+
+def _conversion(suffix: str) -> str | None:
+    return next((way for way, suffixes in _CONVERSIONS.items() if suffix in suffixes.split()), None)
 
 
 def _head(path: Path) -> bytes:

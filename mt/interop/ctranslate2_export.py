@@ -19,6 +19,7 @@ from mt.interop.published import save_for_transformers
 from mt.languages import UNKNOWN, Direction
 from mt.model.positions import sinusoids
 from mt.model_folder import SOURCE_HASHES, ModelFolder, Weights, write_known_words, write_metadata
+from mt.storage.checksums import seal
 
 # The type's name in CTranslate2, and the mean change in a token's log-probability that rounding to it explains.
 _QUANTIZATIONS = {"int8": ("int8", 0.15), "fp16": ("float16", 0.02), "fp32": ("float32", 0.001)}
@@ -37,6 +38,7 @@ def export_ctranslate2(folder: ModelFolder, out: Path, quantization: str, thread
             shutil.copy(folder.path / SOURCE_HASHES, partial)
         if known_words := folder.known_words():
             write_known_words(partial, known_words)
+        seal(partial)
         difference = _difference(folder, ModelFolder.open(partial), threads)
         if not difference <= tolerance:
             raise Failure(

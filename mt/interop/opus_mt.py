@@ -16,7 +16,8 @@ from mt.config.sections import ModelConfig
 from mt.errors import UserError
 from mt.files import atomic_folder
 from mt.languages import UNKNOWN, is_known, ordinary_codes
-from mt.model_folder import ModelFolder, ModelMetadata, write_metadata, write_weights
+from mt.model_folder import ModelFolder, ModelMetadata, refuse_damage, write_metadata, write_weights
+from mt.storage.checksums import seal
 from mt.text.published_tokenizers import MarianTokenizer
 from mt.text.tokenizer import LANGUAGE_TAGS, Tokenizer
 
@@ -54,6 +55,7 @@ def _layer_names(config: ModelConfig) -> Iterator[tuple[str, str]]:
 
 def import_opus_mt(path: Path, out: Path) -> None:
     """Fill the folder `out`. transformers is not needed, and no code from the model is run."""
+    refuse_damage(path)
     try:
         theirs, tokenizer = json.loads((path / "config.json").read_bytes()), Tokenizer.load(path)
         config = _model_config(path, theirs, tokenizer)
@@ -162,3 +164,4 @@ def export_as_opus_mt(folder: ModelFolder, out: Path) -> None:
             (partial / name).write_bytes(tokenizer.files.get(name) or tokenizer.files[Tokenizer.FILES[0]])
         for name, document in documents.items():
             (partial / name).write_bytes(json.dumps(document, indent=1, ensure_ascii=False).encode())
+        seal(partial)

@@ -3,18 +3,19 @@
 import json
 import mmap
 import re
-import tempfile
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
+from io import BytesIO
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mt.cache import cache_folder, cached
+from mt.cache import cache_folder, cached, drop_outdated
 from mt.corpus.cleaning import text_hash
 from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.readers import read_pairs
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from mt.memory.index import Index
 
 _SMALLEST_CACHED = 200_000  # bytes; a smaller file is read anew, which is quick and leaves nothing behind
+_ARRAYS = "starts", "hashes", "rows"
 _START_OF_A_CODE = re.compile(r"[<{%*`\[]")
 
 
@@ -48,30 +50,30 @@ def shape(protected: Segment) -> str:
 class StoredMemory:
     def __init__(self, corpora: Sequence[Corpus]) -> None:
         paths = [corpus.files[0] for corpus in corpora]
-        is_large = sum(path.stat().st_size for path in paths if path.is_file()) >= _SMALLEST_CACHED
-        digests = list(map(digest, paths)) if is_large else []
-        self._key = [digests, [asdict(corpus) | {"files": corpus.files[0].name} for corpus in corpora]]
-        self._scratch = None if is_large else tempfile.TemporaryDirectory()
+        digests = {path: digest(path) for path in paths if path.is_file()}
+        self._home: Path | None = None  # its entry in the cache
+        self._lines: bytes | mmap.mmap
+        pairs = chain.from_iterable(map(read_pairs, corpora))
+        if sum(path.stat().st_size for path in digests) < _SMALLEST_CACHED:
+            drop_outdated(cache_folder(None), digests)  # it may have been larger
+            self._starts, self._hashes, self._rows = _write_entries(lines := BytesIO(), pairs)
+            self._lines = lines.getvalue()
+            return
 
         def build(folder: Path) -> None:
-            _write_entries(folder, chain.from_iterable(map(read_pairs, corpora)))
-            for path, before in zip(paths, digests, strict=False):
+            with (folder / "entries.jsonl").open("wb") as file:
+                for name, content in zip(_ARRAYS, _write_entries(file, pairs), strict=True):
+                    np.save(folder / f"{name}.npy", content)
+            for path, before in digests.items():
                 if digest(path) != before:  # the cache would keep the new entries for the old file
                     raise UserError(f"{path} changed while it was read.", "Try again once it is saved.")
 
-        folder = self._folder("entries", build)
-        self._starts, self._hashes, self._rows = (
-            np.load(folder / f"{name}.npy") for name in ("starts", "hashes", "rows")
-        )
+        key = [list(digests.values()), [asdict(corpus) | {"files": corpus.files[0].name} for corpus in corpora]]
+        folder = cached(cache_folder(None) / "memories", key, build, digests)
+        self._home = folder.parent
+        self._starts, self._hashes, self._rows = (np.load(folder / f"{name}.npy") for name in _ARRAYS)
         with (folder / "entries.jsonl").open("rb") as file:
-            self._lines = (
-                mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_large and len(self) else file.read()
-            )
-
-    def _folder(self, name: str, build: Callable[[Path], None]) -> Path:
-        if self._scratch:
-            return cached(Path(self._scratch.name), name, build)
-        return cached(cache_folder(None) / "memories", [self._key, name], build)
+            self._lines = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if len(self) else b""
 
     def __len__(self) -> int:
         return len(self._starts) - 1
@@ -93,24 +95,23 @@ class StoredMemory:
         """Only a model that reads near matches needs it, and scipy, which takes a while to load."""
         from mt.memory.index import Index
 
-        def build(folder: Path) -> None:
-            Index.of(map(self.source, range(len(self)))).save(folder / "index.npz")
+        sources = map(self.source, range(len(self)))
+        if not self._home:
+            return Index.of(sources)
+        folder = cached(self._home / "index", None, lambda folder: Index.of(sources).save(folder / "index.npz"))
+        return Index.load(folder / "index.npz")
 
-        return Index.load(self._folder("index", build) / "index.npz")
 
-
-def _write_entries(folder: Path, pairs: Iterable[Pair]) -> None:
+def _write_entries(file: BinaryIO, pairs: Iterable[Pair]) -> tuple[NDArray[Any], ...]:
+    """Gives where each entry starts, the sorted hashes of the keys, and each hash's entry."""
     starts, hashes, rows = array("q", [0]), array("Q"), array("q")
-    with (folder / "entries.jsonl").open("wb") as file:
-        for entry, keys in _entries_and_keys(pairs):
-            for key in keys:
-                hashes.append(text_hash(key))
-                rows.append(len(starts) - 1)
-            starts.append(starts[-1] + file.write(json.dumps(entry, ensure_ascii=False).encode() + b"\n"))
+    for entry, keys in _entries_and_keys(pairs):
+        for key in keys:
+            hashes.append(text_hash(key))
+            rows.append(len(starts) - 1)
+        starts.append(starts[-1] + file.write(json.dumps(entry, ensure_ascii=False).encode() + b"\n"))
     order = np.argsort(hashes, kind="stable")
-    np.save(folder / "starts.npy", starts)
-    np.save(folder / "hashes.npy", np.asarray(hashes)[order])
-    np.save(folder / "rows.npy", np.asarray(rows)[order])
+    return np.asarray(starts), np.asarray(hashes)[order], np.asarray(rows)[order]
 
 
 def _entries_and_keys(pairs: Iterable[Pair]) -> Iterator[tuple[Entry, list[str]]]:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from mt.engines.inspection import attention_maps, parameter_counts
 from mt.engines.torch_engine import load_model
 from mt.errors import UserError
-from mt.files import write_atomically
 from mt.interop.opening import open_model
 from mt.model.transformer import Transformer
 from mt.report.drawing import drawing, printable, render
+from mt.storage.output import Output
 from mt.text.masking import assign_marks
 from mt.text.protection import protect
 from mt.text.segments import Segment
@@ -49,7 +49,8 @@ def inspect(path: Path, sentence: str | None, to: str | None, out: Path | None, 
         yield f"target pieces: {' '.join(labels[index] for index in target)}"
     if isinstance(model, Transformer) and out:
         for name, content in _pictures(model, labels, source, [tokenizer.start, *target], format).items():
-            write_atomically(file := out / f"{name}.{format}", content)
+            with Output(file := out / f"{name}.{format}").replaced() as stream:
+                stream.write(content)
             yield f"wrote {file}"
 
 

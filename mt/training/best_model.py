@@ -25,11 +25,13 @@ from mt.model_folder import (
     WEIGHTS,
     ModelMetadata,
     Weights,
+    damaged_files,
     write_known_words,
     write_metadata,
     write_source_hashes,
     write_weights,
 )
+from mt.storage.checksums import CHECKSUMS, changed_files, seal
 from mt.text.names import KnownWords
 from mt.text.tokenizer import Tokenizer
 
@@ -78,9 +80,11 @@ class BestModel:
         if damaged := _damaged_beside_weights(self.folder, self.tokenizer):
             log.warning(f"{damaged} is missing or damaged, and is written again.")
             self._write_other_files(self.folder)
+        elif not (self.folder / CHECKSUMS).exists():
+            seal(self.folder)
 
     def _write_other_files(self, folder: Path) -> None:
-        if self.metadata.engine == "transformers" and _sizes(folder / BASE) != _sizes(self.folder.parent / BASE):
+        if self.metadata.engine == "transformers":
             shutil.rmtree(folder / BASE, ignore_errors=True)
             link_folder(self.folder.parent / BASE, folder / BASE)
         write_source_hashes(folder, self.source_hashes)
@@ -88,9 +92,12 @@ class BestModel:
         if self.known_words:
             write_known_words(folder, self.known_words)
         write_metadata(folder, self.metadata)
+        seal(folder)
 
     def load_into(self, model: Model) -> bool:
-        """Gives whether there were weights that can be read and that fit."""
+        """Gives whether there were weights that are sound and that fit."""
+        if not holds_weights(self.folder, None):
+            return False
         try:
             model.load_state_dict(safetensors.torch.load_file(self.folder / WEIGHTS))
         except (SafetensorError, OSError, RuntimeError):
@@ -108,12 +115,12 @@ def _weights(model: Model) -> Weights:
 
 
 def holds_weights(folder: Path, expected: str | None) -> bool:
-    """Whether the folder's weights have the `expected` digest or, if none is known, can at least be read."""
+    """Whether the folder's weights have the `expected` digest or, if none is known, at least seem sound."""
     if expected:
         return (folder / WEIGHTS).is_file() and digest(folder / WEIGHTS) == expected
     try:
         with safe_open(folder / WEIGHTS, "np"):
-            return True
+            return WEIGHTS not in changed_files(folder, only=[WEIGHTS])
     except (SafetensorError, OSError):
         return False
 
@@ -130,7 +137,9 @@ def _sizes(folder: Path) -> dict[str, int]:
 
 
 def _damaged_beside_weights(folder: Path, tokenizer: Tokenizer) -> Path | None:
-    for name, content in tokenizer.files.items():
+    if damaged := damaged_files(folder):
+        return damaged[0]
+    for name, content in tokenizer.files.items():  # a model may have no checksums
         if not (folder / name).is_file() or (folder / name).read_bytes() != content:
             return folder / name
     try:

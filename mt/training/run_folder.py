@@ -13,8 +13,9 @@ from filelock import FileLock, Timeout
 from mt.config.loading import Settings, check, flatten, merge, read_yaml, to_yaml
 from mt.config.sections import Config
 from mt.errors import UserError
-from mt.files import remove_partials, write_atomically
+from mt.files import PARTIALS, remove_abandoned, write_atomically
 from mt.model_folder import BASE
+from mt.storage.checksums import changed_files, has_checksum, read_checksums
 from mt.text.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
@@ -30,9 +31,11 @@ _CHANGEABLE = (
     "training.compile", "training.save_", "training.tensorboard",
     "data.train", "data.valid", "data.test", "data.root", "data.checksums", "data.cache", "data.encoding",
 )  # fmt: skip
-_METRICS_FIELDS = {
-    "train": ("loss", "learning_rate", "tokens_per_second"),
-    "valid": ("loss", "bleu", "chrf", "directions"),
+_NUMBER = int | float
+_EVERY_EVENT = {"update": int} | dict.fromkeys(("epoch", "seconds", "tokens", "progress"), _NUMBER)
+_METRICS_FIELDS: dict[str, dict[str, Any]] = {
+    "train": _EVERY_EVENT | {"loss": _NUMBER | None, "learning_rate": _NUMBER, "tokens_per_second": _NUMBER},
+    "valid": _EVERY_EVENT | {"loss": _NUMBER, "bleu": _NUMBER, "chrf": _NUMBER, "directions": dict},
 }
 
 
@@ -101,8 +104,13 @@ class RunFolder:
         return merge(of_the_first_release, settings)
 
     def read_tokenizer(self) -> Tokenizer:
+        """It is checked against the model's copy, which would otherwise be mended to match it."""
         try:
-            return Tokenizer.load(self.path)
+            tokenizer, checksums = Tokenizer.load(self.path), read_checksums(self.model)
+            for name in tokenizer.files.keys() & checksums.keys():
+                if not has_checksum(self.path / name, checksums[name]) and not changed_files(self.model, [name]):
+                    raise UserError(f"{self.path / name} is damaged.")
+            return tokenizer
         except UserError as error:
             raise UserError(error.cause, "Copy the tokenizer's files there from $folder.", folder=self.model) from None
 
@@ -150,7 +158,7 @@ class RunFolder:
                 f"another process is training in {self.path}.", "Wait for it, or choose another $out."
             ) from None
         try:
-            remove_partials(self.path)
+            remove_abandoned(self.path.rglob(PARTIALS))
             yield
         finally:
             lock.release()
@@ -181,7 +189,7 @@ class RunFolder:
 
 def _is_whole(entry: dict[str, Any]) -> bool:
     fields = _METRICS_FIELDS.get(str(entry.get("event")))
-    return fields is not None and {"update", "epoch", "seconds", "tokens", *fields} <= entry.keys()
+    return fields is not None and all(isinstance(entry.get(name, ""), kind) for name, kind in fields.items())
 
 
 def _json_object(text: bytes) -> dict[str, Any] | None:

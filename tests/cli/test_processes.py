@@ -69,7 +69,7 @@ def test_a_failed_translation_leaves_the_old_output(mt, trained, tmp_path):
         ("config.yaml", b"title: something else", "not a model folder"),
         ("config.yaml", b"format: 99", "Upgrade mt"),
         ("model.safetensors", b"cut", "missing or damaged"),
-        ("tokenizer.model", b"cut", "is damaged"),
+        ("tokenizer.model", b"cut", "tokenizer.model is missing or damaged"),
     ],
 )
 def test_a_damaged_model_is_named(mt, trained, tmp_path, name, content, words):

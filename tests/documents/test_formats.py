@@ -85,15 +85,18 @@ def test_only_the_texts_change(shout, name, phrases):
     )
 
 
-def test_android_keeps_escapes_and_untranslatable_strings_and_gains_plural_forms(shout):
+def test_android_keeps_escapes_drops_untranslatable_strings_and_gains_plural_forms(shout):
     root = etree.fromstring(shout(DOCUMENTS / "strings.xml", to="ru").encode())
-    assert [each.text for each in root.iter("string")] == [
-        "Notes",
-        "OPEN THE FILE",
-        "DELETE %1$s? YOU CAN\\'T UNDO THIS.",
-    ]
+    assert [each.text for each in root.iter("string")] == ["OPEN THE FILE", "DELETE %1$s? YOU CAN\\'T UNDO THIS."]
     forms = {each.get("quantity"): each.text for each in root.iter("item")}
     assert forms == {"one": "%d FILE", "few": "%d FILES", "many": "%d FILES", "other": "%d FILES"}
+
+
+def test_what_android_does_not_translate_stays_out_of_the_translation(shout, tmp_path):
+    values = '<string-array name="a" tools:ignore="MissingTranslation"><item>on</item></string-array>'
+    page = '<resources xmlns:tools="t">{}\n  <string name="c">{}</string>\n</resources>'
+    source = write(tmp_path / "a.xml", page.format(f'\n  {values}<string name="b" translatable="FALSE"/>', "a dog"))
+    assert shout(source) == page.format("", "A DOG") + "\n"
 
 
 def test_android_markup_quotes_and_references_come_through(shout, tmp_path):
@@ -171,7 +174,8 @@ def test_a_table_gains_only_its_empty_cells(shout, tmp_path):
         == '\ufeffTitle\r\nGerman;English\r\n"A\nB";"a\nb"\r\n"Ja";yes\r\n'
     )
     assert shout(write(tmp_path / "c.tsv", "id\ten", "1\ta dog")) == "id\ten\tde\n1\ta dog\tA DOG\n"
-    assert shout(write(tmp_path / "d.tsv", "a dog\ta cat"), out=tmp_path / "lines.tsv") == "A DOG\tA CAT\n"
+    lines = write(tmp_path / "d.tsv", "a dog\ta cat")
+    assert shout(lines, "--format", "text", out=tmp_path / "lines.tsv") == "A DOG\tA CAT\n"
 
 
 def test_a_workbook_keeps_all_else_and_its_new_cells_are_text(shout, tmp_path):
@@ -345,11 +349,11 @@ def test_corrections_of_a_page_survive_edits_of_its_source_or_are_copied(shout, 
     assert shout(page("in", "new", "three", "two")) == page("right", "NEW", "THREE", "by hand").read_text()
     assert "kept in" not in shout.err
     assert "by hand" not in shout(page("in", "new", "three", "twice")) and "kept in" in shout.err
-    assert "by hand" in (tmp_path / f"out{suffix}.~1~").read_text()
+    assert "by hand" in (tmp_path / f".out{suffix}.~1~").read_text()
 
     page("out", "NEW", "mine", "TWICE")
     (tmp_path / f".out{suffix}.mt").unlink()
-    assert "mine" not in shout(tmp_path / f"in{suffix}") and "mine" in (tmp_path / f"out{suffix}.~2~").read_text()
+    assert "mine" not in shout(tmp_path / f"in{suffix}") and "mine" in (tmp_path / f".out{suffix}.~2~").read_text()
 
 
 def test_a_change_outside_the_texts_is_copied_before_it_is_replaced(shout, tmp_path):
@@ -358,7 +362,7 @@ def test_a_change_outside_the_texts_is_copied_before_it_is_replaced(shout, tmp_p
     assert "kept in" not in shout.err
     write(tmp_path / "out.md", "A DOG", "", "    by hand")
     shout(tmp_path / "in.md")
-    assert "by hand" in (tmp_path / "out.md.~1~").read_text()
+    assert "by hand" in (tmp_path / ".out.md.~1~").read_text()
 
 
 def test_under_a_changed_key_a_persons_text_stays_and_the_models_is_renewed(shout, tmp_path):
@@ -390,8 +394,6 @@ MARKED_FILES = {
     "no-prose.md": "[TOC]\n\n{% highlight sh %}\nmake it\n\nrun it\n{% endhighlight %}\n\n$$\na b\n\nc\n$$\n\n«a dog»",
     "link.xml": '<resources><string name="a"><![CDATA[«see» <a href="b">«the dog»</a>]]></string></resources>',
     "item.xml": '<resources><item type="string" name="a">«a dog»</item><item type="id" name="b">red</item></resources>',
-    "values.xml": '<resources xmlns:tools="t"><string-array name="a" tools:ignore="MissingTranslation">'
-    '<item>on</item></string-array><string name="b" translatable="FALSE">off</string></resources>',
     "choice.properties": "a=«it has» {0,choice,0#«no files»|1#«one file»|1<{0,number} «files»}.\n",
     "inflected.strings": '"a" = "^[%lld «file»](inflect: true) «left»";',
 }

@@ -36,10 +36,10 @@ def again(mt, model, folder, suffix, source, earlier, *options, expect=0):
     ids=range(8),
 )
 def test_work_that_the_new_output_has_no_place_for_is_kept_in_a_copy(mt, trained, tmp_path, suffix, source, earlier):
-    write(tmp_path / f"out{suffix}.~1~", "an older copy")
+    write(tmp_path / f".out{suffix}.~1~", "an older copy")
     outcome, out = again(mt, trained, tmp_path, suffix, source, earlier)
-    assert f"kept in {out}.~2~" in outcome.err and "by hand" not in out.read_text()
-    assert (tmp_path / f"out{suffix}.~2~").read_text() == earlier + "\n"
+    assert f"kept in {tmp_path}/.out{suffix}.~2~" in outcome.err and "by hand" not in out.read_text()
+    assert (tmp_path / f".out{suffix}.~2~").read_text() == earlier + "\n"
     assert "kept in" not in mt("translate", trained, "-i", tmp_path / f"in{suffix}", "-o", out).err
 
 
@@ -135,7 +135,7 @@ def test_a_plural_form_that_a_translator_added_is_not_lost(mt, trained, tmp_path
         catalogue(en=english),
         catalogue(en=english, de={"zero": "by hand", "one": "x"}),
     )
-    assert "by hand" in (tmp_path / "out.xcstrings.~1~").read_text()
+    assert "by hand" in (tmp_path / ".out.xcstrings.~1~").read_text()
 
 
 def test_changed_neighbours_are_moved_only_with_a_copy(mt, trained, tmp_path):

@@ -1,5 +1,6 @@
 import base64
 import html
+import json
 import re
 import shutil
 
@@ -10,7 +11,7 @@ import torch
 from mt.engines.inspection import attention_maps
 from mt.model.packing import Packed
 from mt.report.drawing import drawing, line_chart
-from tests.toys import CPU, TOY, random_model, toy_lines, write
+from tests.toys import CPU, TOY, metrics, random_model, toy_lines, write
 
 HOSTILE = "<script>alert(1)</script> $x$ &amp;"
 
@@ -43,7 +44,7 @@ def test_drawn_attention_is_what_the_model_used():
 def test_inspect_describes_a_model_and_draws_four_pictures(mt, trained, tmp_path, format, start):
     printed = mt("inspect", trained, "--sentence", "The dog sees a cat.", "--out", tmp_path, "--format", format).out
     assert "width 64" in printed and "source pieces: ▁The ▁dog ▁sees ▁a ▁cat . </s>" in printed
-    assert [path.read_bytes()[: len(start)] for path in tmp_path.iterdir()] == [start] * 4
+    assert [path.read_bytes()[: len(start)] for path in tmp_path.glob(f"*.{format}")] == [start] * 4
 
 
 def test_a_missing_font_is_named(caplog, monkeypatch):
@@ -61,8 +62,13 @@ def test_a_chart_shows_names_as_typed():
 def test_runs_are_overlaid_even_while_one_is_being_written(mt, trained, tmp_path):
     busy = shutil.copytree(trained, tmp_path / "<b>busy")
     with (busy / "metrics.jsonl").open("a") as file:
+        last = metrics(trained, "valid")[-1]
+        damaged = [last | {key: "text"} for key in last] + [
+            {name: last[name] for name in last.keys() - {key}} for key in last
+        ]
+        file.writelines(json.dumps(entry) + "\n" for entry in damaged)
         file.write('{"event": "valid"}\n{"event": "tra')
-    mt("report", trained, busy, "--out", tmp_path / "page.html")
+    assert f"{len(damaged) + 1} damaged lines" in mt("report", trained, busy, "--out", tmp_path / "page.html").err
     page = (tmp_path / "page.html").read_text("utf-8")
     assert len(charts(page)) == 6 and all("&lt;b&gt;busy" in svg for svg in charts(page))
     assert "<b>busy" not in page and "width: 64" in page and "http" not in page.replace("http-equiv", "")

@@ -13,6 +13,7 @@ DAMAGE = {
     "empty": lambda path: path.write_bytes(b""),
     "cut short": lambda path: path.write_bytes(path.read_bytes()[: path.stat().st_size // 2]),
 }
+DISPENSABLE = {"source_hashes.npy", "checksums.json"}
 BEYOND_MENDING = {"config.yaml", "run.json", "tokenizer.model"}
 WEIGHTS = "model/model.safetensors"
 
@@ -47,7 +48,7 @@ def run(whole, tmp_path):
 
 
 def files(folder):
-    return sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock")
 
 
 def contents(folder):
@@ -71,7 +72,7 @@ def test_each_file_of_a_run_is_mended_or_named(train, whole, tmp_path, damage):
             train(run)
             assert scores(run) == scores(whole), name
         expected = contents(whole / "model")
-        if (name.name, damage) == ("source_hashes.npy", "missing"):  # which may be deleted
+        if name.name in DISPENSABLE and damage == "missing":
             del expected[name.relative_to("model")]
         assert contents(run / "model") == expected, name
 
@@ -82,13 +83,22 @@ def test_each_file_of_the_cache_is_built_again(train, tmp_path, damage):
     quick = sets(data__cache=cache, tokenizer__type="char", training__counted_embeddings=False, model__max_length=40)
     train(first, *quick, steps=1)
     expected = contents(cache)
-    names = [name for name in expected if name.name != "lock"]
+    names = list(expected)
     assert len(names) >= 12
     for number, name in enumerate(names):
         DAMAGE[damage](cache / name)
         train(tmp_path / str(number), *quick, steps=1)
         assert (tmp_path / str(number) / WEIGHTS).read_bytes() == (first / WEIGHTS).read_bytes(), name
         assert contents(cache) == expected, name
+
+
+@pytest.mark.parametrize("name", [WEIGHTS, "model/source_hashes.npy", "tokenizer.model"])
+def test_a_file_with_a_changed_byte_is_mended_or_named(train, whole, run, name):
+    content = bytearray((run / name).read_bytes())
+    content[content.index(b"dog") if "tokenizer" in name else -10] ^= 1
+    (run / name).write_bytes(content)
+    assert str(run / name) in train(run, expect=2 if name in BEYOND_MENDING else 0).err
+    assert contents(run / "model") == contents(whole / "model")
 
 
 def test_a_model_that_outlives_its_checkpoint_is_not_replaced_by_a_worse_one(train, whole, run):
@@ -170,7 +180,7 @@ def test_each_file_of_a_cached_memory_is_built_again(mt, trained, tmp_path, monk
         return mt("translate", trained, "--memory", memory, stdin="dog\n").out
 
     assert translated() == "Köter\n"
-    names = [name for name in contents(tmp_path / "cache") if name.name != "lock"]
+    names = files(tmp_path / "cache")
     assert len(names) >= 2
     for name in names:
         DAMAGE[damage](tmp_path / "cache" / name)
