@@ -108,7 +108,7 @@ def _merged(
     new = dict(zip(missing, _translate(translator, document, missing, translations), strict=True))
     fillings = {index: Filling(old.text, old.unit) for index, old in kept.items()}
     fillings |= {index: Filling(each.text, summary=summary_of(each)) for index, each in new.items()}
-    result = read_back(document, fillings)
+    result = read_back(document, fillings, old_output)
 
     # What a person has added to the output stays a person's, also where the new output takes it over.
     remarks, is_in_place = result.remarks(), output.is_also(file.path)
@@ -205,10 +205,13 @@ def _translate(
     )
 
 
-def read_back(document: Document, fillings: Mapping[int, Filling]) -> Document:
-    """The filled document, which must have the structure that it had."""
+def read_back(document: Document, fillings: Mapping[int, Filling], earlier: Document | None = None) -> Document:
+    """The filled document, which must have the structure that it had. It need not be parsed if it is as `earlier`."""
     try:
-        result = type(document)(document.written(fillings), document.direction)
+        file = document.written(fillings)
+        if earlier and earlier.file.content == file.content and earlier.structure() == document.structure():
+            return earlier
+        result = type(document)(file, document.direction)
     except UserError as error:
         if error.settings:  # which is about what was asked for, not about what was written
             raise

@@ -4,8 +4,9 @@ It holds only hashes. With it, a correction follows its source when the input is
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from mt.cache import fingerprint
@@ -14,14 +15,15 @@ from mt.formats.document import Unit
 _FORMAT = 1
 
 
-def short_hash(value: object) -> str:
+@lru_cache(1 << 16)
+def short_hash(value: Hashable) -> str:
     """White space does not count, so that wrapping a text anew changes nothing."""
     return fingerprint(" ".join(value.split()) if isinstance(value, str) else value)[:12]
 
 
 def group_of(unit: Unit) -> str:
     """Within a group, only their order tells units apart."""
-    return short_hash(["key", unit.key] if unit.series is None else ["series", unit.series])
+    return short_hash(("key", unit.key) if unit.series is None else ("series", unit.series))
 
 
 class Entry(NamedTuple):

@@ -50,6 +50,8 @@ class MarkdownDocument(TextDocument):
                 stays_until = max(stays_until, staying.popleft()[1])
             if place.start >= stays_until:
                 yield place
+        # The tokens are many, and would slow the garbage collector while a long document is translated.
+        self._blocks, self._tokens = "\n".join(f"{token.type} {token.tag}" for token in self._tokens), []
 
     def _all_places(self) -> Iterator[Place]:
         text = self.file.text.replace("\r", " ")
@@ -58,7 +60,7 @@ class MarkdownDocument(TextDocument):
             text = "\n" * front_matter[0].count("\n") + text[front_matter.end() :]
         environment: dict[str, Any] = {}
         parser = MarkdownIt("commonmark", {"maxNesting": _DEEPEST}).enable("table").disable("inline")
-        self._tokens = parser.parse(_as_commonmark(text), environment)
+        self._tokens: list[Token] = parser.parse(_as_commonmark(text), environment)
         syntax = Markdown(environment.get("references", {}))
         done_until = 0
         for before, token in zip([None, *self._tokens], self._tokens, strict=False):
@@ -158,4 +160,4 @@ class MarkdownDocument(TextDocument):
         return text
 
     def structure(self) -> Hashable:
-        return super().structure(), tuple((token.type, token.tag) for token in self._tokens)
+        return super().structure(), self._blocks

@@ -37,7 +37,7 @@ _OFTEN_UNCLOSED = VOID - {"base", "input", "link", "param", "source", "track"} |
 }
 _TEXT_ATTRIBUTES = {"alt", "title", "placeholder", "aria-label", "aria-description"}
 _DESCRIPTIONS = {"description", "og:title", "og:description", "twitter:title", "twitter:description"}
-_ATTRIBUTE = re.compile(r"""([^\s"'<>/=]+)\s*=\s*("[^"]*"|'[^']*'|[^\s"'>]+)""")
+_ATTRIBUTE = re.compile(r"""(?<![^\s"'<>/=])([^\s"'<>/=]++)\s*+=\s*+("[^"]*"|'[^']*'|[^\s"'>]+)""")
 _TEMPLATE = re.compile(
     r"\{\{.{1,500}?\}\}|\{%.{1,500}?%\}|\{#.{1,500}?#\}|<%.{1,500}?%>|<\?(?:php\b|=)(?:(?!<\?).)*?\?>", re.DOTALL
 )

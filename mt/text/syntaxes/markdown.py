@@ -17,8 +17,8 @@ from mt.text.syntaxes.html import tag_shaped, tag_spans, with_text_attributes
 Rule = Callable[[StateInline, bool], bool]
 
 _EMPHASIS = {"em", "strong", "s"}
-_HARD_BREAK = re.compile(r"(?: {2,}|\\)\n[ \t]*")
-_SOFT_BREAK = re.compile(r"[ \t]*\n[ \t]*")
+_HARD_BREAK = re.compile(r"(?:(?<! ) {2,}|\\)\n[ \t]*")
+_SOFT_BREAK = re.compile(r"(?:(?<![ \t])[ \t]+)?\n[ \t]*")
 _LINK_TITLE = re.compile(r'\s"([^"]+)"\s*\)$')
 _ENTITY = re.compile(r"&#?\w+;")
 # Common extensions: footnotes, alerts, definition lists, mathematics, heading ids, emoji by name, and the tags of site

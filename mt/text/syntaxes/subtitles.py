@@ -17,7 +17,7 @@ _TURN = regex.compile(
     rf"(?:\A|\n){SLOT}*(?:[-–—]+ ?|>> ?|[A-Z][A-Z ]{{1,20}}: )|\n(?=[♪♫\[(])|(?<=[.!?♪♫\])]{SLOT}*)\n"
 )
 _VOICE = re.compile(r"\n(?=<v[ .])")
-_LINE_BREAK = re.compile(r" *\n *")
+_LINE_BREAK = re.compile(r"(?:(?<! ) +)?\n *")
 
 
 @dataclass(frozen=True)
