@@ -41,7 +41,7 @@ def cache_folder(chosen: Path | None) -> Path:
         root.mkdir(0o700, parents=True, exist_ok=True)
         for folder in [*([] if chosen else [root]), *(root / name for name in (*_KINDS, "downloads"))]:
             folder.mkdir(0o700, exist_ok=True)
-            folder.chmod(0o700)
+            folder.chmod(folder.stat().st_mode & 0o700)
     return root
 
 

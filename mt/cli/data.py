@@ -81,7 +81,8 @@ def data(
         )
     summary["near_matches"] = round(repetitiveness([source for source, _ in sample]), 3)
     text = json.dumps(summary, ensure_ascii=False) if as_json else "\n".join(_lines(summary))
-    print(text, file=sys.stderr if any(output.is_stream for output in outputs.values()) else sys.stdout)
+    has_table_on_stdout = any(str(output.path) in ("-", "/dev/stdout") for output in outputs.values())
+    print(text, file=sys.stderr if has_table_on_stdout else sys.stdout)
     for warning in summary["warnings"]:
         logging.getLogger(__name__).warning(warning)
 
