@@ -42,6 +42,8 @@ def _as_commonmark(text: str) -> str:
 
 
 class MarkdownDocument(TextDocument):
+    _tokens: list[Token]
+
     def find_places(self) -> Iterator[Place]:
         places = list(self._all_places())
         staying, stays_until = deque(sorted(self._untranslated_elements())), 0
@@ -51,7 +53,8 @@ class MarkdownDocument(TextDocument):
             if place.start >= stays_until:
                 yield place
         # The tokens are many, and would slow the garbage collector while a long document is translated.
-        self._blocks, self._tokens = "\n".join(f"{token.type} {token.tag}" for token in self._tokens), []
+        self._blocks = "\n".join(f"{token.type} {token.tag}" for token in self._tokens)
+        self._tokens.clear()
 
     def _all_places(self) -> Iterator[Place]:
         text = self.file.text.replace("\r", " ")
@@ -60,7 +63,7 @@ class MarkdownDocument(TextDocument):
             text = "\n" * front_matter[0].count("\n") + text[front_matter.end() :]
         environment: dict[str, Any] = {}
         parser = MarkdownIt("commonmark", {"maxNesting": _DEEPEST}).enable("table").disable("inline")
-        self._tokens: list[Token] = parser.parse(_as_commonmark(text), environment)
+        self._tokens = parser.parse(_as_commonmark(text), environment)
         syntax = Markdown(environment.get("references", {}))
         done_until = 0
         for before, token in zip([None, *self._tokens], self._tokens, strict=False):

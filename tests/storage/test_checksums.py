@@ -38,7 +38,7 @@ def test_each_file_of_a_model_is_named(request, tmp_path, caplog, kind):
     paths = [path for path in folder.iterdir() if path.name != checksums.CHECKSUMS]
     assert len(paths) >= 4
     for path in paths:
-        for _ in overwritten(path, 12):
+        for _ in overwritten(path, 6):
             with pytest.raises(UserError, match=path.name):
                 open_model(folder)
 

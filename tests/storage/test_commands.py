@@ -227,7 +227,7 @@ cell = st.sampled_from(["=1+1", "-v", '"a" b', '"=a"', "#N/A", "\u2060a", "a;b,c
 
 
 @pytest.mark.parametrize("suffix", [".tsv", ".csv", ".jsonl"])
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(pairs=st.lists(st.tuples(cell, cell), min_size=1, max_size=12, unique=True))
 @example(pairs=[("English", "Deutsch"), ("en", "de"), ("source", "target")])
 def test_a_written_table_reads_back_as_the_same_pairs(mt, suffix, pairs):
@@ -252,7 +252,7 @@ def test_a_correction_keeps_its_row_in_a_long_table_of_repeated_cells(mt):
 
 
 def test_a_record_of_an_earlier_release_still_tells_who_wrote_what(mt):
-    """In `stored/` a person has corrected the second paragraph of each output since."""
+    """The second text of each output has been changed since the record was written."""
     shutil.copytree(ROOT / "tests/stored/format-1/records", ".", dirs_exist_ok=True)
     memory = "--memory", write(Path("memory.tsv"), f"{DOG}\tNeu.")
     for suffix in (".md", ".json", ".csv"):

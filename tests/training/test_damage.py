@@ -95,7 +95,7 @@ def test_each_file_of_the_cache_is_built_again(train, tmp_path, damage):
 @pytest.mark.parametrize("name", [WEIGHTS, "model/source_hashes.npy", "tokenizer.model"])
 def test_a_file_with_a_changed_byte_is_mended_or_named(train, whole, run, name):
     content = bytearray((run / name).read_bytes())
-    content[content.index(b"dog") if "tokenizer" in name else -10] ^= 1
+    content[content.index(b"<to:9>") + 1 if "tokenizer" in name else -10] ^= 1
     (run / name).write_bytes(content)
     assert str(run / name) in train(run, expect=2 if name in BEYOND_MENDING else 0).err
     assert contents(run / "model") == contents(whole / "model")
