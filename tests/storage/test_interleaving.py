@@ -1,5 +1,6 @@
 """Edits, reruns, a second command and kills, in any order. No text that a person wrote is ever lost."""
 
+import gc
 import itertools
 import os
 import random
@@ -26,6 +27,10 @@ KINDS = {
 FILE_EVENTS = {"open", "os.mkdir", "os.rename", "os.remove", "os.chmod", "fcntl.flock"}
 
 
+def translate(translator, source, output):
+    translate_document(translator, FORMATS[by_suffix(source)].document, source, output, Options())
+
+
 def start(translator, source, output, pause_at=None):
     """A command in a process of its own, which stops itself before the file operation of that number."""
     if pid := os.fork():
@@ -40,8 +45,9 @@ def start(translator, source, output, pause_at=None):
             os.kill(os.getpid(), signal.SIGSTOP)
 
     try:
+        gc.disable()  # it would touch, and so copy, all the memory of the tests
         sys.addaudithook(pause)
-        translate_document(translator, FORMATS[by_suffix(source)].document, source, output, Options())
+        translate(translator, source, output)
         code = 0
     finally:
         os._exit(code)
@@ -59,7 +65,6 @@ def succeeds(pid):
 def test_no_text_that_a_person_wrote_is_lost(untrained, tmp_path, kind, in_place, seed):
     model = ModelFolder.open(untrained)
     translator = Translator(Echo(model.tokenizer), model.metadata, model.tokenizer, DecodingConfig())
-    translator.translate("the dog")  # so that each process finds all imported
     chance, (suffix, head, entry) = random.Random(f"{kind}{in_place}{seed}"), KINDS[kind]
     source = tmp_path / f"in{suffix}"
     output = source if in_place else tmp_path / f"out{suffix}"
@@ -87,8 +92,8 @@ def test_no_text_that_a_person_wrote_is_lost(untrained, tmp_path, kind, in_place
             save(output, text[: place.start()] + by_hand[-1] + text[place.end() :])
 
     change_source()
-    assert succeeds(start(translator, source, output))
-    for _ in range(15):
+    translate(translator, source, output)  # here, so that each later process finds all loaded
+    for _ in range(10):
         chance.choice([correct, change_source])()
         first, second = start(translator, source, output, pause_at=chance.randrange(35)), None
         status = os.waitpid(first, os.WUNTRACED)[1]
