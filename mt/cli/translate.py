@@ -1,5 +1,6 @@
 """`mt translate`"""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,8 @@ from mt.cli import options as o
 from mt.cli.options import SEARCH, option
 
 _FILES, _SAMPLING = "Input and output", "Sampling"
+# A document is many small objects that all stay. At Python's 700, collecting takes a quarter of a long table's time.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def translate(
@@ -96,6 +99,7 @@ def translate(
             "Leave them out, or add --format text to translate it line by line.",
         )
     else:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         options = Options(to, encoding, ignore_languages, redo)
         tally = translate_document(translator, FORMATS[name].document, input, output, options)
     tally.report(with_origins=bool(memories))

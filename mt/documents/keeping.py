@@ -41,9 +41,9 @@ def earlier_translations(output: Document, record: Record) -> list[Earlier]:
     found = [_with_entry(unit, entry_of.get(index)) for index, unit in enumerate(output.units)]
     changed = {index for index, entry in entry_of.items() if entry.text != short_hash(found[index].text)}
     return [
-        old._replace(
-            is_a_guess=index in changed and not changed.isdisjoint((index - 1, index + 1)) and old.unit.key is None
-        )
+        old._replace(is_a_guess=True)
+        if index in changed and not changed.isdisjoint((index - 1, index + 1)) and old.unit.key is None
+        else old
         for index, old in enumerate(found)
     ]
 
