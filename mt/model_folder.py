@@ -189,7 +189,8 @@ def refuse_damage(path: Path) -> None:
 
 
 def write_metadata(path: Path, metadata: ModelMetadata) -> None:
-    replace_file(path, CONFIG, to_yaml(metadata.model_dump(mode="json")).encode())
+    note = f"# To edit this file, delete {CHECKSUMS}.\n"
+    replace_file(path, CONFIG, (note + to_yaml(metadata.model_dump(mode="json"))).encode())
 
 
 def write_weights(path: Path, weights: Weights) -> None:
