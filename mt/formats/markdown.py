@@ -42,6 +42,8 @@ def _as_commonmark(text: str) -> str:
 
 
 class MarkdownDocument(TextDocument):
+    _tokens: list[Token]
+
     def find_places(self) -> Iterator[Place]:
         places = list(self._all_places())
         staying, stays_until = deque(sorted(self._untranslated_elements())), 0
@@ -50,6 +52,9 @@ class MarkdownDocument(TextDocument):
                 stays_until = max(stays_until, staying.popleft()[1])
             if place.start >= stays_until:
                 yield place
+        # The tokens are many, and would slow the garbage collector while a long document is translated.
+        self._blocks = "\n".join(f"{token.type} {token.tag}" for token in self._tokens)
+        self._tokens.clear()
 
     def _all_places(self) -> Iterator[Place]:
         text = self.file.text.replace("\r", " ")
@@ -158,4 +163,4 @@ class MarkdownDocument(TextDocument):
         return text
 
     def structure(self) -> Hashable:
-        return super().structure(), tuple((token.type, token.tag) for token in self._tokens)
+        return super().structure(), self._blocks
