@@ -47,7 +47,8 @@ def read_splits(data: DataConfig, hold_out: bool) -> Splits:
     def clean(folder: Path) -> None:
         write_cleaned(folder, corpora, valid + test, data, hold_out)
 
-    train = CleanedCorpus(cached(cache_folder(data.cache) / "corpora", key, clean))
+    sources = dict(zip((path for corpus in corpora for path in corpus.files), digests, strict=True))
+    train = CleanedCorpus(cached(cache_folder(data.cache) / "corpora", key, clean, sources))
     return Splits(train, valid or list(train.pairs(train.rows("held_out"))), test, corpora, digests, passed_over)
 
 

@@ -19,7 +19,7 @@ _LOCALE_KEY: Key = ("@@locale",)
 _NOTE_FIELDS = {"description", "placeholders", "id", "meaning"}
 _PLURAL_KEY = re.compile(rf"(.*_|)({'|'.join(CATEGORIES)})")
 _COMMA = re.compile(r"\s*,\s*")
-_BAR = re.compile(r" *\| *(?![^{}]{0,200}\})")
+_BAR = re.compile(r"(?:(?<! ) +)?\| *(?![^{}]{0,200}\})")
 _COUNT = re.compile(r"\{ ?(?:n|count) ?\}|:count|%count%")
 
 

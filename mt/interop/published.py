@@ -13,6 +13,7 @@ from mt.errors import UserError
 from mt.files import atomic_folder
 from mt.languages import UNKNOWN
 from mt.model_folder import SOURCE_HASHES, ModelFolder, ModelMetadata, write_metadata
+from mt.storage.checksums import seal
 from mt.text.language_tags import LanguageTags, Style
 
 _MAX_LENGTH = 512  # what these families were trained with, or less
@@ -108,6 +109,7 @@ def export_published(folder: ModelFolder, out: Path) -> None:
         write_metadata(partial, folder.metadata)
         if (folder.path / SOURCE_HASHES).is_file():
             shutil.copy(folder.path / SOURCE_HASHES, partial)
+        seal(partial)
 
 
 def save_for_transformers(folder: ModelFolder, out: Path) -> None:

@@ -26,6 +26,7 @@ LETTER = regex.compile(r"\p{L}")
 _WORD_NUMBER_OR_SIGN = regex.compile(rf"(?V1)(?<![^\s(])[-+–−]\d+(?:[.,]\d+)*|\d+(?:[.,:/-]\d+)+|{SPACED_LETTER}+|\S")
 _SENTENCE_END = regex.compile(r"\p{Sentence_Terminal} ?$")
 _UNBREAKABLE_BETWEEN_WORDS = regex.compile(r"(?<=\p{L})\u00a0(?=\p{L})")
+_NO_WORD = regex.compile(r"(?<![^\W_])[\p{Latin}\p{Cyrillic}\p{Greek}\d]{200,}")  # none is that long
 _INVISIBLE = "\u00ad\u200b\ufeff"  # hints on where a word may be broken
 _CHARACTERS_PER_TOKEN = 20  # at most; a longer text need not be tokenised to know that it is too long
 
@@ -91,7 +92,7 @@ class Splitter:
 
     def protected(self, segment: Segment) -> Segment:
         """With a code for all that is not prose, and for the layout."""
-        segment = layout.with_menu_items_apart(protect(segment, self._patterns, self._spelling))
+        segment = layout.with_menu_items_apart(protect(segment, [*self._patterns, _NO_WORD], self._spelling))
         return segment.protect(layout.layout_spans(self._spelling.regular(segment.text)))
 
     def split(self, protected: Segment) -> list[Block]:

@@ -51,6 +51,12 @@ def test_the_old_version_of_a_memory_is_dropped_with_its_index(root, tmp_path, r
     assert old.entry(0).target == "geheim"
 
 
+def test_the_old_version_of_a_corpus_is_dropped(mt, root, tmp_path):
+    for row in ("secret\tgeheim", "other\tanders"):
+        mt("data", "--corpus", write(tmp_path / "c.tsv", row))
+    assert holds(root, "anders") and not holds(root, "geheim")
+
+
 def test_what_another_process_uses_stays_until_that_ends(root, tmp_path):
     path = write(tmp_path / "m.tsv", "secret\tgeheim", *PADDING)
     program = (
