@@ -142,6 +142,7 @@ class Scripted:
     def score(self, sources, targets):
         """What it would write is likely, and the more unlike that a text is, the less."""
         written = (self.answer(self.tokenizer.decode(source[:-1])) for source in sources)
+        written = (each if isinstance(each, str) else next(iter(each)) for each in written)
         words = (set(self.tokenizer.decode(target[:-1]).split()) for target in targets)
         return [UNSURE - 2 * len(set(own.split()) ^ other) for own, other in zip(written, words, strict=True)]
 

@@ -82,7 +82,7 @@ class Checker:
         if len(_PLAIN_WORD.findall(own_source)) > 1:
             yield "copy", source.casefold().rstrip(" .") == translation.casefold().rstrip(" .")
         literals = (code.text for code in protect(Segment.of(own_target)).codes if code.kind == "literal")
-        yield "new_signs", any(each not in own_source for each in (*_COMPUTER_SIGN.findall(own_target), *literals))
+        yield "new_signs", any(each not in source for each in (*_COMPUTER_SIGN.findall(own_target), *literals))
         yield "ending", _ending(own_source) != _ending(own_target)
         yield "stutter", stutters(source, translation)
         repeated = doubled(own_source, own_target)

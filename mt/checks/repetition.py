@@ -8,6 +8,7 @@ from mt.text.scripts import WORD_OR_CHARACTER
 # On a long line of like words, `regex` would take quadratic time over this, and `re` does not.
 _LOOP = re.compile(r"(?<!\S)(\S.{0,60}?)(?: \1){3,}(?!\w)|([^\s\d]{1,20}?)\2{4,}")
 _DOUBLED = re.compile(r"(?<!\S)([^\W\d]\S+|\S+(?: \S+){1,4}) \1(?!\S)")
+_DOUBLED_IN_PROSE = re.compile(r"(?i)(?<![\w'’])([^\W\d]\S*(?: \S+){0,4})(?:,? \1(?![\w'’]))+")
 
 
 def loops(source: str, translation: str) -> bool:
@@ -25,6 +26,10 @@ def doubled(source: str, translation: str) -> list[str]:
     in_source, in_translation = (" ".join(WORD_OR_CHARACTER.findall(text.lower())) for text in (source, translation))
     found = _DOUBLED.findall(in_translation)
     return [] if found and _DOUBLED.search(in_source) else found
+
+
+def without_doubling(text: str) -> str:
+    return _DOUBLED_IN_PROSE.sub(r"\1", text)
 
 
 def stutters(source: str, translation: str) -> bool:

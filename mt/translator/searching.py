@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import TypeVar
 
-from mt.checks.names import lost_names, new_names
+from mt.checks.names import ACRONYM, lost_names, new_names
+from mt.checks.repetition import without_doubling
 from mt.config.loading import revise
 from mt.engines.protocol import Engine, Hypothesis, Request
 from mt.memory.memory import Memory, NearMatch
@@ -42,15 +43,18 @@ class Searcher:
         first = self._round(jobs, list(map(self.prompter.first, (job.sentence for job in jobs), matches)))
         self._drop_the_misled(first)
         second = self._round(jobs, [list(self._second_prompts(*each)) for each in zip(jobs, first, strict=True)])
-        return [self._choose(one + other) for one, other in zip(first, second, strict=True)]
+        found = [one + other for one, other in zip(first, second, strict=True)]
+        self._add_undoubled(jobs, found)
+        return list(map(self._choose, found))
 
     def _names(self, sentence: Sentence, match: NearMatch | None) -> list[str]:
         """The new ones, unless the glossary or the near match translates them."""
-        known = self.judge.checker.known_words
-        if not known or sentence.capitals:
+        known, rates = self.judge.checker.known_words, self.judge.metadata.failure_rates
+        knows_no_acronyms = rates and "acronyms" not in rates and not self.judge.tokenizer.is_published
+        if sentence.capitals or not (known or knows_no_acronyms):
             return []
         text = sentence.segment.masked(lambda code: " term " if is_term(code) else " ")  # it may be the first word
-        names = new_names(text, known, self.judge.metadata.keeps_first_words)
+        names = new_names(text, known, self.judge.metadata.keeps_first_words) if known else ACRONYM.findall(text)
         shared = [name for name in names if match and name.casefold() in match.source.casefold()]
         translated = lost_names(shared, match.source, match.target, 0) if match else []
         return [name for name in names if name not in translated]
@@ -125,6 +129,20 @@ class Searcher:
                 if not follows:
                     candidates.remove(best)
                     found.append(candidates)
+
+    def _add_undoubled(self, jobs: Sequence[Job], found: list[list[Candidate]]) -> None:
+        """Where the best says something twice in a row, the model also scores it with that said once."""
+        tokenizer, bests = self.judge.tokenizer, [max(each, key=_merit) for each in found]
+        indexes = [
+            at for at, best in enumerate(bests) if best.faults.get("doubling") or best.faults.get("short_doubling")
+        ]
+        drafts = tokenizer.encode(
+            [without_doubling(tokenizer.decode(bests[at].hypothesis.ids)) for at in indexes], True
+        )
+        sources = [bests[at].prompt.ids for at in indexes]
+        totals = self.engine.score(sources, [[*ids, tokenizer.end] for ids in drafts]) if drafts else []
+        for at, hypothesis in zip(indexes, map(Hypothesis, drafts, totals), strict=True):
+            found[at] += self.judge.candidates(jobs[at], bests[at].prompt, [hypothesis])
 
     def _choose(self, candidates: list[Candidate]) -> list[Candidate]:
         decoding = self.judge.decoding

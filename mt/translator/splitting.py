@@ -127,6 +127,8 @@ class Splitter:
             text = text.translate({ord(each): None for each in unknown if each in _INVISIBLE})
             if "’" in unknown and not self._tokenizer.unknown_characters("'"):
                 text = regex.sub(r"(?<=\p{L})’(?=\p{L})", "'", text)
+            if "…" in unknown:  # at the end it is carried through
+                text = regex.sub(r"…(?= ?\p{L})", "...", text)
             composed = unicodedata.normalize("NFC", text)
             text = min(text, composed, key=lambda form: len(self._tokenizer.unknown_characters(form)))
         return text

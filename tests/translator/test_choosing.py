@@ -9,7 +9,7 @@ from mt.text import marks
 from tests import families
 from tests.toys import INPUTS, MINUTE, best_of, scripted, sets, write
 
-MARK = marks.ALONE[0]
+MARK, SURE = marks.ALONE[0], -0.5
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ MARK = marks.ALONE[0]
     ],
 )
 def test_nothing_suspect_passes_in_silence(untrained, source, written, warning):
-    assert best_of(scripted(untrained, lambda _: written), source) == (written, (warning,))
+    assert best_of(scripted(untrained, lambda _: {written: SURE}), source) == (written, (warning,))
 
 
 @pytest.mark.parametrize(
@@ -47,9 +47,9 @@ def test_a_right_translation_stays_as_it_is_and_has_no_warning(untrained, source
     assert best_of(scripted(untrained, lambda _: written), source) == (written, ())
 
 
-@pytest.mark.parametrize(("gap", "expected"), [(0.5, "Der Hund rennt schnell"), (12, "Der Hund rennt rennt")])
+@pytest.mark.parametrize(("gap", "expected"), [(0.5, "Der Hund rennt schnell"), (12, "Der (Hund rennt")])
 def test_a_check_chooses_only_among_hypotheses_that_are_about_as_likely(untrained, gap, expected):
-    answers = {"Der Hund rennt rennt": -8, "Der Hund rennt schnell": -8 - gap}
+    answers = {"Der (Hund rennt": -8, "Der Hund rennt schnell": -8 - gap}
     assert scripted(untrained, lambda _: answers).translate("The dog runs") == expected
 
 
@@ -91,6 +91,16 @@ def test_training_measures_each_check_on_the_corpus(mt, tmp_path):
     rates = Translator.load(tmp_path / "run").metadata.failure_rates
     assert [rates[each] for each in ("numbers", "short_doubling", "ending", "stutter")] == [1, 1, 1, 0]
     assert best_of(scripted(tmp_path / "run", lambda _: "ni siku siku"), "it is 3 days.") == ("ni siku siku", ())
+
+
+def test_a_doubled_phrase_is_said_once_if_the_model_finds_that_about_as_likely(untrained):
+    translator = scripted(untrained, lambda _: "Die Sicherung Sicherung Sicherung war gut.")
+    assert best_of(translator, "The backup was good.") == ("Die Sicherung war gut.", ())
+
+
+def test_an_acronym_is_protected_for_a_model_whose_corpus_has_none(trained):
+    translator = scripted(trained, lambda source: f"Der {MARK if MARK in source else 'Hund'} rennt.")
+    assert best_of(translator, "The IRT runs.") == ("Der IRT rennt.", ())
 
 
 def test_a_bullet_between_texts_stays_whatever_the_model_writes(untrained):

@@ -94,7 +94,8 @@ def check_markup(source, output):
     def tree(element):
         return element.tag, sorted(map(tree, element))
 
-    if any(span in source for span in SPANS[:8]):
+    output = output.replace("%%", "")
+    if any(span in source for span in SPANS[:4]):
         assert re.findall(r"%[\d.]*[sdf]", output) == re.findall(r"%[\d.]*[sdf]", source)
     assert [output.count(span) for span in SPANS if span in source] == [
         source.count(span) for span in SPANS if span in source
@@ -177,7 +178,7 @@ def test_a_translation_that_loses_a_placeholder_is_retried_with_a_wider_beam(unt
 
 
 @pytest.mark.parametrize(
-    "line", ["", " \t ", "?", "12345", "3.14 + 2", "<br/>", "https://example.org", "🐶 ⚽", "Ωμέγα"]
+    "line", ["", " \t ", "?", "12345", "3.14 + 2", "<br/>", "https://example.org", "🐶 ⚽", "Ωμέγα", "dog" * 70]
 )
 def test_a_line_with_nothing_to_translate_passes_through(untrained, line):
     assert babbling(untrained, "Unsinn").translate(line) == line
