@@ -1,9 +1,22 @@
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from mt.languages import best_matches, from_label, from_suffix
-from mt.metrics import pick_tokenizer
+from mt.languages import (
+    best_labels,
+    best_matches,
+    best_offers,
+    for_apple,
+    for_bcp47,
+    for_gettext,
+    from_label,
+    from_path,
+    from_suffix,
+    is_same,
+    parse,
+)
 
 
 @pytest.mark.parametrize(
@@ -13,7 +26,20 @@ from mt.metrics import pick_tokenizer
         ("en-GB", ["en-US", "en_gb"], ["en_gb"]),
         ("zh-TW", ["zh-CN"], []),
         ("zh-TW", ["zh", "zh-Hans", "zh-Hant"], ["zh-Hant"]),
-        ("zh", ["zh-CN", "zh-TW"], ["zh-CN", "zh-TW"]),
+        ("zh-TW", ["zh"], []),
+        ("zh", ["zh-TW"], []),
+        ("sr@latin", ["sr", "sr_RS", "sr-Cyrl"], []),
+        ("sr", ["sr@latin"], []),
+        ("uz@cyrillic", ["uz", "uzn_Cyrl"], ["uzn_Cyrl"]),
+        ("pa-PK", ["pa"], []),
+        ("hch-Latn", ["hch"], ["hch"]),
+        ("pt", ["pt-BR", "pt-PT"], ["pt-BR", "pt-PT"]),
+        ("pt-AO", ["pt-BR", "pt-PT"], ["pt-PT"]),
+        ("pt_PT_ao90", ["pt-BR", "pt"], ["pt"]),
+        ("es-MX", ["es", "es-ES", "es-419"], ["es-419"]),
+        ("ca_ES", ["ca@valencia", "ca"], ["ca"]),
+        ("ko-KR", ["kor_Hang"], ["kor_Hang"]),
+        ("bs", ["hr"], []),
         ("de", ["deu_Latn"], ["deu_Latn"]),
         ("xyzzy", ["XYZZY", "en"], ["XYZZY"]),
     ],
@@ -39,8 +65,36 @@ def test_a_heading_gives_the_language(label, code):
 
 
 @pytest.mark.parametrize(
-    ("language", "text", "tokenizer"),
-    [("zh-TW", "", "zh"), ("jpn", "", "ja-mecab"), ("gn", "", "13a"), (None, "你好。", "zh"), ("und", "Hello", "13a")],
+    ("name", "code"),
+    [("values-b+sr+Latn/a.xml", "sr-Latn"), ("values-pt-rBR/a.xml", "pt-BR"), ("es-419.json", "es-419")],
 )
-def test_bleu_is_tokenised_by_language_or_else_by_script(language, text, tokenizer):
-    assert pick_tokenizer(language, [text]) == tokenizer
+def test_a_path_gives_the_language(name, code):
+    assert from_path(Path(name)) == code
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        "sr-Latn sr@latin SR_latn srp_Latn b+sr+Latn sh",
+        "pt-BR pt_BR pt-rBR pob pt_BR.UTF-8 por-Latn-BR",
+        "de deu ger de@euro",
+        "he iw heb",
+        "nb no nob nor",
+        "zh-Hant zh-CHT cmn_Hant",
+        "ca-valencia ca@valencia",
+        "en en_XX",
+    ],
+)
+def test_every_spelling_of_a_code_is_read_alike(spellings):
+    assert len(set(map(parse, spellings.split()))) == 1
+
+
+@given(st.text("adeLtn-_@.+x1 é*", max_size=14))
+def test_any_code_is_accepted_and_serves_for_itself(code):
+    assert best_matches(code, [code, "fr"]) == [code] and is_same(code, code)
+    assert all(isinstance(spell(code), str) for spell in (for_bcp47, for_gettext, for_apple))
+
+
+def test_a_vague_code_serves_only_where_a_person_has_chosen_it():
+    assert best_labels("zh-TW", ["en", "zh"]) == ["zh"] and best_offers("zh-TW", ["en", "zh"]) == []
+    assert best_offers("zh", ["en", "zh-TW"]) == ["zh-TW"] and best_offers("zh", ["zh-CN", "zh-TW"]) == ["zh-CN"]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from mt.errors import UserError
 from mt.formats.document import Edit, File, Place, TextDocument, Unit
-from mt.languages import UNKNOWN, Direction
+from mt.languages import UNKNOWN, Direction, best_matches, for_flutter
 from mt.text.plurals import CATEGORIES, plural_numbers, plural_sources, singular_serves
 from mt.text.segments import PLAIN, Segment, Span, Syntax
 
@@ -117,7 +117,7 @@ class JsonDocument(TextDocument):
         for string in self._strings:
             name = _PLURAL_KEY.fullmatch(str(string.key[-1])) if string.key and not string.is_note else None
             if string.key == _LOCALE_KEY and self.direction.target_lang != UNKNOWN:
-                edits.append(Edit(string.start, string.end, _quoted(self.direction.target_lang)))
+                edits.append(Edit(string.start, string.end, _quoted(self._locale(earlier))))
             elif name:
                 plurals[(*string.key[:-1], name[1])][name[2]] = string
             elif not string.is_note and (more := _with_forms_between_bars(string.value, self.direction)):
@@ -126,6 +126,11 @@ class JsonDocument(TextDocument):
             if "other" in forms and ("one" in forms or "{{count}}" in forms["other"].value):
                 edits += self._plural_edits(str(stem), forms)
         return self.with_edits(edits)
+
+    def _locale(self, earlier: Self | None) -> str:
+        """The earlier output's spelling stays, since Flutter wants that of the file's name."""
+        named = [code for code, _ in earlier.declared_languages() if code] if earlier else []
+        return next(iter(best_matches(self.direction.target_lang, named)), for_flutter(self.direction.target_lang))
 
     def _plural_edits(self, stem: str, forms: dict[str, _String]) -> Iterator[Edit]:
         """For i18next's keys, such as dog_one and dog_other."""

@@ -29,6 +29,6 @@ _RULE_OF = {code: rule for rule, codes in _RULES.items() for code in codes.split
 
 
 def usual_plural_forms(code: str) -> str:
-    language, _, region = languages.parse(code)
+    language, _, region, _ = languages.parse(code)
     count, rule = _RULE_OF.get(f"{language}_{region}") or _RULE_OF.get(language, (2, "n != 1"))
     return f"nplurals={count}; plural=({rule});"

@@ -13,7 +13,7 @@ from mt.formats import xml
 from mt.formats.document import Document, File, Filling, Unit
 from mt.formats.notes import NOTE, is_note_for, note_for
 from mt.formats.xml import Element
-from mt.languages import UNKNOWN, Direction
+from mt.languages import UNKNOWN, Direction, for_bcp47
 from mt.text.syntaxes.xliff import Xliff
 
 _UNITS = ("trans-unit", "unit")
@@ -151,7 +151,7 @@ class XliffDocument(Document):
         holders, name = ([root], "trgLang") if root.get("srcLang") else (root.findall("{*}file"), "target-language")
         for holder in holders:
             if not holder.get(name) and self.direction.target_lang != UNKNOWN:
-                holder.set(name, self.direction.target_lang)
+                holder.set(name, for_bcp47(self.direction.target_lang))
         return self.file.with_text(
             f'<?xml version="1.0" encoding="UTF-8"?>\n{etree.tostring(tree, encoding="unicode")}\n'
         )

@@ -44,18 +44,20 @@ class LanguageTags(BaseModel):
         return f"translate {source} to {target}:"
 
     def tag(self, code: str) -> str:
+        """For a language that the model is known to offer. One that was tuned may have it under a vaguer tag."""
         if code == UNKNOWN:
             raise UserError("this model must be told the language of the source.", "Name it with $source_lang.")
-        matches = languages.best_matches(code, self.tags)
+        matches = languages.best_labels(code, self.tags)
         if len(matches) != 1:
             raise UserError(f"this model knows {languages.listed(list(self.tags), code)}.", "Use one of their codes.")
         return self.tags[matches[0]]
 
     def lacking(self, directions: Iterable[Direction]) -> list[str]:
-        """The languages of these directions that need a tag and have none."""
-        sides = {"sentence": slice(0), "target": slice(1, 2)}.get(self.style, slice(2))
-        codes = dict.fromkeys(code for direction in directions for code in direction[sides])
-        return [code for code in codes if not languages.best_matches(code, self.tags)]
+        """The languages of these directions that need a tag and have none. Two targets never share one."""
+        sources, targets = (list(dict.fromkeys(side)) for side in zip(*directions, strict=True))
+        new = [code for code in sources if self.needs_source and not languages.best_matches(code, self.tags)]
+        new += languages.unserved(targets, list(self.tags)) if self.style != "sentence" else []
+        return list(dict.fromkeys(new))
 
     def with_languages(self, codes: Sequence[str]) -> Self:
         spelling = "<2{}>" if self.style == "target" else "__{}__"
