@@ -120,3 +120,21 @@ class Echo:
         texts = [self.tokenizer.decode(request.source[:-1]) for request in requests]
         self.seen += texts
         return [[Hypothesis(ids, -1.0)] for ids in self.tokenizer.encode([text.upper() for text in texts])]
+
+
+class Scripted(Echo):
+    """An engine that translates with a function from text to text."""
+
+    @classmethod
+    def install(cls, monkeypatch, translate):
+        """In place of any model's. Its tokenizer then spells every character."""
+        engine = cls(toy_tokenizer())
+        engine.translate = translate
+        monkeypatch.setattr("mt.translator.translator.load_engine", lambda *_: engine)
+        monkeypatch.setattr("mt.text.tokenizer.Tokenizer.unknown_characters", lambda *_: set())
+        return engine
+
+    def generate(self, requests, config, no_repeats=0):
+        texts = [self.tokenizer.decode(request.source[:-1]) for request in requests]
+        self.seen += texts
+        return [[Hypothesis(ids, -1.0)] for ids in self.tokenizer.encode(list(map(self.translate, texts)))]

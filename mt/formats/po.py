@@ -16,6 +16,7 @@ import polib
 from mt import languages
 from mt.errors import UserError
 from mt.formats.document import Document, File, Filling, Unit
+from mt.formats.format_strings import syntax_by_flags
 from mt.formats.notes import NOTE, is_note_for, note_for
 from mt.formats.plural_forms import usual_plural_forms
 from mt.languages import Direction
@@ -62,7 +63,7 @@ class PoDocument(Document):
             header["Content-Type"] = "text/plain; charset=UTF-8"
         has_translations = any(entry.translated() for entry in (earlier or self).entries)
         if not header.get("Language") and not has_translations and self.direction.target_lang != languages.UNKNOWN:
-            header["Language"] = self.direction.target_lang.replace("-", "_")
+            header["Language"] = languages.for_gettext(self.direction.target_lang)
         if any(entry.msgid_plural for entry in self.entries):
             header["Plural-Forms"] = _plural_rule(header, self.direction.target_lang)[0]
         prepared = copy.copy(self)
@@ -98,6 +99,7 @@ class PoDocument(Document):
                 key=(entry.msgctxt, entry.msgid, entry.msgid_plural, form),
                 source=source,
                 line=entry.linenum,
+                syntax=syntax_by_flags(entry.flags, source),
                 target=target,
                 context=entry.msgctxt or "",
                 form=form if entry.msgid_plural else None,

@@ -7,60 +7,30 @@ import javaproperties
 
 from mt.errors import UserError
 from mt.formats.document import Place, TextDocument, Unit
-from mt.text.segments import PLAIN, Segment, Span, Syntax
+from mt.formats.format_strings import syntax_by_flags
+from mt.text.segments import PLAIN, Syntax
 
 _KEY_AND_SEPARATOR = re.compile(r"[ \t\f]*(?:[^\\=: \t\f\n]|\\.)*+[ \t\f]*[=:]?[ \t\f]*", re.DOTALL)
 _ARGUMENT = re.compile(r"(?<!')\{\d+[,}]|(?<='')\{\d+[,}]")
-# {0,choice,0#no files|1#one file|1<{0} files}
-_LIMIT = r" *-?[\d.∞]+ *[#<≤]"
-_CHOICE = re.compile(rf"(\{{\d+, *choice *,{_LIMIT})(?:[^{{}}]|\{{[^{{}}]*\}})*+(\}})")
-_NEXT_CHOICE = re.compile(rf"\|{_LIMIT}")
 _SPELLINGS = str.maketrans({"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t", "\f": "\\f"})
 
 
-class _MessageFormat(Syntax):
-    """In a message with arguments, Java takes a single apostrophe for a quote and drops it."""
-
-    def parse(self, string: str) -> Segment:
-        return Segment.of(string.replace("''", "'"))
-
-    def render(self, segment: Segment) -> str:
-        return segment.spelled().replace("'", "''")
-
-
-class _Choices(_MessageFormat):
-    """Each choice is translated by itself."""
-
-    signs = "#<|"
-
-    def parse(self, string: str) -> Segment:
-        segment = super().parse(string)
-        spans = []
-        for choice in _CHOICE.finditer(segment.text):
-            limits = [limit.span() for limit in _NEXT_CHOICE.finditer(segment.text, *choice.span())]
-            spans += [Span(*span, "break") for span in (choice.span(1), *limits, choice.span(2))]
-        return segment.protect(spans).sealed()
-
-    def render(self, segment: Segment) -> str:
-        # Java reads a choice once or twice, depending on its content. A curly apostrophe is safe either way.
-        return segment.spelled().replace("'", "’")
-
-
-class _WithQuotedBraces(Syntax):
+class _Icu(Syntax):
     """ICU's parser takes care of the apostrophes."""
 
     quotes_braces = True
 
 
-_MESSAGE_FORMAT, _CHOICES, _WITH_QUOTED_BRACES = _MessageFormat(), _Choices(), _WithQuotedBraces()
+_ICU = _Icu()
 
 
 def _syntax_of(value: str) -> Syntax:
-    if "'{'" in value or "'}'" in value:
-        return _WITH_QUOTED_BRACES
-    if not _ARGUMENT.search(value):
+    """Only a message with an argument or a quoted brace goes through MessageFormat, be it Java's or ICU's."""
+    has_quoted_braces = "'{'" in value or "'}'" in value
+    if not has_quoted_braces and not _ARGUMENT.search(value):
         return PLAIN
-    return _CHOICES if _CHOICE.search(value) else _MESSAGE_FORMAT
+    syntax = syntax_by_flags(["java-format"], value)
+    return _ICU if syntax is PLAIN and has_quoted_braces else syntax
 
 
 class PropertiesDocument(TextDocument):

@@ -3,7 +3,7 @@
 import copy
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from mt.formats.json_catalogue import load_json
 from mt.languages import Direction
 from mt.text.plurals import plural_sources
 
-Path = tuple[str, ...]
+Path = tuple[str | int, ...]  # the names that lead to a string; for a phrase of a `stringSet`, its number last
 
 _EMPTY_OBJECT = re.compile(r"^( *)(.*) : \{\}(,?)$", re.MULTILINE)
 
@@ -29,13 +29,7 @@ class XcstringsDocument(Document):
             self._source_lang: str = self._catalogue["sourceLanguage"].strip()
             self._entries: dict[str, Any] = self._catalogue["strings"]
             present = {code for entry in self._entries.values() for code in entry.get("localizations", {})}
-            matches = languages.best_matches(direction.target_lang, sorted(present - {self._source_lang}))
-            same_region = [
-                code
-                for code in matches
-                if languages.parse(code).region in ("", languages.parse(direction.target_lang).region)
-            ]
-            self._target_lang = same_region[0] if same_region else direction.target_lang
+            self._target_lang = _own_spelling(direction.target_lang, sorted(present - {self._source_lang}))
             _ = self.units
         except (KeyError, TypeError, AttributeError):
             raise UserError(f"{file.path} is not a string catalogue as Xcode writes it.", "Export it again.") from None
@@ -51,8 +45,9 @@ class XcstringsDocument(Document):
                 continue
             own = entry.get("localizations", {}).get(self._target_lang, {})
             existing, needed = dict(_string_units(own)), dict(_string_units(self._needed(key)))
-            # A translator may vary by number where the source does not, or the other way round.
-            has_another_shape = existing and needed.keys().isdisjoint(existing)
+            # A translator may vary by number where the source does not, or the other way round, or have fewer phrases.
+            has_own_phrases = own.get("stringSet", {}).get("state", "new") != "new"
+            has_another_shape = existing and (has_own_phrases or needed.keys().isdisjoint(existing))
             for path in existing if has_another_shape else needed | existing:
                 source, old = needed.get(path, {}).get("value", key), existing.get(path, {})
                 is_copy_to_do = old.get("state") == "new" and old.get("value") == source
@@ -90,14 +85,26 @@ class XcstringsDocument(Document):
             entry = catalogue["strings"][key]
             node = _member(_member(entry, "localizations"), self._target_lang)
             model = self._needed(key)
-            for name in path:
+            for name in (name for name in path if isinstance(name, str)):
                 node, model = _member(node, name), model.get(name, {})
                 node.update({field: value for field, value in model.items() if field in ("argNum", "formatSpecifier")})
             state = filling.kept.origin[2] if filling.kept else "needs_review"
-            _member(node, "stringUnit").update(state=state, value=filling.text)
+            if path and isinstance(path[-1], int):
+                node["state"] = "needs_review" if node.get("state") == "needs_review" else state
+                node["values"] = node.get("values", []) + model.get("values", [])[len(node.get("values", [])) :]
+                node["values"][path[-1]] = filling.text
+            else:
+                _member(node, "stringUnit").update(state=state, value=filling.text)
         text = json.dumps(catalogue, indent=2, separators=(",", " : "), ensure_ascii=False)
         text = _EMPTY_OBJECT.sub(r"\1\2 : {\n\n\1}\3", text)  # as Xcode does
         return self.file.with_text(text + ("\n" if self.file.text.endswith("\n") else ""))
+
+
+def _own_spelling(code: str, present: Sequence[str]) -> str:
+    """The catalogue's code for the language, unless that is another region's. Otherwise Xcode's usual one."""
+    matches = languages.best_matches(code, present)
+    same = (each for each in matches if languages.is_same(code, each) or not languages.parse(each).region)
+    return next(same, languages.for_apple(code))
 
 
 def _member(node: dict[str, Any], name: str) -> dict[str, Any]:
@@ -115,6 +122,9 @@ def _string_units(node: Mapping[str, Any], path: Path = ()) -> Iterator[tuple[Pa
     for name, member in node.items():
         if name == "stringUnit":
             yield path, member
+        elif name == "stringSet":  # the phrases that call an App Shortcut
+            for number, value in enumerate(member.get("values", [])):
+                yield (*path, name, number), {"state": member.get("state"), "value": value}
         elif isinstance(member, dict):
             yield from _string_units(member, (*path, name))
 

@@ -18,8 +18,8 @@ _WITH_SPACE_FLAG = rf"(?<!\d ?)% {_FLAGS_TO_SIZE}[diefgEG](?!\w)"
 _NAME = r"[$@-]?[\w.\[\]-]{0,100}"
 
 _PLACEHOLDERS = [
-    r"%(?:\d+\$)?#@\w+@|%%|%[A-Z][A-Z0-9_]+%(?![A-Za-z%])",
-    rf"%(?:\([^()\s][^()]{{0,100}}\)|<\w+>(?=[-+#0-9.]*[a-z])|\d+\$){_FLAGS_TO_SIZE}{_CONVERSION}",
+    r"%(?:\d+\$)?(?:#@\w+@|arg(?![a-z]))|%%|%[A-Z][A-Z0-9_]+%(?![A-Za-z%])",
+    rf"%(?:\([^()\s][^()]{{0,100}}\)|<\w+>(?=[-+#0-9.]*[a-z])|\d+\$(?:\(\w+\))?){_FLAGS_TO_SIZE}{_CONVERSION}",
     _UNNUMBERED,
     _WITH_SPACE_FLAG,
     r"%L?\d{1,2}(?!\d)",
@@ -50,6 +50,10 @@ _ADDRESS_OR_EMOJI = regex.compile(
     rf"(?P<literal>{_WORD_BEGINS}(?:[A-Za-z][A-Za-z0-9+.-]{{1,20}}://|www\.(?=\w)){_ADDRESS_TAIL})"
     rf"|(?P<sign>{_EMOJI}(?:{_EMOJI}|[\ufe0f\u200d\p{{Emoji_Modifier}}\U000e0020-\U000e007f])*)"
 )
+
+
+class OrderedCode(Code):
+    """Its format says that it keeps its order among the others, as a directive that takes the next argument does."""
 
 
 def placeholder_spans(text: str) -> Iterator[Span]:
@@ -83,4 +87,6 @@ def address_and_emoji_spans(text: str) -> Iterator[Span]:
 
 def keeps_its_order(code: Code) -> bool:
     """Whether it holds a directive that takes the next argument, such as %s, or a template's statement."""
+    if isinstance(code, OrderedCode) or (code.covers and any(map(keeps_its_order, code.covers.codes))):
+        return True
     return bool(_TAKES_THE_NEXT_ARGUMENT.search(code.text) or _STATEMENT.match(code.text))
