@@ -1,65 +1,77 @@
-"""sacreBLEU's scores and paired bootstrap test, to the digit, in memory that grows only by a few numbers a line.
-
-Its own `PairedTest` holds every reference's n-grams, and every resample of every line, at once.
-"""
+"""sacreBLEU's scores and its paired bootstrap test."""
 
 import os
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sacrebleu.metrics.base import Metric
-from sacrebleu.significance import estimate_ci
+from sacrebleu.significance import PairedTest, estimate_ci
 
-from mt.metrics import build_metric
+from mt.evaluation.line_counts import line_counts, score_of_counts
+from mt.metrics import build_metric, pick_tokenizer
 
-_BLOCK_LINES = 1000
+# sacreBLEU holds every reference's n-grams, and every resample of every line, at once: 130 kB a line for chrF.
+_MOST_LINES_AT_ONCE = 5000
+_USUAL_RESAMPLES = 1000
 
 Lines = Sequence[str]
+Cell = dict[str, Any]
 
 
 def paired_scores(
     name: str, tokenizer: str, systems: Sequence[Lines], references: Sequence[Lines], resamples: int
-) -> list[dict[str, Any]]:
+) -> list[Cell]:
     """For one metric. Each system after the first is tested against the first."""
-    blocks: list[list[NDArray[np.float64]]] = [[] for _ in systems]
-    for start in range(0, len(references[0]), _BLOCK_LINES):
-        lines = slice(start, start + _BLOCK_LINES)
-        metric = build_metric(name, tokenizer, [each[lines] for each in references])
-        for own, hypotheses in zip(blocks, systems, strict=True):
-            own.append(np.array(metric._extract_corpus_statistics(hypotheses[lines], None), np.float64))
-    statistics = [np.concatenate(own) for own in blocks]
-    cells: list[dict[str, Any]] = [{"score": _score(metric, each.sum(0).tolist())} for each in statistics]
+    if name == "ter":  # it has no tokenizers to choose from, so the one that is asked for does not apply
+        tokenizer = pick_tokenizer(references[0])
+    by_character = name == "ter" and tokenizer == "char"
+    if by_character:
+        systems, references = ([[" ".join(line) for line in lines] for lines in each] for each in (systems, references))
+    fits = len(references[0]) * max(1, resamples / _USUAL_RESAMPLES) <= _MOST_LINES_AT_ONCE
+    # Line by line, the metric needs references only to count them in its signature.
+    metric = build_metric(name, tokenizer, [lines if fits else lines[:1] for lines in references])
+    cells = _at_once(metric, systems, resamples) if fits else _line_by_line(metric, systems, references, resamples)
 
     signature = metric.get_signature()
     if resamples:
-        seed = os.environ.get("SACREBLEU_SEED", "12345").lower()
-        signature.update("seed", seed)
+        signature.update("seed", _seed())
         signature.update("bs", resamples)
-        resampled = _resampled_scores(metric, statistics, resamples, None if seed == "none" else int(seed))
-        for number, (cell, scores) in enumerate(zip(cells, resampled, strict=True)):
-            cell["mean"], cell["ci"] = map(float, estimate_ci(scores))
-            if number:
-                differences = np.abs(scores - resampled[0])
-                as_large = differences - differences.mean() > abs(cell["score"] - cells[0]["score"])
-                cell["p_value"] = (int(as_large.sum()) + 1) / (resamples + 1)
+    if by_character:
+        signature.update("unit", "char")
     return [cell | {"signature": str(signature)} for cell in cells]
 
 
-def _resampled_scores(
-    metric: Metric, statistics: Sequence[NDArray[np.float64]], resamples: int, seed: int | None
-) -> list[NDArray[Any]]:
-    """In single precision, as sacreBLEU sums them."""
-    random, single = np.random.default_rng(seed), [each.astype(np.float32) for each in statistics]
-    scores: list[list[float]] = [[] for _ in single]
-    for _ in range(resamples):
-        lines = random.choice(len(single[0]), len(single[0]))
-        for own, each in zip(scores, single, strict=True):
-            own.append(_score(metric, each.take(lines, axis=0).sum(0)))
-    return [np.array(own) for own in scores]
+def _seed() -> str:
+    return os.environ.get("SACREBLEU_SEED", "12345").lower()
 
 
-def _score(metric: Metric, totals: Any) -> float:
-    score: float = metric._compute_score_from_stats(totals).score
-    return score
+def _at_once(metric: Metric, systems: Sequence[Lines], resamples: int) -> list[Cell]:
+    if not resamples:
+        return [{"score": metric.corpus_score(lines, None).score} for lines in systems]
+    _, columns = PairedTest([("", lines) for lines in systems], {"": metric}, None, "bs", resamples)()
+    _, results = columns.values()  # the first has the systems' names
+    return [
+        {key: float(value) for key in ("score", "mean", "ci", "p_value") if (value := getattr(result, key)) is not None}
+        for result in results
+    ]
+
+
+def _line_by_line(metric: Metric, systems: Sequence[Lines], references: Sequence[Lines], resamples: int) -> list[Cell]:
+    """The same figures, in memory that grows only by a few numbers a line."""
+    counts = [line_counts(metric, lines, references) for lines in systems]
+    cells: list[Cell] = [{"score": score_of_counts(metric, each.sum(0))} for each in counts]
+    if not resamples:
+        return cells
+    random = np.random.default_rng(None if _seed() == "none" else int(_seed()))
+    resampled = np.empty((len(systems), resamples))
+    for resample in range(resamples):
+        times_drawn = np.bincount(random.choice(len(references[0]), len(references[0])), minlength=len(references[0]))
+        resampled[:, resample] = [score_of_counts(metric, times_drawn @ each) for each in counts]
+    for number, (cell, scores) in enumerate(zip(cells, resampled, strict=True)):
+        cell["mean"], cell["ci"] = map(float, estimate_ci(scores))
+        if number:
+            differences = np.abs(scores - resampled[0])
+            as_large = differences - differences.mean() > abs(cell["score"] - cells[0]["score"])
+            cell["p_value"] = (int(as_large.sum()) + 1) / (resamples + 1)
+    return cells

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from mt.errors import UserError
+from mt.evaluation.distortions import distortions
 from mt.evaluation.gates import judge
 from mt.evaluation.inputs import Inputs, gather_inputs
 from mt.evaluation.reading import Text
-from mt.evaluation.scores import looks_tokenised, score_systems
+from mt.evaluation.scores import score_systems
 
 
 def evaluate(
@@ -40,10 +41,5 @@ def assess(inputs: Inputs) -> dict[str, Any]:
         )
     systems = score_systems(inputs)
     gates = list(judge(systems, inputs.has_baseline, inputs.config))
-    tokenised = [
-        f"{name} looks tokenised, so its scores cannot be compared with others. Score plain text."
-        for name, lines in inputs.systems
-        if looks_tokenised(lines, inputs.references[0])
-    ]
     passed = all(gate["passed"] for gate in gates)
-    return {"systems": systems, "gates": gates, "passed": passed, "warnings": inputs.warnings + tokenised}
+    return {"systems": systems, "gates": gates, "passed": passed, "warnings": inputs.warnings + distortions(inputs)}

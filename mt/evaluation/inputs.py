@@ -26,6 +26,7 @@ class _Model(NamedTuple):
 class Inputs:
     systems: list[Named]  # the baseline first, if there is one
     references: list[list[str]]
+    reference_names: list[str]
     sources: list[str] | None
     target_lang: str
     has_baseline: bool
@@ -82,7 +83,7 @@ def gather_inputs(
         target_lang = offered[0] if len(offered) == 1 else reader.target_lang
     source_lang = from_suffix(Path(source)) if isinstance(source, str | os.PathLike) else None
     language = target_lang or reader.target_lang
-    tokenizer = config.tokenize or pick_tokenizer(language, references[0].lines)
+    tokenizer = config.tokenize or pick_tokenizer(references[0].lines)
     require_tokenizer(tokenizer)
 
     lines = sources.lines if sources else None
@@ -95,8 +96,8 @@ def gather_inputs(
                 own = merge({"decoding": {"source_lang": source_lang}}, dict(settings))
             entry = Named(str(entry.path), _translate(entry.path, lines or [], target_lang, own, glossaries, memories))
         systems.append(entry)
-    wanted = [each.lines for each in references]
-    return Inputs(systems, wanted, lines, language or UNKNOWN, bool(baselines), config, tokenizer, warnings)
+    wanted, names = [each.lines for each in references], [each.name for each in references]
+    return Inputs(systems, wanted, names, lines, language or UNKNOWN, bool(baselines), config, tokenizer, warnings)
 
 
 def _model_or_text(given: Text, reader: Reader) -> Named | _Model:

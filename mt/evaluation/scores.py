@@ -45,12 +45,3 @@ def count_faults(
         faults.changes_numbers(source, reference, hypothesis, target_lang) for source, hypothesis, reference in rows
     )
     return counts
-
-
-def looks_tokenised(hypotheses: Sequence[str], references: Sequence[str]) -> bool:
-    """A space before the full stop, or subword marks, much more often than in the reference."""
-
-    def fraction(lines: Sequence[str]) -> float:
-        return sum(line.rstrip().endswith(" .") or "▁" in line or "@@ " in line for line in lines) / len(lines)
-
-    return fraction(hypotheses) > fraction(references) + 0.2

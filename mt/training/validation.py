@@ -61,7 +61,7 @@ class EvaluationSet:
         self._metrics = {}
         for direction, own in self._by_direction.items():
             references = [pair.target for pair in own]
-            tokenizer = config.tokenize or pick_tokenizer(direction.target_lang, references)
+            tokenizer = config.tokenize or pick_tokenizer(references)
             self._metrics[direction] = {name: build_metric(name, tokenizer, [references]) for name in ("bleu", "chrf")}
 
     def evaluate(self, translator: Translator) -> Evaluation:

@@ -144,16 +144,13 @@ def test_markdown_keeps_a_name_as_text(mt, tmp_path, monkeypatch):
 
 def test_what_cannot_be_scored_is_never_given_a_score(mt, tmp_path):
     good, blank = TOY / "test.de", write(tmp_path / "blank", *[""] * 200)
+    japanese = write(tmp_path / "ja", "犬が猫を見ています。")
     cases = {
         "has 100 lines but": ["--ref", good, "--hyp", TOY / "valid.de"],
         "is empty": ["--ref", blank, "--hyp", good],
         "nothing to score": ["--ref", good],
         "should be 'bleu'": ["--ref", good, "--hyp", good, "--metric", "comet"],
-        **(
-            {}
-            if find_spec("MeCab")
-            else {"pip install 'mt-trainer[ja]'": ["--ref", good, "--hyp", good, "--target-lang", "ja-JP"]}
-        ),
+        **({} if find_spec("MeCab") else {"pip install 'mt-trainer[ja]'": ["--ref", japanese, "--hyp", japanese]}),
     }
     for words, arguments in cases.items():
         outcome = mt("evaluate", *arguments, expect=2)
