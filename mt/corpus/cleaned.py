@@ -77,10 +77,19 @@ def read_cells(folder: Path, rows: NDArray[np.intp]) -> Iterator[list[str]]:
 
 
 def same_direction(direction: Direction, known: Sequence[Direction]) -> Direction:
-    """The known direction that this one is a spelling of, or else itself. An unknown language fits any."""
-    for other in known:
-        if all(
-            languages.UNKNOWN in codes or languages.compatible(*codes) for codes in zip(direction, other, strict=True)
-        ):
-            return other
-    return direction
+    """The known direction that this one is a spelling of, or else itself. Of pt-BR and pt-PT it is the closer."""
+    fitting = [other for other in known if may_be_same(direction, other)]
+    closest = languages.best_labels(direction.target_lang, [other.target_lang for other in fitting])
+    return min(fitting, key=lambda other: other.target_lang not in closest, default=direction)
+
+
+def may_be_same(one: Direction, other: Direction) -> bool:
+    """An unknown language fits any."""
+    return all(languages.UNKNOWN in codes or languages.compatible(*codes) for codes in zip(one, other, strict=True))
+
+
+def inherited_spellings(directions: Sequence[Direction], inherited: Sequence[Direction], rules: int) -> list[Direction]:
+    """The directions as a parent with several targets spells them. A variety that it has no tag for keeps its code."""
+    wanted, offered = ([each.target_lang for each in side] for side in (directions, inherited))
+    new = set(languages.unserved(wanted, offered)) - {languages.UNKNOWN} if rules > 2 else set()
+    return [each if each.target_lang in new else same_direction(each, inherited) for each in directions]

@@ -1,5 +1,6 @@
 """Which pairs to drop. Each pair is reduced to a few numbers, and whole corpora are judged at once."""
 
+import string
 import unicodedata
 from functools import cache, reduce
 from hashlib import blake2b
@@ -7,6 +8,7 @@ from operator import or_
 from typing import Any
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 from mt.config.sections import CleaningConfig
@@ -20,9 +22,10 @@ REASONS = (
 
 FACTS = np.dtype(
     [
-        ("reason", "u1"), ("part", "u2"), ("line", "u4"), ("file", "u4"),
+        ("reason", "u1"), ("part", "u2"), ("target_lang", "u2"), ("line", "u4"), ("file", "u4"),
         ("score", "f4"),  # how well its sides translate each other, or 0 if that was not asked
         ("source_hash", "u8"), ("target_hash", "u8"),
+        ("source_key", "u8"), ("target_key", "u8"),  # see `text_key`
         ("source_length", "u4"), ("target_length", "u4"),
         ("source_scripts", "u4"), ("target_scripts", "u4"),
     ]
@@ -38,10 +41,22 @@ _SCRIPTS = (
 _COMMON_SCRIPT_FRACTION = 0.1
 _RIVAL_SCRIPT_FRACTION = 0.05  # below this, the other script is that of names and codes
 _PAIRS_FOR_STATISTICS = 30
+# Chinese and Japanese put an access key in brackets after the label: 打开(_O).
+_NOT_OF_A_WORD = regex.compile(r"\([_&~]\w\)|[^\p{L}\p{M}\p{N}]+")
+_ASCII_SIGNS = (string.punctuation + " ").encode()
 
 
 def text_hash(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest())
+
+
+def text_key(text: str, rules: int) -> int:
+    """Held-out texts are told from the others by this. Case, spaces, punctuation and access keys do not count."""
+    if rules < 3:
+        return text_hash(text)
+    if text.isascii() and "(" not in text:  # the same, several times as fast
+        return text_hash(text.encode().lower().translate(None, _ASCII_SIGNS).decode() or text)
+    return text_hash(_NOT_OF_A_WORD.sub("", unicodedata.normalize("NFKC", text).casefold()) or text)
 
 
 @cache
@@ -60,9 +75,10 @@ def _scripts(text: str) -> int:
     return reduce(or_, map(_script_bit, set(text)))
 
 
-def describe(source: str, target: str) -> tuple[int, ...]:
-    """The last six columns of `FACTS`."""
-    return text_hash(source), text_hash(target), len(source), len(target), _scripts(source), _scripts(target)
+def describe(source: str, target: str, rules: int) -> tuple[int, ...]:
+    """The last eight columns of `FACTS`."""
+    hashes = text_hash(source), text_hash(target), text_key(source, rules), text_key(target, rules)
+    return *hashes, len(source), len(target), _scripts(source), _scripts(target)
 
 
 def drop(facts: Facts, reason: str, where: NDArray[np.bool_]) -> None:
@@ -125,7 +141,8 @@ def pair_hashes(facts: Facts, rows: NDArray[np.intp]) -> NDArray[np.uint64]:
 
 
 def _repeats(facts: Facts) -> NDArray[np.bool_]:
+    """Within one target language, since pt-BR and pt-PT must both learn what they have in common."""
     kept = np.flatnonzero(facts["reason"] == KEPT)
     repeats = np.ones(len(facts), bool)
-    repeats[kept[np.unique(pair_hashes(facts, kept), return_index=True)[1]]] = False
+    repeats[kept[np.unique(pair_hashes(facts, kept) + facts["target_lang"][kept], return_index=True)[1]]] = False
     return repeats

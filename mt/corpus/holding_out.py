@@ -1,4 +1,4 @@
-"""Keeping what a model is judged on out of what it learns from."""
+"""Keeping what a model is judged on out of what it learns from. Texts are compared by their `text_key`."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from mt import languages
 from mt.config.sections import DataConfig
 from mt.corpus.cleaned import Part
-from mt.corpus.cleaning import KEPT, REASONS, Facts, drop, text_hash
+from mt.corpus.cleaning import KEPT, REASONS, Facts, drop, text_key
 from mt.corpus.pairs import Pair
 from mt.languages import UNKNOWN, Direction
 from mt.text.normalization import normalize
@@ -20,13 +20,13 @@ _HELD_OUT = REASONS.index("held_out")
 def drop_overlap(facts: Facts, parts: Sequence[Part], evaluated: Sequence[Pair], data: DataConfig) -> None:
     """With the validation and test pairs that were given."""
 
-    def hashes(texts: Iterable[str]) -> NDArray[np.uint64]:
-        return np.array([text_hash(normalize(text, data.normalization)) for text in texts], np.uint64)
+    def keys(texts: Iterable[str]) -> NDArray[np.uint64]:
+        return np.array([text_key(normalize(text, data.normalization), data.rules) for text in texts], np.uint64)
 
     for direction in {Direction(pair.source_lang, pair.target_lang) for pair in evaluated}:
         own = [pair for pair in evaluated if (pair.source_lang, pair.target_lang) == direction]
-        sources, targets = hashes(pair.source for pair in own), hashes(pair.target for pair in own)
-        drop(facts, "overlap", np.isin(facts["source_hash"], sources))
+        sources, targets = keys(pair.source for pair in own), keys(pair.target for pair in own)
+        drop(facts, "overlap", np.isin(facts["source_key"], sources))
         if data.rules > 1:
             _drop_turned(facts, parts, direction, sources, targets)
 
@@ -34,7 +34,7 @@ def drop_overlap(facts: Facts, parts: Sequence[Part], evaluated: Sequence[Pair],
 def hold_out(facts: Facts, parts: Sequence[Part], data: DataConfig) -> None:
     """Set aside a fortieth of each direction's pairs for validation, and drop all others with the same sources.
 
-    The sources with the smallest hashes are taken, so that runs with different seeds are compared on one set.
+    The sources with the smallest keys are taken, so that runs with different seeds are compared on one set.
     """
     for direction in dict.fromkeys(part.direction for part in parts):
         real = _in_parts(facts, [part.direction == direction and not part.synthetic for part in parts])
@@ -43,14 +43,14 @@ def hold_out(facts: Facts, parts: Sequence[Part], data: DataConfig) -> None:
         if not candidates.any() or (facts["reason"][real] == _HELD_OUT).sum() >= share / 2:
             continue
         rows = np.flatnonzero(candidates & (facts["source_length"] > 0) & (facts["target_length"] > 0))
-        hashes, first = np.unique(facts["source_hash"][rows], return_index=True)
-        held = rows[first[: min(share, len(hashes) - 1)]]
+        keys, first = np.unique(facts["source_key"][rows], return_index=True)
+        held = rows[first[: min(share, len(keys) - 1)]]
         facts["reason"][held] = _HELD_OUT
-        sources, targets = facts["source_hash"][held], facts["target_hash"][held]
+        sources, targets = facts["source_key"][held], facts["target_key"][held]
         if data.rules > 1:
             _hold_out_turned(facts, parts, direction, sources, targets)
             _drop_turned(facts, parts, direction, sources, targets)
-        drop(facts, "overlap", np.isin(facts["source_hash"], sources))
+        drop(facts, "overlap", np.isin(facts["source_key"], sources))
 
 
 def _hold_out_turned(
@@ -60,7 +60,7 @@ def _hold_out_turned(
     is_opposite = [all(map(_is_same, part.direction, direction[::-1])) and not part.synthetic for part in parts]
     opposite = _in_parts(facts, is_opposite) & _in_parts(facts, [part.direction != direction for part in parts])
     rows = np.flatnonzero(opposite & (facts["reason"] == KEPT))
-    rows = rows[np.isin(facts["target_hash"][rows], sources) & np.isin(facts["source_hash"][rows], targets)]
+    rows = rows[np.isin(facts["target_key"][rows], sources) & np.isin(facts["source_key"][rows], targets)]
     facts["reason"][rows] = _HELD_OUT
 
 
@@ -72,9 +72,9 @@ def _drop_turned(
         return
     into_source = _in_parts(facts, [_is_same(part.direction.target_lang, direction.source_lang) for part in parts])
     from_target = _in_parts(facts, [_is_same(part.direction.source_lang, direction.target_lang) for part in parts])
-    for among, column, hashes in ((into_source, "target_hash", sources), (from_target, "source_hash", targets)):
+    for among, column, keys in ((into_source, "target_key", sources), (from_target, "source_key", targets)):
         rows = np.flatnonzero(among & (facts["reason"] == KEPT))
-        facts["reason"][rows[np.isin(facts[column][rows], hashes)]] = REASONS.index("overlap")
+        facts["reason"][rows[np.isin(facts[column][rows], keys)]] = REASONS.index("overlap")
 
 
 def _is_same(one: str, other: str) -> bool:

@@ -10,13 +10,13 @@ import numpy as np
 
 from mt.config.sections import DataConfig
 from mt.corpus import cleaning
-from mt.corpus.cleaned import Part, same_direction
+from mt.corpus.cleaned import Part, may_be_same
 from mt.corpus.cleaning import FACTS, REASONS, Facts
 from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.paragraphs import sentence_pairs
 from mt.corpus.readers import read_pairs
 from mt.errors import UserError
-from mt.languages import UNKNOWN, Direction, compatible
+from mt.languages import UNKNOWN, Direction, best_matches, compatible, is_same
 from mt.text.normalization import normalize, tidy
 
 _BLOCK = 2000
@@ -40,7 +40,7 @@ class Spool:
 
     def _write_corpus(self, number: int, corpus: Corpus, out: BinaryIO) -> Iterator[Facts]:
         normalization = self.data.normalization
-        part_of: dict[tuple[str, str], int] = {}
+        part_of: dict[tuple[str, str], tuple[int, int]] = {}  # with the number of its target language
         pairs = self._with_paragraphs_split(read_pairs(corpus))
         while block := list(islice(pairs, _BLOCK)):
             if quoted := _quoted_by_a_spreadsheet(block):
@@ -50,9 +50,11 @@ class Spool:
                 source, target = normalize(pair.source, normalization), normalize(pair.target, normalization)
                 direction = pair.source_lang, pair.target_lang
                 if direction not in part_of and pair.skip not in _WITHOUT_LANGUAGES:
-                    part_of[direction] = self._add_part(number, corpus, Direction(*direction))
-                origin = part_of.get(direction, 0), pair.line, self.files.setdefault(pair.file, len(self.files))
-                rows.append((REASONS.index(pair.skip or "kept"), *origin, 0, *cleaning.describe(source, target)))
+                    part = self._add_part(number, corpus, Direction(*direction))
+                    part_of[direction] = part, self._language_number(self.parts[part])
+                origin = *part_of.get(direction, (0, 0)), pair.line, self.files.setdefault(pair.file, len(self.files))
+                described = cleaning.describe(source, target, self.data.rules)
+                rows.append((REASONS.index(pair.skip or "kept"), *origin, 0, *described))
                 tagged = [normalize(text, normalization) for text in pair.tagged] if pair.tagged else ()
                 lines.append("\t".join((source, target, *tagged)) + "\n")
             out.write("".join(lines).encode())
@@ -73,9 +75,22 @@ class Spool:
                 f"both directions need two languages, but {corpus.files[0]} has {' and '.join(direction[::-1])}.",
                 "Name them with $data.source_lang and $data.target_lang.",
             )
-        known = dict.fromkeys(part.direction for part in self.parts)
-        self.parts.append(Part(number, same_direction(direction, list(known)), corpus.synthetic))
+        known = (part.direction for part in self.parts if self._are_one(direction, part.direction))
+        self.parts.append(Part(number, next(known, direction), corpus.synthetic))
         return len(self.parts) - 1
+
+    def _are_one(self, one: Direction, other: Direction) -> bool:
+        """Two varieties are two targets, but one source unless their scripts differ."""
+        if self.data.rules < 3:  # they kept no varieties apart, and read nothing after an @
+            return may_be_same(*(Direction(*(code.partition("@")[0] for code in each)) for each in (one, other)))
+        sources, targets = zip(one, other, strict=True)
+        has_one_source = UNKNOWN in sources or bool(best_matches(one.source_lang, [other.source_lang]))
+        return has_one_source and (UNKNOWN in targets or is_same(*targets))
+
+    def _language_number(self, part: Part) -> int:
+        """Before version 3, the rules found duplicates across target languages."""
+        targets = [each.direction.target_lang for each in self.parts]
+        return targets.index(part.direction.target_lang) if self.data.rules > 2 else 0
 
     def _with_paragraphs_split(self, pairs: Iterable[Pair]) -> Iterator[Pair]:
         longest = self.data.cleaning.max_characters if self.data.rules > 1 else None
