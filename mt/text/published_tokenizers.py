@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import cached_property
 from typing import Self
 
@@ -11,62 +12,13 @@ from sentencepiece import SentencePieceProcessor
 from mt import languages
 from mt.errors import UserError, require_extra
 from mt.languages import Direction
-from mt.text import marks
+from mt.text.character_maps import model_keeping, steps_keeping
+from mt.text.foreign_tokenizer import HOLE, ForeignTokenizer
 from mt.text.language_tags import LanguageTags
-from mt.text.tokenizer import WORD_START, Tokenizer, with_pieces
-
-_NUMBERS: Mapping[str, str] = {mark: str(77100 + number) for number, mark in enumerate(marks.ALL)}
-_SPELLED_MARK = re.compile("|".join(_NUMBERS.values()))
-# Where a mark's number would run into a word or another number. Next to other signs it stands as the mark does.
-_NEEDS_A_SPACE = re.compile(
-    rf"(?<=[{marks.ALL}])(?=[\w{marks.ALL}]|[.,][\d{marks.ALL}])"
-    rf"|(?:(?<=\w)|(?<=[\d{marks.ALL}][.,]))(?=[{marks.ALL}])"
-)
-_SPACES_INSIDE_PAIRS = re.compile(f"(?<=[{marks.OPENING}]) | (?=[{marks.CLOSING}])")
-_PLAIN_PUNCTUATION = {**dict.fromkeys("’‘‚‹›", "'"), **dict.fromkeys("“”„«»", '"'), **dict.fromkeys("–—−‐‑", "-")}
+from mt.text.tokenizer import WORD_START, with_pieces
 
 
-class _Foreign(Tokenizer):
-    """It has no pieces for marks, so they are spelled as five-digit numbers, which such models copy well.
-
-    Many were trained on normalised punctuation. A quotation mark or a dash that one lacks takes its plain form.
-    """
-
-    is_published = True
-
-    def _ids(self, texts: list[str], target: bool) -> list[list[int]]:
-        raise NotImplementedError
-
-    def _text(self, ids: Sequence[int]) -> str:
-        raise NotImplementedError
-
-    def encode(self, texts: Sequence[str], target: bool = False, threads: int = 1) -> list[list[int]]:
-        spellings = self._plain_punctuation[target] | str.maketrans(dict(_NUMBERS))
-        return self._ids([_NEEDS_A_SPACE.sub(" ", text).translate(spellings) for text in texts], target)
-
-    def decode(self, ids: Sequence[int]) -> str:
-        marked = _SPELLED_MARK.sub(lambda number: marks.ALL[int(number[0]) % 100], self._text(ids).strip())
-        return _SPACES_INSIDE_PAIRS.sub("", marked)
-
-    @cached_property
-    def _plain_punctuation(self) -> list[dict[int, str]]:
-        """For the source and for the target."""
-        return [
-            {
-                ord(sign): plain
-                for sign, plain in _PLAIN_PUNCTUATION.items()
-                if self.unknown in self._ids([sign], side)[0]
-            }
-            for side in (False, True)
-        ]
-
-    def unknown_characters(self, text: Iterable[str]) -> set[str]:
-        doubtful = list(super().unknown_characters(text))  # but normalising may turn one into others
-        encoded = zip(doubtful, self.encode(doubtful), self.encode(doubtful, target=True), strict=True)
-        return {each for each, as_source, as_target in encoded if self.unknown in as_source + as_target}
-
-
-class MarianTokenizer(_Foreign):
+class MarianTokenizer(ForeignTokenizer):
     """OPUS-MT's: a SentencePiece model for each side, and one table of ids for both."""
 
     FILES = ("source.spm", "target.spm", "vocab.json")
@@ -87,23 +39,28 @@ class MarianTokenizer(_Foreign):
         return [[self.ids.get(piece, self.unknown) for piece in pieces] for pieces in encoded]
 
     def _text(self, ids: Sequence[int]) -> str:
-        return str(self._sides[1].decode_pieces([self.pieces[index] for index in ids]).replace(WORD_START, " "))
+        pieces = [HOLE if index == self.unknown else self.pieces[index] for index in ids]
+        return str(self._sides[1].decode_pieces(pieces).replace(WORD_START, " "))
+
+    def _keeping(self, characters: Set[str]) -> Self:
+        models = (model_keeping(self.files[name], characters) for name in self.FILES[:2])
+        return type(self)(*models, self.files["vocab.json"])
 
     def prefix(self, target_langs: Sequence[str], direction: Direction, synthetic: bool = False) -> list[int]:
         wanted = direction.target_lang
         if f">>{wanted}<<" in self.ids:  # a stored model may name its languages as the tags do
             return [self.ids[f">>{wanted}<<"]]
-        codes = languages.best_matches(wanted, self.tags)
+        codes = languages.best_labels(wanted, self.tags)
         if len(target_langs) > 1 and not codes:
             raise UserError(f"this OPUS-MT model has no tag for {wanted}.", "Train one target language at a time.")
         return [self.ids[self.tags[code]] for code in codes[:1]]
 
     def extended(self, pieces: Sequence[str]) -> Self:
         models = (with_pieces(self.files[name], pieces) for name in self.FILES[:2])
-        return type(self)(*models, _dumps(_numbered([*self.pieces, *pieces])))
+        return type(self)(*models, _dumps(_numbered([*self.pieces, *self._lacking(pieces)])))
 
 
-class PublishedTokenizer(_Foreign):
+class PublishedTokenizer(ForeignTokenizer):
     """For a model that runs in transformers. Its files are those that transformers saves, and `tags.json`.
 
     A source's prefix begins with the target's tag even where the decoder is to read it, so that a source alone says
@@ -113,6 +70,7 @@ class PublishedTokenizer(_Foreign):
     def _read(self, contents: Sequence[bytes]) -> None:
         self.files = dict(zip(self.FILES, contents, strict=True))
         self.tags = LanguageTags.model_validate_json(self.files["tags.json"])
+        self._cleans_up = bool(json.loads(self.files["tokenizer_config.json"]).get("clean_up_tokenization_spaces"))
         self.source_langs = list(self.tags.tags) if self.tags.needs_source else []
 
     def _set_real_pieces(self, pieces: list[str]) -> None:
@@ -123,10 +81,18 @@ class PublishedTokenizer(_Foreign):
     def encode(self, texts: Sequence[str], target: bool = False, threads: int = 1) -> list[list[int]]:
         """Text that spells a tag or the end token does not act as one."""
         control = {*self.never_written, self.end}
-        return [[self.unknown if index in control else index for index in ids] for ids in super().encode(texts, target)]
+        # All families compose letters, but the tokenizers library loses the second accent of a decomposed ệ.
+        encoded = super().encode([unicodedata.normalize("NFC", text) for text in texts], target)
+        return [[self.unknown if index in control else index for index in ids] for ids in encoded]
 
     def _text(self, ids: Sequence[int]) -> str:
-        return "".join(self.pieces[index] for index in ids).replace(WORD_START, " ")
+        return "".join(HOLE if index == self.unknown else self.pieces[index] for index in ids).replace(WORD_START, " ")
+
+    def decode_raw(self, ids: Sequence[int]) -> str:
+        text = super().decode_raw(ids)
+        for spelling in _CLEANED_UP if self._cleans_up else ():
+            text = text.replace(spelling, spelling.strip())
+        return text
 
     def prefix(self, target_langs: Sequence[str], direction: Direction, synthetic: bool = False) -> list[int]:
         if self.tags.needs_source:
@@ -144,7 +110,12 @@ class PublishedTokenizer(_Foreign):
     def never_written(self) -> list[int]:
         tags = set(self.tags.tags.values())
         special = [index for index, piece in enumerate(self.pieces) if piece in tags or _SPECIAL.fullmatch(piece)]
-        return [index for index in special if index != self.end]
+        return [index for index in special if index not in (self.end, self.unknown)]
+
+    def covering(self, pairs: Iterable[Sequence[str]]) -> Self:
+        """Also without transformers' cleaning up, which would take away the space that French has before a mark."""
+        config = json.loads(self.files["tokenizer_config.json"]) | {"clean_up_tokenization_spaces": False}
+        return super().covering(pairs)._with_files({"tokenizer_config.json": _dumps(config)})
 
     def with_languages(self, codes: Sequence[str]) -> Self:
         """With a new tag for each. It follows all pieces, so only the spare rows' ids change."""
@@ -174,6 +145,10 @@ class JsonTokenizer(PublishedTokenizer):
             self._backend = tokenizers.Tokenizer.from_buffer(self.files["tokenizer.json"])
         except Exception as error:  # the library has no error type of its own
             raise ValueError from error
+        # The file has the padding and truncation of the last call before it was saved. transformers sets them anew.
+        self._backend.no_padding()
+        self._backend.no_truncation()
+        self._cleans_up &= not isinstance(self._backend.model, tokenizers.models.BPE)  # as in transformers
         self._set_real_pieces(_in_order(self._backend.get_vocab()))
 
     def __reduce__(self) -> tuple[type[Self], tuple[bytes, ...]]:
@@ -182,8 +157,18 @@ class JsonTokenizer(PublishedTokenizer):
     def _ids(self, texts: list[str], target: bool) -> list[list[int]]:
         return [self._backend.encode(text, add_special_tokens=False).ids for text in texts]
 
+    def _text(self, ids: Sequence[int]) -> str:
+        """A vocabulary such as MADLAD's spells rare characters in bytes, which transformers leaves as their names."""
+        text = self._backend.decode(list(ids), skip_special_tokens=False).replace(self.pieces[self.unknown], HOLE)
+        return _BYTES.sub(lambda run: bytes.fromhex(re.sub("<0x|>", "", run[0])).decode(errors="ignore") or HOLE, text)
+
+    def _keeping(self, characters: Set[str]) -> Self:
+        document = json.loads(self.files["tokenizer.json"])
+        document |= {key: steps_keeping(document[key], characters) for key in ("normalizer", "pre_tokenizer")}
+        return self._with_files({"tokenizer.json": _dumps(document)})
+
     def extended(self, pieces: Sequence[str]) -> Self:
-        return self._with_files(self._with_pieces(pieces, are_tags=False)) if pieces else self
+        return self._with_files(self._with_pieces(self._lacking(pieces), are_tags=False))
 
     def _with_tags(self, tags: Sequence[str]) -> dict[str, bytes]:
         return self._with_pieces(tags, are_tags=True)
@@ -219,8 +204,11 @@ class M2M100Tokenizer(PublishedTokenizer):
         encoded = (self._processor.encode(text, out_type=str) for text in texts)
         return [[self.ids.get(piece, self.unknown) for piece in pieces] for pieces in encoded]
 
+    def _keeping(self, characters: Set[str]) -> Self:
+        return self._with_files({self.FILES[0]: model_keeping(self.files[self.FILES[0]], characters)})
+
     def extended(self, pieces: Sequence[str]) -> Self:
-        model, table = with_pieces(self.files[self.FILES[0]], pieces), _numbered([*self._table, *pieces])
+        model, table = with_pieces(self.files[self.FILES[0]], pieces), _numbered([*self._table, *self._lacking(pieces)])
         return self._with_files({self.FILES[0]: model, "vocab.json": _dumps(table)})._renumbered()
 
     def _with_tags(self, tags: Sequence[str]) -> dict[str, bytes]:
@@ -239,6 +227,8 @@ class M2M100Tokenizer(PublishedTokenizer):
 
 
 KINDS = (MarianTokenizer, M2M100Tokenizer, JsonTokenizer)
+_BYTES = re.compile(r"(?:<0x[0-9A-F]{2}>)+")
+_CLEANED_UP = " .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're"
 _SPECIAL = re.compile(r"<(?:/?s|pad|unk|mask|extra_id_\d+|unused:\d+|0x[01].)>")
 
 

@@ -16,6 +16,7 @@ from mt.errors import UserError
 from mt.languages import UNKNOWN, Direction, best_matches
 from mt.model.transformer import Transformer
 from mt.model_folder import ModelFolder, ModelMetadata
+from mt.text.foreign_tokenizer import ForeignTokenizer
 from mt.text.masking import mask_pair
 from mt.text.published_tokenizers import PublishedTokenizer
 from mt.text.tokenizer import Tokenizer
@@ -64,7 +65,10 @@ def new_sides(parent: ModelMetadata, directions: Sequence[Direction]) -> list[in
 def inherit_tokenizer(parent: ModelFolder, corpus: CleanedCorpus, config: Config) -> Tokenizer:
     """The parent's, with any characters that it lacks, and with the words or the tag of a new language."""
     sides = list(zip(*(mask_pair(*pair) for pair in corpus.texts(corpus.sample(SAMPLE_PAIRS))), strict=True))
-    tokenizer = with_new_characters(parent.tokenizer, sides[0] + sides[1])
+    if isinstance(parent.tokenizer, ForeignTokenizer):
+        tokenizer: Tokenizer = parent.tokenizer.covering(corpus.texts(corpus.rows()))
+    else:
+        tokenizer = with_new_characters(parent.tokenizer, sides[0] + sides[1])
     if isinstance(tokenizer, PublishedTokenizer):
         tokenizer = with_new_languages(tokenizer, corpus.directions, config)
     else:

@@ -24,7 +24,7 @@ from mt.languages import UNKNOWN, Direction
 from mt.model.published import PublishedModel
 from mt.model_folder import BASE, ModelFolder
 from mt.text.published_tokenizers import PublishedTokenizer
-from mt.text.tokenizer import Tokenizer
+from mt.text.tokenizer import WORD_START, Tokenizer
 from mt.training.recipe import Hardware, activation_bytes_per_token, layer_weights
 from mt.training.run_folder import RunFolder
 
@@ -152,8 +152,9 @@ def _likest(piece: str, old: Tokenizer, new: Tokenizer, config: Config) -> str:
     for code, tag in new.tags.tags.items():
         if tag == piece:
             return old.tags.tag(_related_lang(code, old, config))
-    without_accents = unicodedata.normalize("NFKD", piece)[0]
-    return without_accents if without_accents in old.ids else old.pieces[old.unknown]
+    # What the parent read in its place: the letter without its accent, or a space for a joiner.
+    (ids,) = old.encode([unicodedata.normalize("NFKD", piece)[0]])
+    return old.pieces[ids[-1]] if ids else WORD_START
 
 
 def tunable_model(folder: RunFolder, tokenizer: Tokenizer, store: Store, config: Config) -> PublishedModel:
