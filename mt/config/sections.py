@@ -103,10 +103,12 @@ class CleaningConfig(Section):
     """Which training pairs are dropped."""
 
     empty: bool = setting(True, "Drop pairs with an empty side.")
-    duplicates: bool = setting(True, "Keep only the first of equal pairs.")
+    duplicates: bool = setting(True, "Keep only the first of equal pairs with one target language.")
     copies: bool = setting(True, "Drop pairs whose target is their source.")
     script: bool = setting(True, "Drop pairs with a side wholly in a script that is rare on that side.")
-    overlap: bool = setting(True, "Drop pairs with a validation or test source, and those pairs turned round.")
+    overlap: bool = setting(
+        True, "Drop pairs with a validation or test source, whatever its case and punctuation, also turned round."
+    )
     misaligned: bool = setting(True, "Drop pairs whose sides do not translate each other, judged from the corpus.")
     max_characters: Count | None = setting(
         1000, "Split pairs with a longer side into sentences, or else drop them. `null` keeps them."
@@ -146,8 +148,8 @@ class DataConfig(Section):
     temperature: Annotated[float, Field(ge=1)] = setting(
         2.0, "With several directions, each is sampled in proportion to its size to the power 1/temperature."
     )
-    rules: Annotated[int, Field(ge=1, le=2)] = setting(
-        2, "The version of the rules that read and clean a corpus. A run stores it, and so resumes on the same pairs."
+    rules: Annotated[int, Field(ge=1, le=3)] = setting(
+        3, "The version of the rules that read and clean a corpus. A run stores it, and so resumes on the same pairs."
     )
     cleaning: CleaningConfig = CleaningConfig()
     normalization: NormalizationConfig = NormalizationConfig()
@@ -223,6 +225,8 @@ class TrainingConfig(Section):
     word_dropout: Fraction = chosen(0.0, "Fraction of input tokens whose embedding is blanked.")
     sampled_softmax: bool = chosen(False, "The loss scores an update's own targets and a sample of the other pieces.")
     counted_embeddings: bool = setting(True, "Start the embeddings from which pieces occur in the same pairs.")
+    counted_bias: bool = setting(True, "Start the output's bias from how frequent each piece is.")
+    start_by_copying: bool = setting(True, "In a pre-norm model, attention to the source starts out by copying it.")
     averaging: Fraction = setting(0.05, "The model is a moving average over about this fraction of the latest updates.")
     markup: Fraction = setting(0.06, "Fraction of extra pairs with tags and placeholders, which teach where those go.")
     terms: Fraction = chosen(
@@ -271,7 +275,7 @@ class EvaluationConfig(Section):
     """How translations are scored. A model folder stores its own defaults."""
 
     tokenize: Literal["13a", "intl", "zh", "ja-mecab", "ko-mecab", "char", "none"] | None = setting(
-        None, "sacreBLEU's tokenizer. Unset: chosen by the target language."
+        None, "sacreBLEU's tokenizer. Unset: chosen by the script of the references."
     )
     metrics: Annotated[list[Literal["bleu", "chrf", "chrf++", "ter"]], BeforeValidator(_listed)] = setting(
         ["bleu", "chrf"], "What to report. BLEU and chrF are always among them."
@@ -293,7 +297,7 @@ class Config(Section):
     )
     init: str | None = setting(None, "Start from this model: a folder, or `hf:NAME` on the Hugging Face hub.")
     teacher: Names = setting([], "Also learn from this model's translations. Several form an ensemble.")
-    device: str = setting("auto", "`cpu`, `mps`, `cuda` or `cuda:N`. `auto` is CUDA if there is any, or else the CPU.")
+    device: str = setting("auto", "`cpu`, `mps`, `cuda` or `cuda:N`. `auto` is CUDA if it works, or else the CPU.")
     threads: Annotated[int, Field(ge=1, le=1024)] | None = setting(None, "CPU threads. Unset: one for each core.")
     data: DataConfig = DataConfig()
     tokenizer: TokenizerConfig = TokenizerConfig()

@@ -27,12 +27,20 @@ def size_multiple(device: torch.device, precision: Precision) -> int:
 
 @contextmanager
 def tensor_float_32() -> Iterator[None]:
-    """Let CUDA round fp32 products, which training bears and a comparison of translations does not."""
+    """Let CUDA round fp32 products, which training bears and a comparison of translations does not.
+
+    torch has two settings for this, and its compiler raises if they disagree. `allow_tf32` sets both, for CUDA alone.
+    """
     matmul = torch.backends.cuda.matmul
-    before, matmul.fp32_precision = matmul.fp32_precision, "tf32"
+    before = matmul.fp32_precision
+    if before == "tf32":  # the program that calls us has chosen that
+        yield
+        return
+    matmul.allow_tf32 = True
     try:
         yield
     finally:
+        matmul.allow_tf32 = False
         matmul.fp32_precision = before
 
 

@@ -22,6 +22,7 @@ from mt.text.tokenizer import Tokenizer
 from mt.training.corpus_size import CorpusSize, measure_corpus
 from mt.training.distributed import Processes
 from mt.training.finetune import inherit_settings, inherit_tokenizer, new_sides
+from mt.training.history import continued, unrecorded
 from mt.training.published import published_settings
 from mt.training.recipe import Hardware, choose_recipe, micro_batch_tokens, planned_tokens, tokens_per_second
 from mt.training.run_folder import BUDGET_KEYS, RunFolder
@@ -29,7 +30,7 @@ from mt.training.validation import by_direction
 
 log = logging.getLogger(__name__)
 
-_READERS = 2  # raise it when the same files may give other pairs
+_READERS = 3  # raise it when the same files may give other pairs
 # Operations a second that one core or card is assumed to do, in a run that must not depend on a measurement.
 _NOMINAL_FLOPS = {"cpu": 8e10, "mps": 2e12, "cuda": 6e13}
 _BF16_GAIN_ON_A_CPU = 4
@@ -51,15 +52,16 @@ class ResolvedRun:
     def tunes_published(self) -> bool:
         return self.parent is not None and self.parent.engine == "transformers"
 
-    def save(self) -> None:
+    def save(self, update: int) -> None:
         """A folder with a config counts as a run that can resume, so a new run writes its config last."""
+        manifest = self.manifest | {"history": continued(self.manifest["history"], self.config, update)}
         if self.is_new:
-            self.folder.write_manifest(self.manifest)
+            self.folder.write_manifest(manifest)
             self.tokenizer.save(self.folder.path)
             self.folder.write_config(self.config)
         else:
             self.folder.write_config(self.config)
-            self.folder.write_manifest(self.manifest)  # it may name a new device only once the config fits that
+            self.folder.write_manifest(manifest)  # it may name a new device only once the config fits that
 
 
 def resolve(
@@ -114,6 +116,7 @@ def _new_run(
     manifest: dict[str, Any] = {
         "data": _data_identity(splits),
         "parent": inherited and inherited.model_dump(mode="json"),
+        "history": [],
     }
     if config.training.epochs != asked.config.training.epochs:
         manifest["useful_epochs"] = config.training.epochs
@@ -131,7 +134,10 @@ def _stored_run(
 ) -> tuple[ResolvedRun, Splits]:
     """The stored settings fill in what the user leaves open. Only the budget, the device and the like may differ."""
     before = check(Config, stored, folder.path / "config.yaml")
+    manifest = manifest | {"history": manifest.get("history") or unrecorded(before)}
     beneath = without(stored, ("device", "threads"))
+    if asked.config.preset == before.preset:  # the stored settings say what the preset meant when the run began
+        asked = UserSettings(without(asked.given, ("preset",)))
     if any(flatten(asked.given).get(key) for key in BUDGET_KEYS):
         beneath = without(beneath, BUDGET_KEYS)
     else:
@@ -230,9 +236,8 @@ def _fallback_scoring(splits: Splits, config: Config) -> Settings:
     """Training should not fail for want of a word splitter that only BLEU needs."""
     if config.evaluation.tokenize:
         return {}
-    references = [pair.target for pair in splits.valid]
-    for direction in splits.train.directions:
-        if extra := missing_extra(pick_tokenizer(direction.target_lang, references)):
+    for pairs in by_direction(splits.valid + splits.test, splits.train.directions).values():
+        if extra := missing_extra(pick_tokenizer([pair.target for pair in pairs])):
             log.warning(f"BLEU is scored on characters, since the '{extra}' extra is not installed.")
             return {"evaluation": {"tokenize": "char"}}
     return {}

@@ -41,6 +41,7 @@ def write_result(run: ResolvedRun, state: State, test: EvaluationSet) -> dict[st
 
     result: dict[str, Any] = {"key": key, "model": str(folder.model)}
     result |= {"updates": state.update, "tokens": state.tokens, "seconds": state.seconds}
+    result["history"] = (folder.read_manifest() or {}).get("history", [])
     # These may be from an earlier start of the run.
     validations = {entry["update"]: entry for entry in folder.read_metrics() if entry["event"] == "valid"}
     best_scores = state.best_scores or validations.get(state.best_update)
