@@ -1,5 +1,6 @@
 """Which device to compute on, and in which precision."""
 
+import logging
 import re
 import time
 
@@ -9,6 +10,8 @@ from mt.config.sections import Precision
 from mt.cpu import keep_freed_memory
 from mt.errors import UserError
 
+log = logging.getLogger(__name__)
+
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
@@ -16,7 +19,8 @@ def open_device(name: str, threads: int | None, local_rank: int = 0) -> torch.de
     """Check that the device exists, and set up torch for it."""
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
         raise UserError(f"there is no device '{name}'.", "$device should be auto, cpu, mps, cuda or cuda:N.")
-    if name == "auto":  # never MPS, which is unmeasured and keeps memory for every new shape of batch
+    is_auto = name == "auto"
+    if is_auto:  # never MPS, which is unmeasured and keeps memory for every new shape of batch
         name = "cuda" if torch.cuda.is_available() else "cpu"
     device = torch.device(f"cuda:{local_rank}" if name == "cuda" else name)
     present = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
@@ -25,6 +29,11 @@ def open_device(name: str, threads: int | None, local_rank: int = 0) -> torch.de
             f"the device {device} is absent: torch {torch.__version__} sees {present[device.type]} of its kind.",
             "Use $device cpu, or install a build of torch for that device.",
         )
+    if device.type == "cuda" and (cause := _why_unusable(device)):
+        if not is_auto:
+            raise UserError(cause, "Use $device cpu, or install a build of torch for that card.")
+        log.warning(f"{cause} The CPU is used instead. To use the card, install a build of torch for it.")
+        device = torch.device("cpu")
     if device.type == "cuda":
         torch.cuda.set_device(device)
         torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for every sentence length
@@ -32,6 +41,22 @@ def open_device(name: str, threads: int | None, local_rank: int = 0) -> torch.de
         torch.set_num_threads(threads)
     keep_freed_memory()
     return device
+
+
+def _why_unusable(card: torch.device) -> str | None:
+    """torch calls a card available even if its build has no code for it, as for a P100. Only a kernel shows that."""
+    try:
+        torch.ones(1, device=card).item()
+    except Exception as error:  # torch's errors on starting CUDA have no common base
+        if is_out_of_memory(error):
+            raise UserError(f"{card} has no free memory.", "Wait for it, or choose another $device.") from None
+        major, minor = torch.cuda.get_device_capability(card)
+        built_for, said = " ".join(torch.cuda.get_arch_list()), str(error).partition("\n")[0]
+        return (
+            f"torch {torch.__version__} cannot compute on the {device_name(card)} ({said}). "
+            f"That card is sm_{major}{minor}, and this build is for {built_for}."
+        )
+    return None
 
 
 def device_name(device: torch.device) -> str:
