@@ -1,5 +1,5 @@
 #!/bin/sh
-# Install the lowest version of each dependency that pyproject.toml allows, and run the quickstart's commands with them.
+# Install the lowest version of each dependency that pyproject.toml allows, and run the tests that need no extra.
 # Usage: lowest-versions.sh [REQUIREMENT...]    A requirement such as torch==2.13.0 takes the place of the lowest.
 set -eu
 cd "$(dirname "$0")/.."
@@ -16,9 +16,6 @@ with open("pyproject.toml", "rb") as file:
 lowest = [each.split(",")[0].replace(">=", "==") for each in allowed]
 print(*{re.match(r"[\w-]+", each)[0]: each for each in [*lowest, *sys.argv[1:]]}.values(), sep="\n")
 END
-python -m pip install --quiet --requirement "$work/lowest.txt" .
+python -m pip install --quiet --requirement "$work/lowest.txt" . build hatchling hypothesis pytest pytest-timeout srt
 
-set -x
-mt train --source data/train.en --target data/train.de --out "$work/run" --time 40s
-mt translate "$work/run" -i data/test.en -o "$work/test.de"
-mt evaluate --ref data/test.de --hyp "$work/test.de" --min-bleu 50
+python -m pytest -q -p tests.without_extras
