@@ -51,7 +51,7 @@ class ForeignTokenizer(Tokenizer):
 
     def decode_raw(self, ids: Sequence[int]) -> str:
         """As transformers decodes without special tokens."""
-        return self._text([index for index in ids if index != self.unknown]).strip()
+        return self._text([index for index in ids if index != self.unknown])
 
     def encode(self, texts: Sequence[str], target: bool = False, threads: int = 1) -> list[list[int]]:
         spellings = self._plain_punctuation[target] | str.maketrans(dict(_NUMBERS))

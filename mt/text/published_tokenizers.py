@@ -40,7 +40,7 @@ class MarianTokenizer(ForeignTokenizer):
 
     def _text(self, ids: Sequence[int]) -> str:
         pieces = [HOLE if index == self.unknown else self.pieces[index] for index in ids]
-        return str(self._sides[1].decode_pieces(pieces).replace(WORD_START, " "))
+        return str(self._sides[1].decode_pieces(pieces).replace(WORD_START, " ").strip())
 
     def _keeping(self, characters: Set[str]) -> Self:
         models = (model_keeping(self.files[name], characters) for name in self.FILES[:2])
@@ -84,9 +84,6 @@ class PublishedTokenizer(ForeignTokenizer):
         # All families compose letters, but the tokenizers library loses the second accent of a decomposed ệ.
         encoded = super().encode([unicodedata.normalize("NFC", text) for text in texts], target)
         return [[self.unknown if index in control else index for index in ids] for ids in encoded]
-
-    def _text(self, ids: Sequence[int]) -> str:
-        return "".join(HOLE if index == self.unknown else self.pieces[index] for index in ids).replace(WORD_START, " ")
 
     def decode_raw(self, ids: Sequence[int]) -> str:
         text = super().decode_raw(ids)
@@ -203,6 +200,10 @@ class M2M100Tokenizer(PublishedTokenizer):
     def _ids(self, texts: list[str], target: bool) -> list[list[int]]:
         encoded = (self._processor.encode(text, out_type=str) for text in texts)
         return [[self.ids.get(piece, self.unknown) for piece in pieces] for pieces in encoded]
+
+    def _text(self, ids: Sequence[int]) -> str:
+        pieces = (HOLE if index == self.unknown else self.pieces[index] for index in ids)
+        return "".join(pieces).replace(WORD_START, " ").strip()
 
     def _keeping(self, characters: Set[str]) -> Self:
         return self._with_files({self.FILES[0]: model_keeping(self.files[self.FILES[0]], characters)})

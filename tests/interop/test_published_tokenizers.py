@@ -64,7 +64,7 @@ def test_what_normalising_would_turn_into_another_word_is_unknown(built):
 def test_raw_text_is_encoded_and_decoded_as_in_transformers():
     folder = families.t5_small()
     ours, theirs = open_model(folder).tokenizer, transformers.AutoTokenizer.from_pretrained(folder)
-    texts = ["‹Noël› − is n't it 77100 ?", "Call  77101 , m² …"]
+    texts = ["‹Noël› − is n't it 77100 ?", "À 77101 , m² …"]
     encoded = ours.encode_raw(texts)
     assert encoded == theirs(texts, add_special_tokens=False).input_ids
     assert list(map(ours.decode_raw, encoded)) == theirs.batch_decode(encoded, skip_special_tokens=True)
