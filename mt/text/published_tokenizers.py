@@ -51,7 +51,8 @@ class MarianTokenizer(ForeignTokenizer):
         if f">>{wanted}<<" in self.ids:  # a stored model may name its languages as the tags do
             return [self.ids[f">>{wanted}<<"]]
         codes = languages.best_labels(wanted, self.tags)
-        if len(target_langs) > 1 and not codes:
+        is_new = len(target_langs) > 1 and wanted not in self.tags
+        if is_new and wanted in languages.unserved(target_langs, list(self.tags)):
             raise UserError(f"this OPUS-MT model has no tag for {wanted}.", "Train one target language at a time.")
         return [self.ids[self.tags[code]] for code in codes[:1]]
 
