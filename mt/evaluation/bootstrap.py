@@ -12,7 +12,7 @@ from mt.evaluation.line_counts import line_counts, score_of_counts
 from mt.metrics import build_metric, pick_tokenizer
 
 # sacreBLEU holds every reference's n-grams, and every resample of every line, at once: 130 kB a line for chrF.
-_MOST_LINES_AT_ONCE = 5000
+_MOST_LINES_AT_ONCE = 4000
 _USUAL_RESAMPLES = 1000
 
 Lines = Sequence[str]
