@@ -1,7 +1,7 @@
 """Which versions trained a run, and under which budgets. An extended run differs from one that had it all at once."""
 
 from collections.abc import Sequence
-from importlib.metadata import version
+from importlib.metadata import distributions
 from typing import Any
 
 import torch
@@ -22,7 +22,8 @@ def unrecorded(stored: Config) -> list[Stage]:
 
 def continued(history: Sequence[Stage], config: Config, update: int) -> list[Stage]:
     """With one more stage, if this start differs from the last in its versions or its budget."""
-    stage = {"mt_version": version("mt-trainer"), "torch_version": str(torch.__version__), "budget": _budget(config)}
+    installed = next((each.version for each in distributions(name="mt-trainer")), None)  # a bare checkout has none
+    stage = {"mt_version": installed, "torch_version": str(torch.__version__), "budget": _budget(config)}
     if history and all(history[-1].get(key) == value for key, value in stage.items()):
         return list(history)
     return [*history, {"from_update": update, **stage}]
