@@ -97,4 +97,5 @@ def test_any_code_is_accepted_and_serves_for_itself(code):
 
 def test_a_vague_code_serves_only_where_a_person_has_chosen_it():
     assert best_labels("zh-TW", ["en", "zh"]) == ["zh"] and best_offers("zh-TW", ["en", "zh"]) == []
+    assert best_labels("zh", ["zh-CN", "zh-TW"]) == ["zh-CN", "zh-TW"]
     assert best_offers("zh", ["en", "zh-TW"]) == ["zh-TW"] and best_offers("zh", ["zh-CN", "zh-TW"]) == ["zh-CN"]

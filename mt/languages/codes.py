@@ -1,7 +1,7 @@
 """What a language code says, and which codes serve for which. langcodes knows BCP 47 and the CLDR's distances."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -126,14 +126,15 @@ def best_matches(wanted: str, offered: Iterable[str]) -> list[str]:
 
 
 def best_labels(wanted: str, labels: Iterable[str]) -> list[str]:
-    """The same among a corpus's labels, which are often vague: if nothing fits better, zh may be the zh-TW wanted."""
+    """The same among a corpus's labels, which are often vague: there zh may mean either script."""
     fitting = [label for label in labels if compatible(wanted, label)]
-    return best_matches(wanted, fitting) or _closest(wanted, fitting)
+    in_its_script = best_matches(wanted, fitting) if parse(wanted).script else []
+    return in_its_script or _closest(wanted, fitting)
 
 
-def best_offers(request: str, offered: Iterable[str]) -> list[str]:
-    """The same for what a user asks of a model. Who names no script takes the one that there is."""
-    return (best_matches if parse(request).script else best_labels)(request, offered)
+def best_offers(request: str, offered: Collection[str]) -> list[str]:
+    """The same for what a user asks of a model. A request that names no script takes the one that there is."""
+    return best_matches(request, offered) or ([] if parse(request).script else best_labels(request, offered))
 
 
 def _closest(wanted: str, codes: Sequence[str]) -> list[str]:

@@ -47,7 +47,7 @@ class LanguageTags(BaseModel):
         """For a language that the model is known to offer. One that was tuned may have it under a vaguer tag."""
         if code == UNKNOWN:
             raise UserError("this model must be told the language of the source.", "Name it with $source_lang.")
-        matches = languages.best_labels(code, self.tags)
+        matches = languages.best_matches(code, self.tags) or languages.best_labels(code, self.tags)
         if len(matches) != 1:
             raise UserError(f"this model knows {languages.listed(list(self.tags), code)}.", "Use one of their codes.")
         return self.tags[matches[0]]

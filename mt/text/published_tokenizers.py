@@ -50,7 +50,7 @@ class MarianTokenizer(ForeignTokenizer):
         wanted = direction.target_lang
         if f">>{wanted}<<" in self.ids:  # a stored model may name its languages as the tags do
             return [self.ids[f">>{wanted}<<"]]
-        codes = languages.best_labels(wanted, self.tags)
+        codes = languages.best_matches(wanted, self.tags) or languages.best_labels(wanted, self.tags)
         is_new = len(target_langs) > 1 and wanted not in self.tags
         if is_new and wanted in languages.unserved(target_langs, list(self.tags)):
             raise UserError(f"this OPUS-MT model has no tag for {wanted}.", "Train one target language at a time.")
