@@ -2,11 +2,14 @@
 
 import json
 
+import pytest
+
 from tests.surface import surface
 from tests.toys import ROOT
 
 
 def test_all_that_a_release_offered_is_still_there(mt, tmp_path):
+    pytest.importorskip("uvicorn", reason="the routes need the serve extra")
     today = surface(lambda *arguments: mt(*arguments).out, tmp_path)
     releases = {path.stem: json.loads(path.read_bytes()) for path in ROOT.glob("tests/released/*.json")}
     gone = [
