@@ -159,3 +159,11 @@ def scripted(model, answer, *, metadata=None, **options):
 def best_of(translator, source):
     ((best, *_),) = translator.alternatives([source])
     return best.text, best.warnings
+
+
+def script_every_model(monkeypatch, answer):
+    """For commands, which load their own. Gives the engine."""
+    engine = Scripted(toy_tokenizer(), answer)
+    monkeypatch.setattr("mt.translator.translator.load_engine", lambda *_: engine)
+    monkeypatch.setattr("mt.text.tokenizer.Tokenizer.unknown_characters", lambda *_: set())
+    return engine

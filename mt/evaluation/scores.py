@@ -59,12 +59,3 @@ def changes_numbers(source: str, reference: str, translation: str, target_lang: 
     has_a_new_number = missing_numbers(translation, UNKNOWN, f"{source}; {reference}", UNKNOWN)
     lost = Counter(missing_numbers(source, UNKNOWN, translation, UNKNOWN if has_a_new_number else target_lang))
     return bool(lost and lost - Counter(missing_numbers(source, UNKNOWN, reference, target_lang)))
-
-
-def looks_tokenised(hypotheses: Sequence[str], references: Sequence[str]) -> bool:
-    """A space before the full stop, or subword marks, much more often than in the reference."""
-
-    def fraction(lines: Sequence[str]) -> float:
-        return sum(line.rstrip().endswith(" .") or "▁" in line or "@@ " in line for line in lines) / len(lines)
-
-    return fraction(hypotheses) > fraction(references) + 0.2
