@@ -81,7 +81,7 @@ class ModelMetadata(Section):
     def target_lang(self, wanted: str | None) -> str:
         """The model's own code for the language asked for."""
         offered = self.target_langs
-        matches = languages.best_matches(wanted, offered) if wanted and offered != [languages.UNKNOWN] else offered
+        matches = languages.best_offers(wanted, offered) if wanted and offered != [languages.UNKNOWN] else offered
         if len(matches) != 1:
             advice = "Use another model for $wanted."
             if len(offered) > 1:
@@ -92,7 +92,7 @@ class ModelMetadata(Section):
     def from_language(self, wanted: str, known: Sequence[str] = ()) -> "ModelMetadata":
         """With only the directions from this language. A model that names none takes any, or any that is `known`."""
         offered = list(known) if self.source_langs == [languages.UNKNOWN] else self.source_langs
-        matches = languages.best_matches(wanted, offered) if offered else [wanted]
+        matches = languages.best_offers(wanted, offered) if offered else [wanted]
         if len(matches) != 1 and languages.UNKNOWN not in offered:
             advice = "Give one of them as $source_lang." if len(offered) > 1 else "Use another model for $wanted."
             raise UserError(f"this model translates from {languages.listed(offered, wanted)}.", advice, wanted=wanted)

@@ -158,11 +158,11 @@ def _tmx_languages(path: Path, head: list[tmx.Unit], corpus: Corpus) -> tuple[st
     offered = list({languages.parse(code): code for unit in head for code in unit.texts}.values())
 
     def other_than(code: str | None) -> list[str]:
-        return [each for each in offered if not code or each not in languages.best_matches(code, offered)]
+        return [each for each in offered if not code or each not in languages.best_labels(code, offered)]
 
     sources = [corpus.source_lang] if corpus.source_lang else other_than(corpus.target_lang)
     if len(sources) > 1:
-        sources = languages.best_matches(head[0].source_lang or UNKNOWN, sources)
+        sources = languages.best_labels(head[0].source_lang or UNKNOWN, sources)
     targets = [corpus.target_lang] if corpus.target_lang else other_than(sources[0] if sources else None)
     if len(sources) != 1 or len(targets) != 1:
         raise UserError(
@@ -172,7 +172,7 @@ def _tmx_languages(path: Path, head: list[tmx.Unit], corpus: Corpus) -> tuple[st
 
 
 def _tmx_variant(path: Path, line: int, texts: dict[str, str], wanted: str) -> str | None:
-    matches = languages.best_matches(wanted, texts)
+    matches = languages.best_labels(wanted, texts)
     if len(matches) > 1:
         raise UserError(
             f"{path}, line {line}: {wanted} could be {' or '.join(matches)}.",

@@ -16,7 +16,7 @@ from mt.cache import cached
 from mt.checks.names import KnownWords
 from mt.config.loading import revise
 from mt.config.sections import Config
-from mt.corpus.cleaned import CleanedCorpus, same_direction
+from mt.corpus.cleaned import CleanedCorpus, inherited_spellings
 from mt.corpus.splits import Splits
 from mt.cpu import core_count, map_ahead
 from mt.dataset.conventions import measure_conventions
@@ -26,7 +26,7 @@ from mt.dataset.noise import noisy_examples
 from mt.dataset.spelling import report_spellings, spellings_of
 from mt.dataset.store import Example, Store, append_examples
 from mt.errors import UserError
-from mt.languages import Direction, best_matches
+from mt.languages import Direction
 from mt.model_folder import ModelMetadata
 from mt.text import marks
 from mt.text.encoding import Encoder
@@ -94,7 +94,7 @@ def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: 
     # A published model's tags are its tokenizer's, so its child offers just what it was tuned for.
     inherits = parent and len(parent.target_langs) > 1 and parent.engine == "torch"
     inherited = [Direction(*each) for each in parent.directions] if parent and inherits else []
-    directions = [_inherited_spelling(part.direction, inherited) for part in corpus.parts]
+    directions = inherited_spellings([part.direction for part in corpus.parts], inherited, config.data.rules)
     target_langs = list(dict.fromkeys(direction.target_lang for direction in inherited + directions))
     if len(target_langs) > max(len(LANGUAGE_TAGS), len(parent.target_langs) if parent else 0):
         raise UserError(
@@ -118,12 +118,6 @@ def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: 
     abilities = {"reads_terms": extras.terms > 0, "reads_matches": extras.matches > 0, "spelling": spellings}
     metadata, words = measure_conventions(corpus, revise(metadata, abilities), parent)
     return Dataset(store, _weights(splits, store, extras, config.data.temperature), tokenizer.start, metadata, words)
-
-
-def _inherited_spelling(direction: Direction, inherited: Sequence[Direction]) -> Direction:
-    """Of a parent's pt and pt-BR, the closer one."""
-    closest = best_matches(direction.target_lang, [each.target_lang for each in inherited])
-    return same_direction(direction, sorted(inherited, key=lambda each: each.target_lang not in closest))
 
 
 def _cached_store(corpus: CleanedCorpus, encoders: Sequence[Encoder], extras: _Extras, max_length: int) -> Store:

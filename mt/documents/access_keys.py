@@ -85,6 +85,6 @@ def _can_be_typed(letter: str) -> bool:
 
 
 def with_access_key(source: str, syntax: Syntax, marks: str) -> Syntax:
-    text = syntax.parse(source).text if marks else ""
+    text = syntax.literal().parse(source).text if marks else ""
     word = next((word for mark in marks if (word := _key_place(text, mark))), None)
     return WithAccessKey(syntax, word["mark"], word["after"][0]) if word else syntax

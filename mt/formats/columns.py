@@ -123,7 +123,7 @@ def _candidates(
     if column:
         named = [index for index, heading in enumerate(headings) if heading == column.strip().casefold()]
         return [int(column) - 1] if column.isdigit() and int(column) > 0 else named
-    matches = languages.best_matches(language, filter(None, labels)) if language else []
+    matches = languages.best_labels(language, filter(None, labels)) if language else []
     by_language = [index for index, label in enumerate(labels) if label in matches]
     return by_language or [index for index, heading in enumerate(headings) if heading in roles]
 
@@ -133,7 +133,7 @@ def _refuse_header_of_other_languages(row: Row, wanted: Wanted, name: str) -> No
         return
     offered = [label for label in _labels(row, wanted) if label]
     codes = [code for code in (wanted.source_lang, wanted.target_lang) if code]
-    missing = [code for code in codes if not languages.best_matches(code, offered)]
+    missing = [code for code in codes if not languages.best_labels(code, offered)]
     if missing and (len(set(offered)) > 1 or len(missing) < len(codes)):
         raise OtherLanguages(
             f"{name}, line {row.line}: no column is headed {' or '.join(missing)}. "

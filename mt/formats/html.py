@@ -33,7 +33,7 @@ class HtmlDocument(TextDocument):
         target_lang, locale = self.direction.target_lang, languages.locale(self.direction.target_lang)
         if target_lang == languages.UNKNOWN:
             return
-        values = {"lang": target_lang.replace("_", "-")}
+        values = {"lang": languages.for_bcp47(target_lang)}
         if "xml:lang" in root.attributes:
             values["xml:lang"] = values["lang"]
         if locale and (locale.text_direction == "rtl" or "dir" in root.attributes):

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from mt.errors import UserError
 from mt.formats.document import Edit, Place, TextDocument, Unit
-from mt.languages import UNKNOWN
+from mt.languages import UNKNOWN, for_bcp47
 from mt.text.syntaxes.subtitles import Cue
 
 _TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[,.:，](\d{1,4}))?"
@@ -81,7 +81,7 @@ class VttDocument(SrtDocument):
 
     def prepared(self, earlier: Self | None) -> Self:
         declared = _LANGUAGE.match(self.file.text) if self.direction.target_lang != UNKNOWN else None
-        return self.with_edits([Edit(*declared.span(1), self.direction.target_lang)] if declared else [])
+        return self.with_edits([Edit(*declared.span(1), for_bcp47(self.direction.target_lang))] if declared else [])
 
 
 def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:

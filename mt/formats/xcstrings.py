@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from mt import languages
 from mt.errors import UserError
@@ -72,6 +72,16 @@ class XcstringsDocument(Document):
             if value and name not in (self._source_lang, self._target_lang)
         }
 
+    def prepared(self, earlier: Self | None) -> Self:
+        """With what the earlier output has in other languages, so that several can fill one output."""
+        catalogue = copy.deepcopy(self._catalogue)
+        for key, entry in catalogue["strings"].items():
+            known = {self._source_lang, self._target_lang, *entry.get("localizations", {})}
+            for code, own in earlier._entries.get(key, {}).get("localizations", {}).items() if earlier else ():
+                if code not in known and isinstance(own, dict):
+                    _member(_member(entry, "localizations"), code).update(own)
+        return self if catalogue == self._catalogue else type(self)(self._file_of(catalogue), self.direction)
+
     def written(self, fillings: Mapping[int, Filling]) -> File:
         if self._target_lang == languages.UNKNOWN:
             raise UserError(
@@ -95,6 +105,9 @@ class XcstringsDocument(Document):
                 node["values"][path[-1]] = filling.text
             else:
                 _member(node, "stringUnit").update(state=state, value=filling.text)
+        return self._file_of(catalogue)
+
+    def _file_of(self, catalogue: Any) -> File:
         text = json.dumps(catalogue, indent=2, separators=(",", " : "), ensure_ascii=False)
         text = _EMPTY_OBJECT.sub(r"\1\2 : {\n\n\1}\3", text)  # as Xcode does
         return self.file.with_text(text + ("\n" if self.file.text.endswith("\n") else ""))

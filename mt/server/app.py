@@ -187,7 +187,7 @@ def _route(routes: Sequence[Route], source: Any, target: Any) -> Route:
         if code != "auto":
             offered = {str(route[side]) for route in fitting}
             # A model that names no language, or a group of them, takes any.
-            matches = languages.best_matches(_LIBRETRANSLATE_CODES.get(code, code), offered) or [languages.UNKNOWN]
+            matches = languages.best_offers(_LIBRETRANSLATE_CODES.get(code, code), offered) or [languages.UNKNOWN]
             fitting = [route for route in fitting if route[side] in matches]
     if len(fitting) != 1:
         pairs = ", ".join(f"{route.source_lang} to {route.target_lang}" for route in routes[:_MOST_LISTED])

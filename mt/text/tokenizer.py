@@ -111,6 +111,13 @@ class Tokenizer:
         text: str = self._processor.decode([self.ids[marks.ALONE[0]], *ids])[1:]
         return _OPENING_THEN_SPACE.sub(r" \1", text).removeprefix(" ")
 
+    def encode_raw(self, texts: Sequence[str]) -> list[list[int]]:
+        """Sources as the tokenizer's own library encodes them, with nothing respelled."""
+        return self.encode(texts)
+
+    def decode_raw(self, ids: Sequence[int]) -> str:
+        return self.decode(ids)
+
     def prefix(self, target_langs: Sequence[str], direction: Direction, synthetic: bool = False) -> list[int]:
         """What a source begins with: a tag for the language if there is a choice, and one if it is machine-made."""
         tags = [LANGUAGE_TAGS[target_langs.index(direction.target_lang)]] if len(target_langs) > 1 else []

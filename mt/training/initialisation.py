@@ -21,9 +21,10 @@ _COUNTED_FRACTION = 0.8  # of an embedding's variance; the rest stays random, so
 def start_from_statistics(model: Transformer, store: Store, config: TrainingConfig) -> None:
     """The output bias says how frequent each piece is, and pieces that share pairs get similar embeddings."""
     _, vocab_size, width = model.embeddings.shape
-    counts = torch.from_numpy(store.target_counts(vocab_size)) + 1.0
-    frequencies = (counts / counts.sum()).lerp(torch.tensor(1 / vocab_size), config.label_smoothing)
-    model.output_bias.copy_(frequencies.log() - frequencies.log().mean())
+    if config.counted_bias:
+        counts = torch.from_numpy(store.target_counts(vocab_size)) + 1.0
+        frequencies = (counts / counts.sum()).lerp(torch.tensor(1 / vocab_size), config.label_smoothing)
+        model.output_bias.copy_(frequencies.log() - frequencies.log().mean())
     if config.counted_embeddings and width <= min(vocab_size, len(store)):
         directions, reliability = cooccurrence_embeddings(store, vocab_size, width)
         counted = _COUNTED_FRACTION * reliability[:, None]

@@ -130,7 +130,7 @@ def _fit(
     valid = EvaluationSet(valid_pairs, splits.train.directions, config.evaluation)
     dataset = build_dataset(splits, run.tokenizer, config, run.parent)
     if processes.is_leader:
-        run.save()
+        run.save(state.update)
     if run.tunes_published:
         processes.from_leader(lambda: keep_base(run.folder, run.tokenizer, config))
 
@@ -191,6 +191,6 @@ def _initial_model(run: ResolvedRun, dataset: Dataset, resumes: bool) -> Model:
         inherit_weights(model, open_model(config.init), dataset.store)
     else:
         start_from_statistics(model, dataset.store, training)
-        if config.model.norm == "pre":  # only there do the embeddings reach every layer unchanged
+        if training.start_by_copying and config.model.norm == "pre":  # only there do embeddings reach every layer
             start_by_copying(model)
     return model

@@ -98,6 +98,8 @@ class Judge:
             faults["names"] = _LOST_NAME_COST * len(lost)
         if not self.tokenizer.begins_with_a_word(hypothesis.ids):
             faults["half_word"] = _HALF_WORD_COST
+        if self.tokenizer.unknown in hypothesis.ids:  # free, since the hypotheses without it have another word there
+            faults["letters"] = 0.0
         length = len(hypothesis.ids) + 1
         is_sure = hypothesis.log_probability > length * _SURE_TOKEN - 1 and not prompt.match
         if is_sure or not self._has_a_corpus:
@@ -144,7 +146,7 @@ class Judge:
 
 def _warnings(faults: Mapping[str, float]) -> Iterator[str]:
     for fault in faults:
-        if fault in _REPAIR_COSTS or fault == "names":
+        if fault in _REPAIR_COSTS or fault in ("names", "letters"):
             yield fault
         elif fault in CHECKS and (warning := CHECKS[fault].warning):
             yield warning

@@ -18,7 +18,9 @@ def raw_translations(
 ) -> dict[int, list[Translation]]:
     """By the line's number. A blank line has none, nor has one that is too long for the model to read at all."""
     limit = metadata.model.max_length
-    sources = encoder.source_ids([respelled(line, metadata.normalization) for line in lines.values()])
+    tokenizer, tags = encoder.tokenizer, encoder.tags
+    encoded = tokenizer.encode_raw([respelled(line, metadata.normalization) for line in lines.values()])
+    sources = [[*tags, *ids, tokenizer.end] for ids in encoded]
     requests = {
         number: Request(ids, limit, zlib.crc32(f"{decoding.seed} {number} 0".encode()))
         for (number, line), ids in zip(lines.items(), sources, strict=True)
@@ -30,7 +32,7 @@ def raw_translations(
         for ids, total in hypotheses:
             length = min(len(ids) + 1, limit)
             score, confidence = total / length**decoding.length_penalty, math.exp(total / length)
-            found.append(Translation(encoder.tokenizer.decode(ids), score, confidence, ()))
+            found.append(Translation(tokenizer.decode_raw(ids), score, confidence, ()))
         return (by_consensus(found, [each.text for each in found]) if decoding.mbr else found)[: decoding.n_best]
 
     return dict(zip(requests, map(best, engine.generate(list(requests.values()), decoding)), strict=True))

@@ -49,7 +49,7 @@ def test_po_gains_fuzzy_translations_and_no_other_line_changes(translate, tmp_pa
 
 
 @pytest.mark.parametrize(
-    ("language", "with_number"), [("de", [0, 1]), ("ru", [1, 1, 1]), ("zh-TW", [1]), ("aym", [0, 1])]
+    ("language", "with_number"), [("de", [0, 1]), ("ru", [1, 1, 1]), ("zh-TW", [1]), ("hch", [0, 1])]
 )
 def test_plural_forms_follow_the_target_language(translate, tmp_path, language, with_number):
     header = HEADER.replace("Language: de", "Plural-Forms: nplurals=INTEGER; plural=EXPRESSION;").replace(

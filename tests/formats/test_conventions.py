@@ -7,14 +7,14 @@ import polib
 import pytest
 from lxml import etree
 
-from tests.toys import INPUTS, Scripted, untrained_folder, write
+from tests.toys import INPUTS, script_every_model, untrained_folder, write
 
 OUTSIDE = INPUTS / "outside"
 
 
 @pytest.fixture
 def translate(mt, tmp_path, monkeypatch):
-    Scripted.install(monkeypatch, lambda text: text.replace("dog", "Hund"))
+    script_every_model(monkeypatch, lambda text: text.replace("dog", "Hund"))
 
     def run(path, target_lang="de", expect=0):
         model, out = untrained_folder(tmp_path / f"model-{target_lang}", target_lang), tmp_path / f"out{path.suffix}"

@@ -13,7 +13,7 @@ from mt.formats.format_strings import syntax_by_flags
 from mt.text.placeholders import keeps_its_order
 from mt.text.protection import protect
 from mt.text.segments import PLAIN, Segment
-from tests.toys import INPUTS, Scripted, untrained_folder, write
+from tests.toys import INPUTS, script_every_model, untrained_folder, write
 
 # For each flag of gettext 0.26: directives that may stand together in one string.
 DIRECTIVES = {
@@ -150,7 +150,7 @@ def test_directives_that_take_the_next_argument_keep_their_order(flag, source, o
 
 
 def test_a_catalogue_with_every_flag_is_translated_into_french_that_msgfmt_accepts(mt, tmp_path, monkeypatch):
-    engine = Scripted.install(
+    engine = script_every_model(
         monkeypatch, lambda text: text.replace("The ", "L'ami à 50 % de l'").replace("sees", "voit")
     )
     given = polib.pofile(str(INPUTS / "outside/formats.pot"))
@@ -162,7 +162,7 @@ def test_a_catalogue_with_every_flag_is_translated_into_french_that_msgfmt_accep
         assert (
             entry.msgstr.startswith("L''ami" if "java-format" in entry.flags else "L'ami") or "The" not in entry.msgid
         )
-    assert not any(sign in text for text in engine.seen for sign in "%{~$")
+    assert not any(sign in text for texts in engine.searches for text in texts for sign in "%{~$")
     assert_msgfmt_accepts(out)
 
 

@@ -72,10 +72,8 @@ def test_raw_text_is_encoded_and_decoded_as_in_transformers():
 
 def test_a_letter_that_the_model_lacks_is_a_visible_gap_and_not_another_word(mt):
     families.t5_small()
-    translated = mt(
-        "translate", "hf:google-t5/t5-small", "--to", "fr", "--beam", 1, stdin="Maize is grown in Israel."
-    ).out
-    assert "ma⁇s" in translated and "Isra⁇l" in translated
+    translated = mt("translate", "hf:google-t5/t5-small", "--to", "fr", "--beam", 1, stdin="Maize is grown in Israel.")
+    assert "ma⁇s" in translated.out and "Isra⁇l" in translated.out and "letters" in translated.err
 
 
 @pytest.mark.parametrize("family", ["m2m100", "mbart25"])

@@ -90,6 +90,13 @@ def test_two_languages_fill_another_table_in_turn(mt, header):
     assert "Von Hand." in Path(".out.csv.~1~").read_text()
 
 
+def test_two_languages_fill_another_string_catalogue_in_turn(mt):
+    write(Path("in.xcstrings"), json.dumps({"sourceLanguage": "en", "strings": {DOG: {}}}))
+    for model in (MODEL, model_for("es"), MODEL):
+        assert "kept in" not in mt("translate", model, "-i", "in.xcstrings", "-o", "out.xcstrings").err
+    assert list(json.loads(Path("out.xcstrings").read_bytes())["strings"][DOG]["localizations"]) == ["de", "es"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
