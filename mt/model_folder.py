@@ -102,7 +102,7 @@ class ModelMetadata(Section):
 
     def spelling_of(self, language: str) -> Spelling:
         """For an unknown language, that of all. A sign that normalisation turns into a letter is one already."""
-        respelled = "".join(old for old, new in self.normalization.characters.items() if new.isalpha())
+        respelled = (old for old, new in self.normalization.characters.items() if len(old) == 1 and new.isalpha())
         spelling = Spelling(letters="".join(each for each in respelled if not each.isalpha() and not each.isspace()))
         for own, each in self.spelling.items():
             if languages.UNKNOWN in (own, language) or languages.compatible(own, language):

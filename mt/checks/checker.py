@@ -14,7 +14,7 @@ from mt.checks.repetition import doubled, stutters
 from mt.languages import Direction
 from mt.text import marks
 from mt.text.protection import protect
-from mt.text.scripts import UNSPACED_SCRIPTS
+from mt.text.scripts import UNSPACED_SCRIPTS, WORD_OR_CHARACTER
 from mt.text.segments import Segment
 from mt.text.spelling import STOP, Spelling
 
@@ -41,10 +41,11 @@ CHECKS = {
 }
 
 _LONGEST_SHORT_WORD = 4
+_QUESTION_MARKS = frozenset("?？؟፧;\u037e")
 _DIGIT = regex.compile(r"\d")
 _BRACKETS = ("(（", ")）", "[［【", "]］】", "_")  # and an access key
 # A model that has learned from software writes these by habit: in "_Datei" and "&Datei", say.
-_COMPUTER_SIGN = regex.compile(r"[_{}<>|\\]|(?<!\p{L})[*`]|[*`](?!\p{L})|(?<!\p{Lu})&(?=\w)|&(?=\p{Ll})")
+_COMPUTER_SIGN = regex.compile(r"[_{}<>|\\]|(?<!\p{L})[*`]|[*`](?!\p{L})|(?:(?<!\p{Lu})&(?=\w)|&(?=\p{Ll}))(?!\w+;)")
 _ENDING = regex.compile(
     rf"""(?:(?P<dots>\.\.\.|…)|(?P<colon>[:：])|(?P<stop>[.?!{STOP}]))[\s"'”’»«“」)）{marks.CLOSING}]*$"""
 )
@@ -90,12 +91,17 @@ class Checker:
         yield "short_doubling", any(len(each) <= _LONGEST_SHORT_WORD for each in repeated)
 
     def with_final_stop(self, source: str, translation: str) -> str:
-        """If the translation ends in a word, it gets its source's sign. That of one or two words may abbreviate."""
+        """If the translation ends in a word, it gets its source's sign. A colon or ellipsis also replaces a stop."""
         ending = _ENDING.search(self.source_spelling.regular(source))
-        if not ending or not _ENDS_IN_A_WORD.search(translation) or (ending["stop"] == "." and source.count(" ") < 2):
+        stem = translation.removesuffix(".") if ending and not ending["stop"] else translation
+        if not ending or not _ENDS_IN_A_WORD.search(stem):
             return translation
-        sign = unicodedata.normalize("NFKC", source[slice(*ending.span(ending.lastgroup or 0))])
-        return translation + ("." if ending["stop"] and sign not in "?!" else sign)
+        sign = source[slice(*ending.span(ending.lastgroup or 0))]
+        if sign in _QUESTION_MARKS:
+            return stem + "?"
+        if ending["stop"] and sign not in "!！":  # after one or two words it may abbreviate
+            return stem + "." * (len(WORD_OR_CHARACTER.findall(source)) > 2)
+        return stem + (sign if ending["dots"] else unicodedata.normalize("NFKC", sign))
 
     def _loses_an_acronym(self, source: str, translation: str) -> bool:
         """One that the model knows may have a translation, but hardly one that differs in a single letter."""

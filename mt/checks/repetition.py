@@ -6,13 +6,13 @@ from mt.text.scripts import WORD_OR_CHARACTER
 
 # A word or phrase four times in a row; in a script without spaces, any short stretch five times.
 # On a long line of like words, `regex` would take quadratic time over this, and `re` does not.
-_LOOP = re.compile(r"(?<!\S)(\S.{0,60}?)(?: \1){3,}(?!\w)|([^\s\d]{1,20}?)\2{4,}")
-_DOUBLED = re.compile(r"(?<!\S)([^\W\d]\S+|\S+(?: \S+){1,4}) \1(?!\S)")
+_LOOP = re.compile(r"(?<!\S)([^\s\d].{0,60}?)(?: \1){3,}(?!\w)|([^\s\d]{1,20}?)\2{4,}")
+_DOUBLED = re.compile(r"(?<!\S)([^\W\d](?:\S+|\S*(?: \S+){1,4})) \1(?!\S)")
 _DOUBLED_IN_PROSE = re.compile(r"(?i)(?<![\w'’])([^\W\d]\S*(?: \S+){0,4})(?:,? \1(?![\w'’]))+")
 
 
 def loops(source: str, translation: str) -> bool:
-    return bool(_LOOP.search(translation)) and not _LOOP.search(source)
+    return bool(_LOOP.search(translation)) and not _LOOP.search(source) and not _LOOP.search(_words(source))
 
 
 def break_loops(text: str) -> str:
@@ -21,11 +21,15 @@ def break_loops(text: str) -> str:
     return text
 
 
+def _words(text: str) -> str:
+    """A hyphen joins, as in the Indonesian plural orang-orang."""
+    return " ".join(WORD_OR_CHARACTER.findall(text.lower().replace("-", "")))
+
+
 def doubled(source: str, translation: str) -> list[str]:
     """The words and phrases that the translation has twice in a row, unless the source has such a one too."""
-    in_source, in_translation = (" ".join(WORD_OR_CHARACTER.findall(text.lower())) for text in (source, translation))
-    found = _DOUBLED.findall(in_translation)
-    return [] if found and _DOUBLED.search(in_source) else found
+    found = _DOUBLED.findall(_words(translation))
+    return [] if found and _DOUBLED.search(_words(source)) else found
 
 
 def without_doubling(text: str) -> str:

@@ -110,7 +110,11 @@ def _letters(pairs: Pairs, stops: tuple[str, ...]) -> str:
 
 
 def _odd_words(text: str, spelling: Spelling) -> list[str]:
-    codes = (code.text for code in protect(Segment.of(text), spelling=spelling).codes if code.kind == "literal")
+    codes = (
+        code.text
+        for code in protect(Segment.of(text), spelling=spelling).codes
+        if code.kind in ("literal", "placeholder")
+    )
     with_digits = (text[slice(*word.span())] for word in _WORD_WITH_A_DIGIT.finditer(spelling.regular(text)))
     # A translator may well leave out an address.
     return [*(code for code in codes if "." not in code and any(map(str.isalpha, code))), *with_digits]

@@ -18,6 +18,7 @@ Words = tuple[str, ...]
 _SHORTEST_SECOND_PART = 4  # of a compound; fewer letters after a term are an ending
 _LONGEST_ENDING = 2
 _SHORTEST_IN_A_COMPOUND = 5  # a shorter term is too often the start of another word, as Tab is of Tabelle
+_BETWEEN_TRANSLATIONS = regex.compile(r" ?(?<!&#?\w+)[;；؛] ?")  # not the end of an entity
 _WORD_START, _WORD_END = f"(?<!{SPACED_LETTER})", f"(?!{SPACED_LETTER})"
 
 
@@ -60,7 +61,7 @@ def read_terms(corpora: Iterable[Corpus]) -> dict[Words, list[str]]:
         source, target, place = _unquoted(pair.source), _unquoted(pair.target), f"{pair.file}, line {pair.line}"
         if pair.skip not in ("", "malformed") or (source.startswith("#") and not target):
             continue
-        targets = [target] if ";" in source else regex.findall(r"[^;；؛ ](?:[^;；؛]*[^;；؛ ])?", target)
+        targets = [target] if ";" in source else list(filter(None, _BETWEEN_TRANSLATIONS.split(target)))
         if pair.skip or not source or not targets:
             raise UserError(
                 f"{place}: this is no entry of a glossary.", "Give a term and its translation, in two columns."

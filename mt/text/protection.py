@@ -63,7 +63,8 @@ def protect(segment: Segment, own_patterns: Sequence[regex.Pattern[str]] = (), s
         from mt.text.syntaxes import rst  # the parsers take a while to load, and most corpora never need them
 
         segment = segment.protect(rst.inline_spans(_UNSPACED_BY_MARKUP.sub(" ", segment.text)))
-    segment = segment.protect(placeholders.placeholder_spans(segment.text))
+    found = placeholders.placeholder_spans(segment.text)
+    segment = segment.protect(span for span in found if not _is_spelled(segment.text, span, spelling))
     if "$1" in segment.text:
         segment = segment.protect(placeholders.dollar_spans(segment.text))
     if _MAY_BE_MARKDOWN.search(segment.text):
@@ -81,6 +82,13 @@ def protect(segment: Segment, own_patterns: Sequence[regex.Pattern[str]] = (), s
     segment = segment.protect(non_prose_spans(segment.with_text(spelling.regular(segment.text))))
     segment = segment.protect(_listed_placeholders(segment))
     return segment.protect(_nested_pairs(segment))
+
+
+def _is_spelled(text: str, span: Span, spelling: Spelling) -> bool:
+    """Where % or $ is a letter, a%ku and $ina are words. A %s by itself is still a placeholder."""
+    if text[span.start] not in spelling.letters or not text[span.start + 1 : span.end].isalpha():
+        return False
+    return span.end - span.start > 2 or text[span.start - 1 : span.start].isalpha() or text[span.end :][:1].isalpha()
 
 
 def _bracketed_words(text: str) -> Iterator[Span]:

@@ -4,7 +4,7 @@ import regex
 import sentencex
 
 from mt import languages
-from mt.text.spelling import USUAL, Spelling
+from mt.text.spelling import STOP, USUAL, Spelling
 
 _MORE_AFTER_AN_END = regex.compile(r"\p{Sentence_Terminal}.*\p{L}")
 _PAUSES = (regex.compile(r"[;:；：.!?]\s|[；：。！？]"), regex.compile(r"[,–—]\s|[，、]"), regex.compile(r"\s"))
@@ -12,7 +12,7 @@ _PAUSES = (regex.compile(r"[;:；：.!?]\s|[；：。！？]"), regex.compile(r"
 _ENDS_IN_AN_ABBREVIATION = regex.compile(
     r"(?<![\w'’])(?:(?:\p{L}\.){2,}|[B-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]{1,3}\.)\s*$"
 )
-_WINDOW = 5000
+_WINDOW, _CONTEXT = 5000, 200  # characters
 
 
 def sentence_starts(text: str, language: str, spelling: Spelling = USUAL) -> list[int]:
@@ -40,8 +40,15 @@ def split_sentences(text: str, language: str) -> list[str]:
 
 
 def _inside_a_sentence(text: str, place: int) -> bool:
-    """After an abbreviation the text goes on in lower case, or without a space, or the word before shows it."""
-    if text[place].islower() or (text[place - 1].isascii() and not text[place - 1].isspace()):
+    """After an abbreviation the text goes on in lower case, or without a space, or the word before shows it.
+
+    Lower case says nothing after a stop that abbreviates nothing, nor after a whole clause without any capital.
+    """
+    before = text[max(0, place - _CONTEXT) : place]
+    if before[-1].isascii() and not before[-1].isspace():
+        return True
+    is_a_clause = len(before.split()) > 2 and not any(map(str.isupper, text[: place + _CONTEXT][-2 * _CONTEXT :]))
+    if text[place].islower() and not before.rstrip().endswith(STOP) and not is_a_clause:
         return True
     return bool(_ENDS_IN_AN_ABBREVIATION.search(text[max(0, place - 12) : place]))
 

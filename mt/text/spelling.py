@@ -9,12 +9,13 @@ from mt.text.scripts import SPACED_LETTER
 
 # No pattern for code or markup matches these two.
 _LETTER, STOP = "ŋ", "。"
-# The stops of other scripts, and the signs that people type for them on a Latin keyboard.
+# The stops of other scripts, and the signs that people type for them on a Latin keyboard. ។ល។ is etc.
 _USUAL_STOPS = (
-    r"(?![\x00-\x7f])\p{Sentence_Terminal}|[។៕\u037e]|፡፡|[།༎](?: [།༎])*"
+    r"(?![\x00-\x7f]|។ល។|(?<=។ល)។)[\p{Sentence_Terminal}។៕\u037e]|፡፡|[།༎](?: [།༎])*"
     r"|(?<=\p{Greek}{2}[\p{M} ]?);|(?<=\p{Ethiopic} ?)::|(?<=\p{Armenian}):"
-    r"|(?<=[\p{Devanagari}\p{Bengali}\p{Gurmukhi}\p{Oriya}] ?)\|\|?(?!\S)"
 )
+# In a text that does not end in one, a bar parts the items of a menu.
+_ENDS_IN_A_TYPED_DANDA = regex.compile(r"[\p{Devanagari}\p{Bengali}\p{Gurmukhi}\p{Oriya}] ?\|\|?\s*$")
 
 
 class Spelling(Section):
@@ -27,7 +28,8 @@ class Spelling(Section):
         Each character keeps its place.
         """
         if self.stops or not text.isascii():
-            text = _any_stop(self.stops).sub(lambda stop: STOP * len(stop[0]), text)
+            stops = (*self.stops, "|", "||") if _ENDS_IN_A_TYPED_DANDA.search(text[-6:]) else self.stops
+            text = _any_stop(stops).sub(lambda stop: STOP * len(stop[0]), text)
         if self.letters:
             text = _in_a_word(self.letters).sub(lambda signs: _LETTER * len(signs[0]), text)
         return text

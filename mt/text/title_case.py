@@ -2,6 +2,7 @@
 
 import regex
 
+from mt import languages
 from mt.text import capitals, marks
 from mt.text.scripts import WORD
 from mt.text.tokenizer import Tokenizer
@@ -20,6 +21,8 @@ def is_title(text: str) -> bool:
 
 def in_sentence_case(title: str, language: str, tokenizer: Tokenizer) -> str:
     """Each later word is lowered if it is then one piece and a more frequent one, unless it follows a name."""
+    locale = languages.locale(language)
+    months = locale.months["format"]["wide"].values() if locale else ()  # May and March are not verbs
 
     def forms(word: str) -> list[list[int]]:
         return tokenizer.encode([word, capitals.lower(word, language)])
@@ -27,6 +30,7 @@ def in_sentence_case(title: str, language: str, tokenizer: Tokenizer) -> str:
     def usual_form(word: regex.Match[str]) -> str:
         as_given, lowered = forms(word[0])
         is_common = len(lowered) == 1 and (len(as_given) > 1 or lowered < as_given)  # frequent pieces come first
+        is_common &= word[0] not in months
         before, before_lowered = forms(WORD.findall(title, 0, word.start())[-1])
         return capitals.lower(word[0], language) if is_common and len(before_lowered) <= len(before) else word[0]
 

@@ -4,7 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import chain
 from typing import NamedTuple
 
 from mt.checks.checker import CHECKS, Checker
@@ -29,6 +30,7 @@ _LOST_NAME_COST = 10.0
 _LOWERED_COPY_COST = 4.0  # "Red hat"
 _HALF_WORD_COST = 8.0  # "ater"
 _MISSING_TOKEN_COST = 0.5  # the likeliest hypothesis is often one that leaves something out
+_OTHER_WARNINGS = {"half_word": "untranslated", "lowered_copy": None, "term": None}  # any other fault names its own
 _SURE_TOKEN = math.log(0.9)  # label smoothing leaves a token at most about this probability
 
 
@@ -60,11 +62,12 @@ class Judge:
     decoding: DecodingConfig
     checker: Checker
     glossary: Glossary
+    knows_its_ratio: bool  # that of the metadata is its one direction's, and not just an upper limit
 
-    @cached_property
-    def _has_a_corpus(self) -> bool:
-        """Without one nothing bears a guess out, so the checks of a published model only warn."""
-        return bool(self.metadata.failure_rates) or not self.tokenizer.is_published
+    def _may_guess(self, prompt: Prompt, hypothesis: Hypothesis) -> bool:
+        """Not against a model that is sure, nor for a published one, which has no corpus to bear a guess out."""
+        is_sure = hypothesis.log_probability > (len(hypothesis.ids) + 1) * _SURE_TOKEN - 1 and not prompt.match
+        return not is_sure and (bool(self.metadata.failure_rates) or not self.tokenizer.is_published)
 
     @cached_property
     def _check_costs(self) -> dict[str, float]:
@@ -88,21 +91,19 @@ class Judge:
 
     def _candidate(self, job: Job, prompt: Prompt, hypothesis: Hypothesis) -> Candidate:
         segment, repairs = restored(prompt.sentence, self._written(prompt, hypothesis), job.guard, self.checker)
-        source, translation = _prose(job.sentence.segment), _prose(segment)
         terms = [self.glossary.translations(code.name) for code in job.sentence.segment.codes if is_term(code)]
+        source, translation = _prose(job.sentence.segment), _prose(segment)
+        without_terms = reduce(lambda text, term: text.replace(term, SLOT), chain(*terms), translation)
 
-        failed = {check for check, fails in self.checker.failures(source, translation) if fails}
-        failed -= {"copy"} if terms else set()  # in `source`, a term is translated already
+        failed = {check for check, fails in self.checker.failures(source, without_terms) if fails}
         faults = {check: cost for check, cost in self._check_costs.items() if check in failed}
         if lost := lost_names(job.names, source, translation, self.metadata.name_ending):
             faults["names"] = _LOST_NAME_COST * len(lost)
-        if not self.tokenizer.begins_with_a_word(hypothesis.ids):
+        if " " not in source and not self.tokenizer.begins_with_a_word(hypothesis.ids):
             faults["half_word"] = _HALF_WORD_COST
         if self.tokenizer.unknown in hypothesis.ids:  # free, since the hypotheses without it have another word there
             faults["letters"] = 0.0
-        length = len(hypothesis.ids) + 1
-        is_sure = hypothesis.log_probability > length * _SURE_TOKEN - 1 and not prompt.match
-        if is_sure or not self._has_a_corpus:
+        if not self._may_guess(prompt, hypothesis):
             faults = dict.fromkeys(faults, 0.0)
 
         faults |= {repair: _REPAIR_COSTS[repair] for repair in repairs}
@@ -111,14 +112,15 @@ class Judge:
         if not any(map(is_term, prompt.sentence.segment.codes)) and self._lacks(terms, translation, prompt):
             faults["term"] = math.inf
         merit = self._merit(prompt, hypothesis, faults)
-        return Candidate(prompt, hypothesis, length, segment, faults, lost, merit)
+        return Candidate(prompt, hypothesis, len(hypothesis.ids) + 1, segment, faults, lost, merit)
 
     def _written(self, prompt: Prompt, hypothesis: Hypothesis) -> str:
         """With the source's final stop and first capital. An approved near match may have a reason to lack that."""
         text = self.tokenizer.decode(hypothesis.ids)
-        if self._has_a_corpus and "ending" in self._check_costs:
+        if self._may_guess(prompt, hypothesis) and "ending" in self._check_costs:
             text = self.checker.with_final_stop(prompt.sentence.text, text)
-        needs_capital = self.metadata.keeps_first_capital and not prompt.sentence.continues and not prompt.match
+        needs_capital = self.metadata.keeps_first_capital and not prompt.sentence.continues
+        needs_capital &= not prompt.match or hypothesis.ids[:1] != prompt.match.target[:1]
         if needs_capital and capitals.loses_first_capital(prompt.sentence.text, text):
             return capitals.capitalised(text, self.checker.direction.target_lang)
         return text
@@ -137,7 +139,7 @@ class Judge:
             return prompt.prior - cost
         length, expected = len(hypothesis.ids) + 1, self.metadata.length_ratio * prompt.length
         total = hypothesis.log_probability + prompt.prior - cost
-        if self._has_a_corpus:
+        if self.knows_its_ratio and self._may_guess(prompt, hypothesis):
             total -= _MISSING_TOKEN_COST * max(0, expected - 1 - length)
         if prompt.match and not any(_warnings(faults)):
             total += length * wording_bonus(prompt.match, hypothesis.ids)
@@ -146,11 +148,9 @@ class Judge:
 
 def _warnings(faults: Mapping[str, float]) -> Iterator[str]:
     for fault in faults:
-        if fault in _REPAIR_COSTS or fault in ("names", "letters"):
-            yield fault
-        elif fault in CHECKS and (warning := CHECKS[fault].warning):
+        if warning := CHECKS[fault].warning if fault in CHECKS else _OTHER_WARNINGS.get(fault, fault):
             yield warning
 
 
 def _prose(segment: Segment) -> str:
-    return segment.masked(lambda code: code.text if code.kind == "word" else SLOT)
+    return segment.masked(lambda code: code.text if code.kind == "word" and not is_term(code) else SLOT)

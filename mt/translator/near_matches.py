@@ -1,14 +1,16 @@
 """Taking a near match's wording, but not its meaning."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from rapidfuzz.distance import Indel, Levenshtein
 
-from mt.engines.protocol import Engine, Hypothesis
+from mt.engines.protocol import Hypothesis
 from mt.text.tokenizer import Tokenizer
 from mt.translator.prompts import Prompt, ShownMatch
 
 Word = tuple[int, ...]
+Score = Callable[[Sequence[tuple[list[int], list[int]]]], list[float]]
+"""The log-probability of each pair of a source and a translation."""
 
 # These are fitted on held-out software messages, and on such messages with a negation put in or taken out.
 _WORDING_BONUS, _NO_BONUS_SIMILARITY = 5.0, 0.3
@@ -22,7 +24,7 @@ def wording_bonus(match: ShownMatch, translation: Sequence[int]) -> float:
 
 
 def reworded(
-    engine: Engine, tokenizer: Tokenizer, prompts: Sequence[Prompt], answers: Mapping[Word, list[Hypothesis]]
+    score: Score, tokenizer: Tokenizer, prompts: Sequence[Prompt], answers: Mapping[Word, list[Hypothesis]]
 ) -> list[list[Hypothesis]]:
     """For each prompt, its match's translation, and the model's own with and without the match in that wording."""
     drafts = []
@@ -32,8 +34,7 @@ def reworded(
         aided, unaided, habitual = (answers[tuple(ids)][0].ids for ids in (prompt.ids, match.sentence, match.source))
         sides = ((each, match.target, habitual) for each in (aided, unaided))
         drafts.append([match.target, *(with_approved_wording(*map(tokenizer.words, each)) for each in sides)])
-    sources = [prompt.ids for prompt, own in zip(prompts, drafts, strict=True) for _ in own]
-    totals = iter(engine.score(sources, [[*ids, tokenizer.end] for own in drafts for ids in own]) if sources else ())
+    totals = iter(score([(prompt.ids, ids) for prompt, own in zip(prompts, drafts, strict=True) for ids in own]))
     return [[Hypothesis(ids, next(totals)) for ids in own] for own in drafts]
 
 
@@ -62,16 +63,14 @@ def _departures(approved: list[Word], written: list[Word]) -> list[tuple[int, in
     return departures
 
 
-def follow_their_sources(
-    engine: Engine, tokenizer: Tokenizer, cases: Sequence[tuple[ShownMatch, list[int], list[int]]]
-) -> list[bool]:
+def follow_their_sources(score: Score, cases: Sequence[tuple[ShownMatch, list[int], list[int]]]) -> list[bool]:
     """Whether each translation heeds every difference between its sentence and the match's source.
 
     A case is a match, a translation made with it, and one made without. The model scores both without the match. If
     undoing a difference makes the second less likely, as taking out a "not" does, it must do so to the first too.
     """
     pairs = [(source, each) for match, *both in cases for each in both for source in (match.sentence, *match.undone)]
-    scores = iter(engine.score([source for source, _ in pairs], [[*target, tokenizer.end] for _, target in pairs]))
+    scores = iter(score(pairs))
 
     def losses(match: ShownMatch) -> list[float]:
         as_it_is = next(scores)

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import regex
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Indel, Levenshtein
 
 from mt.checks.numbers import NUMBER
 from mt.memory.memory import NearMatch
@@ -23,7 +23,7 @@ from mt.translator.splitting import Sentence, as_written, is_term
 _WORD_WITH_A_NUMBER = regex.compile(
     rf"(?:(?<![A-Za-z])[A-Za-z]++-?)?\p{{Sc}}?{NUMBER.pattern}[A-Za-z0-9]*+(?: ?[%\p{{Sc}}])?"
 )
-_NO_MEANING = regex.compile(rf"[.,:;…!`_&\p{{Quotation_Mark}}{marks.ALL}]")
+_NO_MEANING = regex.compile(rf"[.:…!_&{marks.ALL}]|(?<!\p{{L}})\p{{Quotation_Mark}}|\p{{Quotation_Mark}}(?!\p{{L}})")
 _LOWERED_PRIOR = 2.0  # for a model known to have read only prose, which takes every capital for a name's
 _SHOWN_TERMS_PRIOR = -2.0  # a translation that has its terms unaided fits them in better
 
@@ -55,15 +55,17 @@ class Prompter:
     encoder: Encoder
 
     def first(self, sentence: Sentence, match: NearMatch | None) -> list[Prompt]:
-        """A model that reads terms gets each in the source's own words, once alone and once with its translation."""
+        """A term stands in the source's own words. A model that reads terms also gets it with its translation."""
         plain, *others = self._readings(sentence)
         aided: list[Prompt] = []
-        if any(map(is_term, sentence.segment.codes)) and self.metadata.reads_terms and not sentence.capitals:
+        if any(map(is_term, sentence.segment.codes)) and not sentence.capitals:
             plain, *others = self._readings(replace(sentence, segment=as_written(sentence.segment)))
             aided += self._with_terms(plain, sentence)
         if match:
             aided[:0] = [self._with_match(prompt, plain, match) for prompt in (plain, *aided)]
-        return [*(prompt for prompt in aided if len(prompt.ids) <= self.metadata.model.max_length), plain, *others]
+        limit = self.metadata.model.max_length
+        fitting = (each for each in aided if max(len(each.ids), len(each.match.source if each.match else ())) <= limit)
+        return [*fitting, plain, *others]
 
     def protecting(self, sentence: Sentence, names: Sequence[str], numbers: bool) -> Iterator[Prompt]:
         """With a mark for each term and, if there are marks enough, for these names and for the numbers."""
@@ -90,7 +92,7 @@ class Prompter:
                 f"{code.name} {marks.TERM_START}{code.text}{marks.TERM_END}" if is_term(code) else next(other_marks)
             )
         )
-        if marks.TERM_START not in plain.sentence.codes:
+        if self.metadata.reads_terms and marks.TERM_START not in plain.sentence.codes:
             yield replace(plain, ids=self.encoder.source_ids([text])[0], prior=_SHOWN_TERMS_PRIOR, shows_terms=True)
 
     def _with_match(self, prompt: Prompt, plain: Prompt, match: NearMatch) -> Prompt:
@@ -100,15 +102,20 @@ class Prompter:
                 source, target = (regex.sub(rf"{mark}(?=\p{{L}})", "", side) for side in (source, target))
         ((source_ids, target_ids),) = self.encoder.pair_ids([(source, target)])
         new, old = map(self.encoder.tokenizer.words, (plain.ids, source_ids))
+        # A replacement is undone as a whole, and in its two halves: the new words go, and the old ones come back.
+        steps = {*Levenshtein.opcodes(new, old).as_list(), *Indel.opcodes(new, old).as_list()}
         undone = [
             list(chain(*new[:start], *old[old_start:old_end], *new[end:]))
-            for _, start, end, old_start, old_end in Levenshtein.opcodes(new, old).as_list()
+            for _, start, end, old_start, old_end in sorted(steps)
             if self._wording(new[start:end]) != self._wording(old[old_start:old_end])
         ]
         shown = ShownMatch(match.similarity, source_ids, target_ids[:-1], plain.ids, undone)
         return replace(prompt, ids=self.encoder.beside_match(prompt.ids, source_ids, target_ids), match=shown)
 
     def _wording(self, words: Sequence[Sequence[int]]) -> list[str]:
-        """Without stops, quotes, access keys, marks and first capitals. Another capital may matter, as in Mb and MB."""
+        """Without stops, quotes, marks and first capitals. Those of units matter, as in Mb and MB."""
         text = self.encoder.tokenizer.decode(list(chain(*words)))
-        return [word[0].lower() + word[1:] for word in WORD_OR_SIGN.findall(_NO_MEANING.sub("", text))]
+        return [
+            word.lower() if word.istitle() and len(word) > 2 else word
+            for word in WORD_OR_SIGN.findall(_NO_MEANING.sub("", text))
+        ]

@@ -21,7 +21,9 @@ _MARK = regex.compile(f"[{marks.ALL}]")
 _WORD_CHARACTER = regex.compile(r"[\p{L}\p{N}]")
 _UNPRINTABLE = regex.compile(r"[\p{Cc}\ufffd]")
 _WORD_BOUNDARY = regex.compile(r"^|(?<=\s)|(?<=\p{Han})|(?=\p{P}*$)")
-_PRINTF_DIRECTIVE = regex.compile(r"%(?!\w+%$)(?:\([^()]+\)|\d+\$)?[-+ #0'*.\d]*[A-Za-z@%]")
+_TO_ESCAPE = regex.compile(r"%+|&(?!#?\w+;)")
+# Not %NAME%, nor the %n and %L1 of Qt.
+_PRINTF_DIRECTIVE = regex.compile(r"%(?!\w+%$|L?n$|L\d)(?:\([^()]+\)|\d+\$)?[-+ #0'*.\d]*[A-Za-z@%]")
 
 
 class Guard(NamedTuple):
@@ -29,16 +31,18 @@ class Guard(NamedTuple):
 
     codes: frozenset[str]  # the model may not write these of its own accord, since each must come back exactly once
     signs: str  # nor these, which a program that reads the text would trip over
-    is_printf: bool  # a percent sign must be doubled, which a format that has its own codes does by itself
+    escapes: dict[str, str]  # for the signs of codes that were found in plain text; a format escapes its own
 
     @classmethod
     def of(cls, protected: Segment, syntax: Syntax) -> "Guard":
         codes = [code for code in protected.codes if code.kind not in ("break", "wrap")]
         found = (code.text for code in codes if code.covers and code.kind == "placeholder")
-        is_printf = "%" not in protected.text and any(map(_PRINTF_DIRECTIVE.match, found))
         has_tags = any(code.covers and code.text.startswith("<") for code in protected.codes)
-        signs = syntax.signs + "{}" + "&<>" * has_tags + "*_`[]" * any(code.apart for code in codes)
-        return cls(frozenset(code.text for code in codes), signs, is_printf)
+        signs = syntax.signs + "{}" + "<>" * has_tags + "*_`[]" * any(code.apart for code in codes)
+        escapes = {"%": "%%"} if any(map(_PRINTF_DIRECTIVE.match, found)) else {}
+        escapes |= {"&": "&amp;"} if has_tags else {}
+        escapes = {sign: escape for sign, escape in escapes.items() if sign not in protected.text}
+        return cls(frozenset(code.text for code in codes), signs, escapes)
 
 
 def restored(sentence: Sentence, written: str, guard: Guard, checker: Checker) -> tuple[Segment, list[str]]:
@@ -58,7 +62,9 @@ def restored(sentence: Sentence, written: str, guard: Guard, checker: Checker) -
         placed = _in_valid_order(sentence.codes, _with_each_mark_once(sentence, placed))
     if placed != tidy(text):
         repairs.append("repaired")
-    placed = spaced_like_the_source(sentence, regex.sub("%+", "%%", placed) if guard.is_printf else placed)
+    placed = spaced_like_the_source(
+        sentence, _TO_ESCAPE.sub(lambda sign: guard.escapes.get(sign[0][0], sign[0]), placed)
+    )
     segment = Segment(_MARK.sub(SLOT, placed), tuple(sentence.codes[mark] for mark in _MARK.findall(placed)))
     return _with_capitals(segment, sentence, target_lang), repairs
 
@@ -83,7 +89,7 @@ def _is_harmful(code: Code, guard: Guard) -> bool:
     """A made-up path or option is not, since the sentence around it needs a word there."""
     if code.kind in ("placeholder", "tag", "break"):
         is_turkish_percentage = code.text[0] == "%" and code.text[1:].isdigit()
-        return not is_turkish_percentage or any(own.startswith("%") for own in guard.codes)
+        return not is_turkish_percentage or any(regex.fullmatch(r"%L?\d+", own) for own in guard.codes)
     return any(own in code.text for own in guard.codes if len(own) > 2 or own == code.text)
 
 

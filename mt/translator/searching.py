@@ -80,7 +80,7 @@ class Searcher:
         asked += [(job, replace(prompt, ids=prompt.match.source)) for job, prompt in asked if prompt.match]
         found = self._hypotheses(asked)
         answers = {tuple(prompt.ids): each for (_, prompt), each in zip(asked, found, strict=True)}
-        extra = iter(reworded(self.engine, self.judge.tokenizer, matched, answers))
+        extra = iter(reworded(self._score, self.judge.tokenizer, matched, answers))
         own_found = iter(found)
         return [
             [
@@ -109,26 +109,36 @@ class Searcher:
                 found[index] = hypotheses or [Hypothesis([], 0.0)]
         return found
 
+    def _score(self, pairs: Sequence[tuple[list[int], list[int]]]) -> list[float]:
+        limit, end = self.judge.metadata.model.max_length, self.judge.tokenizer.end
+        sources, targets = [source[:limit] for source, _ in pairs], [[*ids[: limit - 1], end] for _, ids in pairs]
+        return self.engine.score(sources, targets) if pairs else []
+
     def _cap(self, prompt: Prompt) -> int:
         """Twice the length to be expected, and some."""
         cap = 2 * self.judge.metadata.length_ratio * (prompt.length - 1) + 8
         return min(_CAP_STEP * math.ceil(cap / _CAP_STEP), self.judge.metadata.model.max_length)
 
-    def _drop_the_misled(self, found: Sequence[list[Candidate]]) -> None:
-        """The best candidate goes for as long as it follows its near match where the sentence differs from that."""
-        while waiting := [(each, best) for each in found if (best := max(each, key=_merit)).prompt.match]:
-            cases = []
-            for candidates, best in waiting:
-                assert best.prompt.match
-                unaided = next(each for each in candidates if each.prompt.ids == best.prompt.match.sentence)
-                cases.append((best.prompt.match, best.hypothesis.ids, unaided.hypothesis.ids))
-            found = []
-            for (candidates, best), follows in zip(
-                waiting, follow_their_sources(self.engine, self.judge.tokenizer, cases), strict=True
-            ):
-                if not follows:
+    def _drop_the_misled(self, found: list[list[Candidate]]) -> None:
+        """Of the candidates that were made with a near match, at most the best that follows its own sentence stays."""
+        while found:
+            bests = [(candidates, max(candidates, key=_merit)) for candidates in found]
+            cases = [
+                (
+                    match,
+                    best.hypothesis.ids,
+                    next(each.hypothesis.ids for each in own if each.prompt.ids == match.sentence),
+                )
+                for own, best in bests
+                if (match := best.prompt.match)
+            ]
+            follows, found = iter(follow_their_sources(self._score, cases)), []
+            for candidates, best in bests:
+                if best.prompt.match and not next(follows):
                     candidates.remove(best)
                     found.append(candidates)
+                else:
+                    candidates[:] = [each for each in candidates if each is best or not each.prompt.match]
 
     def _add_undoubled(self, jobs: Sequence[Job], found: list[list[Candidate]]) -> None:
         """Where the best says something twice in a row, the model also scores it with that said once."""
@@ -139,8 +149,7 @@ class Searcher:
         drafts = tokenizer.encode(
             [without_doubling(tokenizer.decode(bests[at].hypothesis.ids)) for at in indexes], True
         )
-        sources = [bests[at].prompt.ids for at in indexes]
-        totals = self.engine.score(sources, [[*ids, tokenizer.end] for ids in drafts]) if drafts else []
+        totals = self._score([(bests[at].prompt.ids, ids) for at, ids in zip(indexes, drafts, strict=True)])
         for at, hypothesis in zip(indexes, map(Hypothesis, drafts, totals), strict=True):
             found[at] += self.judge.candidates(jobs[at], bests[at].prompt, [hypothesis])
 
@@ -152,7 +161,7 @@ class Searcher:
         chosen = [best]
         for each in others:
             is_new = decoding.sample or all(each.segment.spelled() != other.segment.spelled() for other in chosen)
-            if len(chosen) < decoding.n_best and is_new and "term" not in each.faults and not each.prompt.match:
+            if len(chosen) < decoding.n_best and is_new and "term" not in each.faults:
                 chosen.append(each)
         return chosen
 

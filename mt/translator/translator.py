@@ -133,7 +133,8 @@ class Translator:
         planner = Planner(splitter, wording.memory, self.decoding, direction)
         source_spelling, target_spelling = map(self.metadata.spelling_of, direction)
         checker = Checker(direction, source_spelling, target_spelling, self._known_words)
-        judge = Judge(self.metadata, self.tokenizer, self.decoding, checker, wording.glossary)
+        knows_its_ratio = len(self._whole.directions) == 1 and not self.tokenizer.is_published
+        judge = Judge(self.metadata, self.tokenizer, self.decoding, checker, wording.glossary, knows_its_ratio)
         searcher = Searcher(self.engine, Prompter(self.metadata, self._encoder(direction)), judge, wording.memory)
 
         numbered = enumerate((Text(text) if isinstance(text, str) else text for text in texts), start=first_line)

@@ -77,6 +77,13 @@ def test_a_tone_mark_before_a_word_is_no_option_and_no_dash(untrained):
     assert translator.engine.searches[0] == ["-Gbato -ya =mlu."]
 
 
+def test_the_signs_of_placeholders_may_be_letters(tmp_path):
+    pairs = [(f"a%ku $ina {source}", target) for source, target in invented_pairs()]
+    spelling = found_in(path=str(table(tmp_path / "c.tsv", pairs)), source_lang="hch")["hch"]
+    assert {"%", "$"} <= set(spelling.letters)
+    assert [code.text for code in protect(Segment.of("a%ku $ina %s %1$d"), spelling=spelling).codes] == ["%s", "%1$d"]
+
+
 def test_signs_that_translators_carry_over_are_no_letters(tmp_path):
     pairs = [(f"Set user_{n} to a+b{n} with --all", f"Setze mit --all a+b{n} für user_{n}") for n in range(50)]
     keys = [(f"_Open &file {n}.", f"&Datei {n} ö_ffnen.") for n in range(50)]
@@ -100,7 +107,7 @@ def test_real_corpora_show_their_letters(source, target, expected):
 def test_the_corpus_shows_how_its_sentences_end(untrained, tmp_path, stop):
     spelling = found_in(path=str(table(tmp_path / "c.tsv", invented_pairs(stop))), source_lang="hch")
     assert spelling["hch"].stops == (stop.strip(),)
-    sentences = [f"Amepa misa pipar+{stop}", f"Uk+ misa pu'ena{stop}"]
+    sentences = [f"amepa misa pipar+{stop}", f"uk+ misa pu'ena{stop}"]
     translator = scripted(untrained, str, metadata={"spelling": {"en": spelling["hch"]}})
     translator.translate(" ".join(sentences))
     assert translator.engine.searches[0] == sentences
@@ -116,12 +123,21 @@ def test_the_corpus_shows_how_its_sentences_end(untrained, tmp_path, stop):
         ("ሰላም ኣሎ:: ጽቡቕ እዩ::", 2),
         ("Նա եկավ: Ես գնացի:", 2),
         ("वह आया | मैं गया|", 2),
+        ("ផ្លែឈើ ។ល។ គឺល្អ។", 1),
+        ("მე იქ წავედი. ის აქ მოვიდა.", 2),
+        ("ne xei niuki. ta uki tewa.", 2),
+        ("max. size of it", 1),
+        ("It has a max. size of ten", 1),
         ("Note: It is 10:45; We go.", 1),
     ],
 )
 def test_any_model_knows_the_stops_of_other_scripts(text, count):
     assert len(split_sentences(text, "und")) == count
     assert not protect(Segment.of(text)).codes
+
+
+def test_a_bar_in_a_menu_is_no_stop():
+    assert [code.text for code in protect(Segment.of("होम | संपर्क करें")).codes] == ["|"]
 
 
 @given(

@@ -149,12 +149,20 @@ def test_a_match_gives_its_wording_but_not_its_meaning(untrained, tmp_path, old,
     assert translator.translate(f"the dog sees {new}the {last}") == german(new, last)
 
 
-def test_a_capital_inside_a_word_is_a_difference(untrained, tmp_path):
-    memory = write(tmp_path / "m.tsv", "the dog has 10 MB\tder Köter hat 10 MB")
-    translator = scripted(
-        untrained, lambda seen: "der Köter hat 10 MB" if "Köter" in seen else seen, metadata=READS, memory=memory
+@pytest.mark.parametrize("options", [{}, {"mbr": True}])
+@pytest.mark.parametrize(
+    ("old", "new"), [("10 MB", "10 Mb"), ("10 MW", "10 mW"), ("well", "we'll"), ("x < y", "x > y")]
+)
+def test_a_capital_or_a_sign_may_be_a_difference(untrained, tmp_path, old, new, options):
+    def answer(seen):
+        return f"der Köter hat {old}" if "Köter" in seen else seen
+
+    memory = write(tmp_path / "m.tsv", f"the dog has {old}\tder Köter hat {old}")
+    assert (
+        scripted(untrained, answer, metadata=READS, memory=memory, **options)
+        .translate(f"the dog has {new}")
+        .endswith(new)
     )
-    assert translator.translate("the dog has 10 Mb").endswith("10 Mb")
 
 
 def test_a_match_that_differs_only_in_case_and_stops_is_used_with_the_sources_own(untrained, tmp_path):

@@ -87,10 +87,21 @@ def test_data_writes_a_first_glossary_that_can_be_used_and_is_never_overwritten(
 
 @pytest.mark.parametrize("rows", [["cat\tKatze", "cat\tMieze"], ["cat\tKatze; Mieze"], ["cat\tKatze;Mieze;"]])
 @pytest.mark.parametrize(("written", "expected"), [("Mieze", "Mieze"), ("Katze", "Katze"), ("Kuh", "Katze")])
-def test_any_of_a_terms_translations_will_do_and_the_first_is_put_in(untrained, tmp_path, rows, written, expected):
+@pytest.mark.parametrize("reads", [True, False])
+def test_any_of_a_terms_translations_will_do_and_the_first_is_put_in(
+    untrained, tmp_path, reads, rows, written, expected
+):
     def answer(source):
         return f"eine {marks.ALONE[0] if marks.ALONE[0] in source else written}"
 
     glossary = write(tmp_path / "t.tsv", "en\tde", *rows)
-    translator = scripted(untrained, answer, metadata={"reads_terms": True}, glossary=glossary)
+    translator = scripted(untrained, answer, metadata={"reads_terms": reads}, glossary=glossary)
     assert best_of(translator, "a cat") == (f"eine {expected}", ())
+
+
+def test_the_checks_pass_over_a_term_but_not_over_the_rest(untrained, tmp_path):
+    glossary = write(tmp_path / "t.tsv", "drive\tUSB-Stick; Speicher", "research\tF&amp;E")
+    answers = {"Insert drive": "Speicher einstecken", "The drive was opened": "The Speicher was opened"}
+    translator = scripted(untrained, lambda source: answers.get(source, "nichts"), glossary=glossary)
+    assert [best_of(translator, source)[1] for source in answers] == [(), ("untranslated",)]
+    assert translator.translate("research") == "F&amp;E"

@@ -5,10 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mt import Translator
+from mt.config.loading import revise
 from mt.text import marks
 from tests import families
-from tests.toys import INPUTS, MINUTE, best_of, scripted, sets, write
+from tests.toys import INPUTS, MINUTE, Scripted, best_of, scripted, sets, write
 
+INTO_FRENCH = {"directions": [("en", "fr")]}
 MARK, SURE = marks.ALONE[0], -0.5
 
 
@@ -40,11 +42,14 @@ def test_nothing_suspect_passes_in_silence(untrained, source, written, warning):
         ("Never never again", "Niemals niemals wieder"),
         ("It has 4 GB", "Il a 4 Go"),
         ("At 11 PM", "Um 23.00 Uhr"),
+        ("People came.", "Orang-orang datang."),
+        ("It costs 1 trillion euros.", "Il coûte 1 000 000 000 000 euros."),
+        ("No, no, no, no!", "Ah non non non non !"),
         ("Copy & paste", "Kopieren und einfügen"),
     ],
 )
 def test_a_right_translation_stays_as_it_is_and_has_no_warning(untrained, source, written):
-    assert best_of(scripted(untrained, lambda _: written), source) == (written, ())
+    assert best_of(scripted(untrained, lambda _: written, metadata=INTO_FRENCH), source) == (written, ())
 
 
 @pytest.mark.parametrize(("gap", "expected"), [(0.5, "Der Hund rennt schnell"), (12, "Der (Hund rennt")])
@@ -93,8 +98,24 @@ def test_training_measures_each_check_on_the_corpus(mt, tmp_path):
     assert best_of(scripted(tmp_path / "run", lambda _: "ni siku siku"), "it is 3 days.") == ("ni siku siku", ())
 
 
+@pytest.mark.parametrize(
+    ("log_probability", "targets", "expected"),
+    [(-6, ["de"], "long"), (-0.3, ["de"], "short"), (-6, ["de", "fr"], "short")],
+    ids=["unsure", "sure", "the ratio may be another language's"],
+)
+def test_a_hypothesis_that_leaves_much_out_gives_way(untrained, log_probability, targets, expected):
+    texts = {"short": "Der Hund sieht", "long": "Der Hund sieht eine Katze"}
+    loaded = Translator.load(untrained)
+    metadata = revise(loaded.metadata, {"length_ratio": 2, "directions": [("en", each) for each in targets]})
+    short, long = map(len, loaded.tokenizer.encode(list(texts.values())))
+    answers = {texts["short"]: log_probability, texts["long"]: (log_probability - 1.5) * (long + 1) / (short + 1)}
+    translator = Translator(Scripted(loaded.tokenizer, lambda _: answers), metadata, loaded.tokenizer, loaded.decoding)
+    assert translator.translate("The dog sees a cat in the park", to="de") == texts[expected]
+
+
 def test_a_doubled_phrase_is_said_once_if_the_model_finds_that_about_as_likely(untrained):
     translator = scripted(untrained, lambda _: "Die Sicherung Sicherung Sicherung war gut.")
+    translator.engine.score = lambda sources, _: [-6.0] * len(sources)
     assert best_of(translator, "The backup was good.") == ("Die Sicherung war gut.", ())
 
 

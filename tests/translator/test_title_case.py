@@ -37,6 +37,7 @@ def tokenizer():
         ("Open Paris Box", "en", "Open Paris Box"),
         ("(Open File)", "en", "(Open file)"),
         ('Save _File &Disk Ctrl+Open Disk-File "File"', "en", 'Save _File &Disk Ctrl+Open Disk-File "File"'),
+        ("Open in May", "en", "Open in May"),
         ("New York", "en", "New York"),
     ],
 )
