@@ -4,6 +4,7 @@ The cache holds users' text. So only its owner can read it, and it keeps nothing
 """
 
 import atexit
+import glob
 import hashlib
 import json
 import logging
@@ -35,13 +36,13 @@ _held: dict[Path, ExitStack] = {}  # this process's claims on the entries that i
 
 
 def cache_folder(chosen: Path | None) -> Path:
-    """A folder that the user has chosen may hold other things, so only mt's parts of it are made private."""
+    """A folder that the user has chosen may hold other things, so only what mt makes in it is private."""
     root = (chosen or Path(pooch.os_cache("mt"))).expanduser()
     with suppress(OSError):  # it may be read-only, and is then only read
-        root.mkdir(0o700, parents=True, exist_ok=True)
-        for folder in [*([] if chosen else [root]), *(root / name for name in (*_KINDS, "downloads"))]:
-            folder.mkdir(0o700, exist_ok=True)
-            folder.chmod(folder.stat().st_mode & 0o700)
+        for folder in (root, *(root / name for name in (("corpora", "downloads") if chosen else _KINDS))):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+        if not chosen:
+            root.chmod(root.stat().st_mode & 0o700)
     return root
 
 
@@ -88,6 +89,7 @@ def _hold(home: Path, sources: Sources) -> None:
     with locked(home):
         claim = _held.pop(home, None) or ExitStack()
         claim.close()
+        home.mkdir(0o700, exist_ok=True)
         claim.enter_context(partial_beside(home / "ready"))
         _held[home] = claim
         write_atomically(home / _SOURCES, json.dumps({str(path.resolve()): own for path, own in sources.items()}))
@@ -127,7 +129,10 @@ def _keep_within_limit(root: Path) -> None:
 
 
 def _entries(root: Path) -> list[Path]:
-    return [home for kind in _KINDS for home in (root / kind).glob("[0-9a-f]" * len(fingerprint(None)))]
+    """By what they hold, since a folder of the user's may have such a name too."""
+    name = "[0-9a-f]" * len(fingerprint(None))
+    patterns = [f"{kind}/{name}/{part}" for kind in _KINDS for part in ("ready", _SOURCES, PARTIALS)]
+    return list({Path(root, each).parent for pattern in patterns for each in glob.glob(pattern, root_dir=root)})  # noqa: PTH207
 
 
 def _files_in(folder: Path) -> list[Path]:

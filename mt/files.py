@@ -171,7 +171,7 @@ def partial_beside(path: Path) -> Iterator[Path]:
     """An unused name in the folder of `path`. An error in writing there is told as one of `path`."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        remove_abandoned(path.parent.glob(PARTIALS))
+        remove_abandoned(path.parent.glob(f"{PARTIALS}.lock"))  # a file without a lock may be the user's
         with _claim(path.with_name(f".partial-{secrets.randbits(64)}-mt")) as partial:
             yield partial
     except OSError as error:

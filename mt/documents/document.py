@@ -137,7 +137,9 @@ def _read(
         for source_lang, target_lang in _declared(document, is_output=document is not documents[0]):
             _check_language(document, source_lang, translator.metadata.source_langs)
             _check_language(document, target_lang, [direction.target_lang])
-    if not options.ignore_languages and not output.is_stream:
+    # A file that is filled in place keeps its name, as os.po does, and what it declares has just been checked.
+    is_declared = output.is_also(file.path) and any(target for _, target in documents[0].declared_languages())
+    if not (options.ignore_languages or output.is_stream or is_declared):
         refuse_other_language(output.path, file.path, kind, direction)
     return documents[0], documents[1] if len(documents) > 1 else None
 

@@ -25,21 +25,41 @@ def refuse_other_language(output: Path, input: Path, kind: type[Document] | None
     if not languages.is_known(target_lang):
         return
     output, input = Path(os.path.abspath(output)), Path(os.path.abspath(input))  # noqa: PTH100
-    folders = [folder for folder in output.parents if folder.name != "LC_MESSAGES"]
-    # Above the project, a folder such as /home/li says nothing.
-    folders[1:] = [folder for folder in folders[1:] if folder not in (*input.parents, Path.cwd(), *Path.cwd().parents)]
-    inherited = {*_codes_of_name(input), *_codes_of_folder(input.parent), *_codes_of_folder(input.parent.parent)}
-    inherited |= set() if kind else set(_codes_of_folder(Path.cwd()))
-    places = [_codes_of_name(output), *map(_codes_of_folder, folders)]
-    for codes in filter(None, places):
-        if any(languages.compatible(code, target_lang) for code in codes):
+    # Each place has its codes, and whether it merely repeats the input's path.
+    codes = _codes_of_name(output)
+    places = [(codes, not set(codes).isdisjoint(_codes_of_name(input)))]
+    mirrored = {folder.name for folder in input.parents if folder not in output.parents}
+    for folder in _telling_folders(output, input, is_document=kind is not None):
+        places.append((_codes_of_folder(folder), folder in input.parents or folder.name in mirrored))
+
+    def names_the_target(codes: list[str]) -> bool:
+        return any(languages.compatible(code, target_lang) for code in codes)
+
+    is_target_named = any(names_the_target(codes) for codes, _ in places)
+    for codes, is_inherited in places:
+        if names_the_target(codes):
             return
+        if not codes or (is_inherited and is_target_named):
+            continue
         code = codes[0]
-        if code not in inherited or _is_a_claim(kind, code, source_lang, input == output):
+        if not is_inherited or _is_a_claim(kind, code, source_lang, input == output):
             raise UserError(
                 f"{output} is named as {languages.english_name(code)} ({code}), but the translation is {target_lang}.",
                 "Give the output another name, use another model, or add $ignore_languages.",
             )
+
+
+def _telling_folders(output: Path, input: Path, is_document: bool) -> list[Path]:
+    """The output's own folder, and for a document also those above it within the project, as in docs/fr/guide.
+
+    Others, such as /home/li or macOS's /var/folders/sv, say nothing.
+    """
+    folders = [folder for folder in output.parents if folder.name != "LC_MESSAGES"]
+    around = {folder for folder in (*input.parents, Path.cwd(), *Path.cwd().parents) if folder.name}
+    is_in_project = is_document and not around.isdisjoint(folders)
+    higher = [folder for folder in folders[1:] if folder not in around] if is_in_project else []
+    silent = [Path(os.path.expanduser("~")), *([] if is_document else [Path.cwd()])]  # noqa: PTH111
+    return [folder for folder in (*folders[:1], *higher) if folder not in silent]
 
 
 def _is_a_claim(kind: type[Document] | None, code: str, source_lang: str, is_in_place: bool) -> bool:
@@ -55,6 +75,8 @@ def _is_a_claim(kind: type[Document] | None, code: str, source_lang: str, is_in_
 
 def _codes_of_name(path: Path) -> list[str]:
     path = plain_name(path)
+    if not path.suffix:  # a temporary file or a part of a split one may end in _fr by chance
+        return _codes_of_folder(path)
     name = path.stem if by_suffix(path) or path.suffix in (".txt", ".jsonl") else path.name
     return _known(_ENDS_A_NAME.findall(name))
 

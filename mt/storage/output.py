@@ -114,7 +114,7 @@ class Output:
             if copy:
                 with self._file.open("rb") as old, new_file(folder / "copy", self._file) as stream:
                     shutil.copyfileobj(old, stream)
-            if self._digest() != self._seen or stamp(self._file) != before:
+            if (before and self._digest() != self._seen) or stamp(self._file) != before:
                 raise Changed(f"{self.path} was changed while mt ran, and is left as it is.", "Run the command again.")
             if copy:
                 (folder / "copy").replace(copy)

@@ -32,13 +32,19 @@ def test_only_its_owner_can_read_the_cache_even_if_others_once_could(mt, root, t
     write(root / "corpora" / ("0" * 24) / "ready/pairs.tsv", "of an earlier release")
     mt("data", "--corpus", write(tmp_path / "c.tsv", "secret\tgeheim"))
     (pairs,) = root.glob("**/pairs.tsv")
-    assert [path.stat().st_mode & 0o077 for path in (root, root / "corpora", pairs.parent, pairs)] == [0] * 4
+    assert [path.stat().st_mode & 0o077 for path in (root, pairs.parents[1], pairs.parent, pairs)] == [0] * 4
 
 
-def test_a_chosen_folder_keeps_its_own_mode(mt, tmp_path):
-    (tmp_path / "shared").mkdir(0o755)
-    mt("data", "--corpus", write(tmp_path / "c.tsv", "secret\tgeheim"), "--set", f"data.cache={tmp_path / 'shared'}")
-    assert [(tmp_path / name).stat().st_mode & 0o077 for name in ("shared", "shared/corpora")] == [0o055, 0]
+def test_what_a_user_has_in_a_chosen_folder_stays_as_it_is(mt, tmp_path):
+    shared = tmp_path / "shared"
+    theirs = [shared, shared / "corpora", shared / "models", shared / "models/507f1f77bcf86cd799439011"]
+    for folder in theirs:
+        folder.mkdir()
+        folder.chmod(0o755)
+    notes = write(theirs[-1] / "notes.txt", "by hand")
+    mt("data", "--corpus", write(tmp_path / "c.tsv", "secret\tgeheim"), "--set", f"data.cache={shared}")
+    assert notes.exists() and [folder.stat().st_mode & 0o077 for folder in theirs] == [0o055] * 4
+    assert [home.stat().st_mode & 0o077 for home in shared.glob("corpora/*")] == [0]
 
 
 @pytest.mark.parametrize("rest", [PADDING, ["a\tb"]], ids=["large", "small"])

@@ -14,7 +14,12 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from mt.documents.named_language import refuse_other_language
+from mt.errors import UserError
 from mt.files import locked
+from mt.formats.json_catalogue import JsonDocument
+from mt.languages import Direction
+from mt.storage.output import Output
 from tests.toys import INPUTS, ROOT, spawn, write
 
 MODEL = ROOT / "tests/stored/format-1/export"
@@ -132,6 +137,13 @@ def test_a_structured_input_without_a_name_is_translated_as_lines_only_when_aske
         ("fr/LC_MESSAGES/a.po", "fr/LC_MESSAGES/a.po", True),
         ("docs/en/a.md", "docs/en/a.fr.md", True),
         ("a.en", "a.fr.gz", True),
+        ("a.en", "fr/a.txt", True),
+        ("docs/it/a.md", "docs/it/a.it.md", True),
+        ("docs/it/net/vpn/a.md", "site/de/it/net/vpn/a.md", False),
+        ("app_en.json", "de/app_en.json", False),
+        ("de/LC_MESSAGES/os.po", "de/LC_MESSAGES/os.po", False),
+        ("a.en", "runs/ml/beam/a.hyp", False),
+        ("a.en", "tmp8k2j1_fr", False),
         ("en.json", "de-AT.json", False),
         ("a.xml", "res/values-night/strings.xml", False),
         ("docs/en/a.md", "docs/en/a.de.md", False),
@@ -158,6 +170,21 @@ def test_an_output_that_is_named_for_another_language_is_refused(mt, input, outp
     if is_refused:
         mt(*command, "--ignore-languages")
     assert Path(output).exists()
+
+
+def test_a_catalogue_that_declares_its_language_is_filled_whatever_its_name(mt):
+    path = write(Path("os.po"), 'msgid ""', 'msgstr "Language: de\\n"', "", 'msgid "1"', 'msgstr ""')
+    mt("translate", MODEL, "-i", path, "-o", path)
+    assert polib.pofile(str(path))[0].msgstr == "1"
+
+
+def test_the_folders_of_the_system_name_no_language(monkeypatch):
+    monkeypatch.setenv("HOME", "/home/li")
+    arguments = Path("/Users/ann/en.json"), JsonDocument, Direction("en", "de")
+    for output in ("/var/folders/sv/8c1x/T/out.json", "/home/li/out.json"):
+        refuse_other_language(Path(output), *arguments)
+    with pytest.raises(UserError, match="Swedish"):
+        refuse_other_language(Path("/Users/ann/sv/common/out.json"), *arguments)
 
 
 def test_android_builds_after_a_kill_and_a_copy():
@@ -197,6 +224,20 @@ def test_lines_that_are_saved_during_the_run_stay_and_so_does_the_translation():
     write(out, "Von Hand.")
     assert ".out.txt.~1~" in finish(process, b"1\n", expect=1)
     assert (out.read_text(), Path(".out.txt.~1~").read_text()) == ("Von Hand.\n", "1\n")
+
+
+def test_an_output_that_is_moved_away_during_the_run_is_written_anew():
+    out = write(Path("out.txt"), "Von Hand.")
+    with Output(out).replaced() as stream:
+        stream.write(b"1\n")
+        out.rename("old.txt")
+    assert out.read_text() == "1\n" and not list(Path().glob(".*~"))
+
+
+def test_a_file_that_is_only_named_like_a_leftover_stays(mt):
+    notes = write(Path(".partial-2024-notes.txt"), "Von Hand.")
+    mt("translate", MODEL, "-o", "out.txt", stdin="1\n")
+    assert notes.read_text() == "Von Hand.\n"
 
 
 def test_a_link_stays_and_the_copy_lies_beside_its_file(mt):
