@@ -46,7 +46,7 @@ class Remembering:
     can_sample = False
 
     def __init__(self, engine):
-        self.engine, self.found = engine, {}
+        self.engine, self.score, self.found = engine, engine.score, {}
 
     def generate(self, requests, config, no_repeats=0):
         keys = [(*request.source, request.cap, config.beam, no_repeats) for request in requests]
