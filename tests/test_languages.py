@@ -10,6 +10,7 @@ from mt.languages import (
     best_offers,
     for_apple,
     for_bcp47,
+    for_flutter,
     for_gettext,
     from_label,
     from_path,
@@ -32,6 +33,9 @@ from mt.languages import (
         ("sr", ["sr@latin"], []),
         ("uz@cyrillic", ["uz", "uzn_Cyrl"], ["uzn_Cyrl"]),
         ("pa-PK", ["pa"], []),
+        ("sd-IN", ["sd-Arab"], []),
+        ("fat", ["ak"], []),
+        ("de-easy", ["de"], ["de"]),
         ("hch-Latn", ["hch"], ["hch"]),
         ("pt", ["pt-BR", "pt-PT"], ["pt-BR", "pt-PT"]),
         ("pt-AO", ["pt-BR", "pt-PT"], ["pt-PT"]),
@@ -99,3 +103,14 @@ def test_a_vague_code_serves_only_where_a_person_has_chosen_it():
     assert best_labels("zh-TW", ["en", "zh"]) == ["zh"] and best_offers("zh-TW", ["en", "zh"]) == []
     assert best_labels("zh", ["zh-CN", "zh-TW"]) == ["zh-CN", "zh-TW"]
     assert best_offers("zh", ["en", "zh-TW"]) == ["zh-TW"] and best_offers("zh", ["zh-CN", "zh-TW"]) == ["zh-CN"]
+
+
+@pytest.mark.parametrize("spell", [for_bcp47, for_gettext, for_apple, for_flutter])
+def test_a_model_serves_for_the_code_that_it_has_written_into_a_file(spell):
+    codes = ["prs", "prs_Arab", "twi", "tzm-Tfng", "sat_Beng", "mn-Mong", "zh-Hant-CN", "de-easy", "qaa", "iw", "no"]
+    assert [code for code in codes if not best_matches(spell(code), [code])] == []
+
+
+def test_small_languages_and_a_projects_own_codes_are_told_apart_like_others():
+    assert is_same("hch", "hch_Latn") and is_same("hch", "hch-MX")
+    assert not is_same("en-old", "en-new") and not is_same("qaa", "qab")

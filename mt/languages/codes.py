@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from babel.core import get_global
 from langcodes import Language
-from langcodes.data_dicts import LIKELY_SUBTAGS
 from langcodes.tag_parser import LanguageTagError
 
 UNKNOWN = "und"
@@ -20,16 +20,15 @@ _RESPELLINGS = {
     r"^zh-chs$": "zh-hans",
     r"^zh-cht$": "zh-hant",
 }
-# What follows the @ of a gettext locale. Any other modifier is a variant, as in ca@valencia.
+# What follows the @ of a gettext locale. Any other is a script's code, or a variant, as in en@shaw and ca@valencia.
 _MODIFIERS = {
-    "latin": ("Latn", ""), "latn": ("Latn", ""), "cyrillic": ("Cyrl", ""), "cyrl": ("Cyrl", ""),
-    "arabic": ("Arab", ""), "arab": ("Arab", ""), "devanagari": ("Deva", ""), "deva": ("Deva", ""),
-    "shaw": ("Shaw", ""), "hebrew": ("Hebr", ""), "iqtelif": ("Latn", "iqtelif"),
+    "latin": ("Latn", ""), "cyrillic": ("Cyrl", ""), "arabic": ("Arab", ""), "devanagari": ("Deva", ""),
+    "hebrew": ("Hebr", ""), "iqtelif": ("Latn", "iqtelif"),
     "ijekavian": ("", "ijekavsk"), "ijekavianlatin": ("Latn", "ijekavsk"), "euro": ("", ""),
 }  # fmt: skip
 # Published models tell apart some that the CLDR takes for one, and have one variety stand for a language.
-_NOT_AS_IN_CLDR = {
-    "prs": "prs", "twi": "tw", "tw": "tw", "pbt": "ps", "quy": "qu", "fuv": "ff", "no": "nb", "nor": "nb",
+NOT_AS_IN_CLDR = {
+    "prs": "prs", "fat": "fat", "twi": "tw", "tw": "tw", "pbt": "ps", "quy": "qu", "fuv": "ff", "no": "nb", "nor": "nb",
 }  # fmt: skip
 
 
@@ -60,8 +59,14 @@ def stated(code: str) -> Language | None:
     except LanguageTagError:  # the end of a code such as pt_PT_ao90 is a project's own
         known, _, own = name.rpartition("-")
         return stated(f"{known}@{modifier or own}") if known and name.count("-") < _MOST_SUBTAGS else None
-    script, variant = _MODIFIERS.get(modifier, ("", modifier))
+    if tag.script and not _is_script(tag.script):  # as in de-easy
+        tag, modifier = tag.update_dict({"script": None}), modifier or tag.script.lower()
+    script, variant = _MODIFIERS.get(modifier, (modifier.title(), "") if _is_script(modifier) else ("", modifier))
     return tag.update(Language.make(script=script or None, variants=[variant] if variant else None))
+
+
+def _is_script(name: str) -> bool:
+    return len(name) == 4 and Language.make(script=name.title()).is_valid()
 
 
 @lru_cache(1024)
@@ -70,23 +75,26 @@ def parse(code: str) -> Tag:
     own = stated(code)
     if own is None or own.language is None:
         return Tag(code.strip().lower())
-    if own.language in _NOT_AS_IN_CLDR:
-        tag = own.update_dict({"language": _NOT_AS_IN_CLDR[own.language]})
+    if own.language in NOT_AS_IN_CLDR:
+        tag = own.update_dict({"language": NOT_AS_IN_CLDR[own.language]})
     else:
         tag = Language.get(str(own.update_dict({"variants": None}))).prefer_macrolanguage()
     language, region = tag.language or UNKNOWN, tag.territory or ""
     script = tag.script or (likely(Tag(language, region=region)).script if region else "")
-    variant = "-".join([*(own.variants or ()), *filter(None, [own.private])])
+    variant = "-".join([*(tag.extlangs or ()), *(own.variants or ()), *filter(None, [own.private])])
     return Tag(language, "Kore" if script == "Hang" else script, region, variant)
 
 
 @lru_cache(1024)
 def likely(tag: Tag) -> Tag:
-    """With the script that it is mostly written in, and the region where it is mostly spoken, if those are known."""
-    if tag.language == UNKNOWN or tag.language not in LIKELY_SUBTAGS:
-        return tag
-    full = Language.make(tag.language, script=tag.script or None, territory=tag.region or None).maximize()
-    return tag._replace(script=full.script or "", region=full.territory or "")
+    """With the script that it is mostly written in, and the region where it is mostly spoken, if those are known.
+
+    The table is Babel's. That of langcodes lacks most small languages, and gives sd-IN the script of Pakistan.
+    """
+    table = get_global("likely_subtags") if tag.language != UNKNOWN else {}
+    names = f"{tag.language}_{tag.script}", f"{tag.language}_{tag.region}", tag.language
+    usual = Tag(*next((table[name] for name in names if name in table), tag.language).split("_"))
+    return tag._replace(script=tag.script or usual.script, region=tag.region or usual.region)
 
 
 def _agree(one: Tag, other: Tag) -> bool:

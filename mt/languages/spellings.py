@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from babel import localedata
 from langcodes import Language
 
-from mt.languages.codes import Tag, likely, parse, stated
+from mt.languages.codes import NOT_AS_IN_CLDR, Tag, likely, parse, stated
 
 _MODIFIER_OF_SCRIPT = {"Latn": "latin", "Cyrl": "cyrillic", "Arab": "arabic", "Deva": "devanagari"}
 
@@ -18,7 +18,8 @@ def _subtags(code: str) -> Tag:
     if tag is None or not tag.language:
         return Tag(code)
     if len(tag.language) > 2 or tag.extlangs:
-        tag = Language.get(str(tag.update_dict({"variants": None})))
+        if NOT_AS_IN_CLDR.get(tag.language) != tag.language:  # prs would become fa-AF, which does not serve for it
+            tag = Language.get(str(tag.update_dict({"variants": None})))
         is_usual = parse(code).script == likely(Tag(parse(code).language)).script
         tag = tag.update_dict({"script": None}) if is_usual else tag
     return Tag(tag.language or code, tag.script or "", tag.territory or "", parse(code).variant)
