@@ -50,7 +50,8 @@ _TILDES = _Grammar(
 _KDE = _Grammar(named=r"%[1-9]\d*", replaced={r"%(?=[1-9])": "% "})
 
 # Java's MessageFormat drops a single apostrophe. One before a brace quotes it.
-_JAVA_ARGUMENT, _QUOTED = r"\{ *\d+ *(?:,[^{}]*)?\}", r"'[{}](?:[^']|'')*'"
+# ICU's arguments may have names, and a build or a framework may fill in a ${name} beforehand.
+_JAVA_ARGUMENT, _QUOTED = r"(?:\$(?=\{[A-Za-z_]))?\{ *\w[\w.-]* *(?:,[^{}]*)?\}", r"'[{}](?:[^']|'')*'"
 _JAVA = _Grammar(named=_JAVA_ARGUMENT, ordered=_QUOTED, doubled="'", replaced={"[{}]": ""}, never_alone="{}")
 # {0,choice,0#no files|1#one file|1<{0} files}. Each choice is translated by itself.
 # Java reads a choice once or twice, depending on its content, and a curly apostrophe is safe either way.

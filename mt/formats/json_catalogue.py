@@ -128,9 +128,9 @@ class JsonDocument(TextDocument):
         return self.with_edits(edits)
 
     def _locale(self, earlier: Self | None) -> str:
-        """The earlier output's spelling stays, since Flutter wants that of the file's name."""
+        """The earlier output's subtags stay, since Flutter wants those of the file's name."""
         named = [code for code, _ in earlier.declared_languages() if code] if earlier else []
-        return next(iter(best_matches(self.direction.target_lang, named)), for_flutter(self.direction.target_lang))
+        return for_flutter(next(iter(best_matches(self.direction.target_lang, named)), self.direction.target_lang))
 
     def _plural_edits(self, stem: str, forms: dict[str, _String]) -> Iterator[Edit]:
         """For i18next's keys, such as dog_one and dog_other."""

@@ -79,3 +79,9 @@ def test_a_set_of_phrases_is_translated_and_a_translators_own_set_stays(translat
 
 def test_a_role_of_restructured_text_is_kept(mt, untrained):
     assert ":ref:`intro`" in mt("translate", untrained, "-i", OUTSIDE / "role.en").out
+
+
+def test_an_earlier_arb_file_keeps_its_subtags_in_flutters_spelling(translate, tmp_path):
+    write(tmp_path / "out.arb", '{"@@locale": "zh-TW"}')
+    arb = write(tmp_path / "app.arb", '{"@@locale": "en", "a": "A dog"}')
+    assert json.loads(translate(arb, "zh-Hant").read_bytes())["@@locale"] == "zh_TW"

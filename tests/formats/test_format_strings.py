@@ -186,3 +186,11 @@ def test_a_memorys_translation_is_escaped_once(mt, tmp_path):
         memory,
     )
     assert [entry.msgstr for entry in polib.pofile(str(tmp_path / "fr.po"))] == [row[3] for row in rows]
+
+
+@pytest.mark.parametrize("named", ["${app.name}", "{name}"])
+def test_a_named_value_beside_an_argument_leaves_apostrophes_doubled(mt, tmp_path, monkeypatch, named):
+    script_every_model(monkeypatch, lambda text: text.replace("The dog", "L'ami"))
+    given, out = write(tmp_path / "a.properties", f"a=The dog of {{0}} in {named}"), tmp_path / "a_fr.properties"
+    mt("translate", untrained_folder(tmp_path / "model", "fr"), "-i", given, "-o", out)
+    assert out.read_text("utf-8") == f"a=L''ami of {{0}} in {named}\n"
