@@ -50,8 +50,10 @@ def _why_unusable(card: torch.device) -> str | None:
     except Exception as error:  # torch's errors on starting CUDA have no common base
         if is_out_of_memory(error):
             raise UserError(f"{card} has no free memory.", "Wait for it, or choose another $device.") from None
-        major, minor = torch.cuda.get_device_capability(card)
         built_for, said = " ".join(torch.cuda.get_arch_list()), str(error).partition("\n")[0]
+        if not torch.cuda.is_initialized():  # asking about the card would raise the same error
+            return f"torch {torch.__version__} cannot start CUDA ({said})."
+        major, minor = torch.cuda.get_device_capability(card)
         return (
             f"torch {torch.__version__} cannot compute on the {device_name(card)} ({said}). "
             f"That card is sm_{major}{minor}, and this build is for {built_for}."

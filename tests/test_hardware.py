@@ -36,7 +36,7 @@ def p100(monkeypatch):
     def no_kernel(*_, **__):
         raise RuntimeError("CUDA error: no kernel image is available for execution on the device\nSearch for…")
 
-    answers = {"is_available": True, "device_count": 1, "get_device_name": "Tesla P100"}
+    answers = {"is_available": True, "is_initialized": True, "device_count": 1, "get_device_name": "Tesla P100"}
     for name, answer in (answers | {"get_device_capability": (6, 0), "get_arch_list": ["sm_75", "sm_80"]}).items():
         monkeypatch.setattr(torch.cuda, name, lambda *_, answer=answer: answer)
     monkeypatch.setattr(torch, "ones", no_kernel)
@@ -48,3 +48,10 @@ def test_a_card_that_torch_has_no_code_for_is_passed_over_and_refused_by_name(p1
     assert all(word in warnings[0] for word in ("Tesla P100", "no kernel image", "sm_60", "sm_75 sm_80", "CPU"))
     with pytest.raises(UserError, match="Tesla P100"):
         open_device("cuda", None)
+
+
+def test_a_card_on_which_cuda_does_not_start_is_passed_over(p100, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: False)
+    for name in ("get_device_name", "get_device_capability"):
+        monkeypatch.setattr(torch.cuda, name, torch.ones)
+    assert open_device("auto", None) == CPU
