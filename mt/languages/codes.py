@@ -60,7 +60,8 @@ def stated(code: str) -> Language | None:
         known, _, own = name.rpartition("-")
         return stated(f"{known}@{modifier or own}") if known and name.count("-") < _MOST_SUBTAGS else None
     if tag.script and not _is_script(tag.script):  # as in de-easy
-        tag, modifier = tag.update_dict({"script": None}), modifier or tag.script.lower()
+        modifier = modifier or tag.script.lower()
+        tag = tag.update_dict({"script": None})
     script, variant = _MODIFIERS.get(modifier, (modifier.title(), "") if _is_script(modifier) else ("", modifier))
     return tag.update(Language.make(script=script or None, variants=[variant] if variant else None))
 
