@@ -109,7 +109,7 @@ def _target_lang(corpus: Corpus, root: Path) -> str:
 def _wanted_codes(corpus: Corpus, offered: set[str]) -> set[str]:
     """The spellings of the one target language that is meant. Of pt and pt_BR, or of sr and sr@latin, it is one."""
     asked = corpus.target_lang
-    fitting = {code for code in offered if not asked or languages.compatible(asked, code)}
+    fitting = {code for code in offered if not asked or corpus.labels_for(asked, [code])}
     exact = {code for code in fitting if asked and languages.variety(code) == languages.variety(asked)}
     if len({languages.variety(code) for code in exact or fitting}) > 1:
         raise UserError(

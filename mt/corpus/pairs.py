@@ -1,10 +1,11 @@
 """A corpus to read, and what reading it yields."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from mt.languages import UNKNOWN
+from mt.languages import UNKNOWN, best_labels, best_matches
 
 
 class Pair(NamedTuple):
@@ -50,3 +51,8 @@ class Corpus:
     is_one_of_many: bool = False  # it was found in a folder, and so may be empty
     turned: bool = False  # each pair is read the other way round; the languages above are those before turning
     first_rules: bool = False  # it is read as under `data.rules: 1`
+    exact_script: bool = False  # its targets go into a model's output, so zh does not serve for zh-TW
+
+    def labels_for(self, code: str, labels: Iterable[str]) -> list[str]:
+        """Of a file's labels, those that may mean this one of the corpus's two languages."""
+        return (best_matches if self.exact_script and code == self.target_lang else best_labels)(code, labels)

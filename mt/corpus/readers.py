@@ -134,7 +134,7 @@ def _tmx(path: Path, corpus: Corpus) -> Iterator[Pair]:
             yield unread("unreadable", str(path), line)
             continue
         offered |= dict.fromkeys(texts)
-        source, target = (_tmx_variant(path, line, texts, code) for code in (source_lang, target_lang))
+        source, target = (_tmx_variant(corpus, line, texts, code) for code in (source_lang, target_lang))
         if source and source == target:  # one variant of a language cannot serve both sides
             source, target = (
                 (source, None) if languages.parse(source) == languages.parse(source_lang) else (None, target)
@@ -171,11 +171,11 @@ def _tmx_languages(path: Path, head: list[tmx.Unit], corpus: Corpus) -> tuple[st
     return sources[0], targets[0]
 
 
-def _tmx_variant(path: Path, line: int, texts: dict[str, str], wanted: str) -> str | None:
-    matches = languages.best_labels(wanted, texts)
+def _tmx_variant(corpus: Corpus, line: int, texts: dict[str, str], wanted: str) -> str | None:
+    matches = corpus.labels_for(wanted, texts)
     if len(matches) > 1:
         raise UserError(
-            f"{path}, line {line}: {wanted} could be {' or '.join(matches)}.",
+            f"{corpus.files[0]}, line {line}: {wanted} could be {' or '.join(matches)}.",
             "Give the exact code with $data.source_lang or $data.target_lang.",
         )
     return matches[0] if matches else None
@@ -195,7 +195,7 @@ def _is_read_backwards(declared: Direction, corpus: Corpus) -> bool:
     wanted = corpus.source_lang, corpus.target_lang
 
     def fits(codes: Sequence[str]) -> bool:
-        return all(not a or b == UNKNOWN or languages.compatible(a, b) for a, b in zip(wanted, codes, strict=True))
+        return all(not a or b == UNKNOWN or corpus.labels_for(a, [b]) for a, b in zip(wanted, codes, strict=True))
 
     if fits(declared):
         return False

@@ -1,7 +1,7 @@
 """Which column of a table is the source, and which the target."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from os.path import commonprefix
 from typing import NamedTuple, Protocol
 
@@ -28,6 +28,8 @@ class Wanted(Protocol):
     def source_column(self) -> str | None: ...
     @property
     def target_column(self) -> str | None: ...
+
+    def labels_for(self, code: str, labels: Iterable[str]) -> list[str]: ...
 
 
 class Columns(NamedTuple):
@@ -91,7 +93,7 @@ def from_header(row: Row, wanted: Wanted, name: str) -> Columns | None:
     headings = [cell.strip().casefold() for cell in row.cells]
     labels = _labels(row, wanted)
     asked = ((wanted.source_column, wanted.source_lang), (wanted.target_column, wanted.target_lang))
-    found = [_candidates(*asked[side], _ROLES[side], headings, labels) for side in (0, 1)]
+    found = [_candidates(wanted, *asked[side], _ROLES[side], headings, labels) for side in (0, 1)]
     for side in (0, 1):  # a side that nothing was said about takes a language that the other side leaves
         if not found[side] and asked[side] == (None, None):
             left = [index for index, label in enumerate(labels) if label and index not in found[1 - side]]
@@ -118,12 +120,17 @@ def from_header(row: Row, wanted: Wanted, name: str) -> Columns | None:
 
 
 def _candidates(
-    column: str | None, language: str | None, roles: set[str], headings: list[str], labels: list[str | None]
+    wanted: Wanted,
+    column: str | None,
+    language: str | None,
+    roles: set[str],
+    headings: list[str],
+    labels: list[str | None],
 ) -> list[int]:
     if column:
         named = [index for index, heading in enumerate(headings) if heading == column.strip().casefold()]
         return [int(column) - 1] if column.isdigit() and int(column) > 0 else named
-    matches = languages.best_labels(language, filter(None, labels)) if language else []
+    matches = wanted.labels_for(language, filter(None, labels)) if language else []
     by_language = [index for index, label in enumerate(labels) if label in matches]
     return by_language or [index for index, heading in enumerate(headings) if heading in roles]
 
@@ -133,7 +140,7 @@ def _refuse_header_of_other_languages(row: Row, wanted: Wanted, name: str) -> No
         return
     offered = [label for label in _labels(row, wanted) if label]
     codes = [code for code in (wanted.source_lang, wanted.target_lang) if code]
-    missing = [code for code in codes if not languages.best_labels(code, offered)]
+    missing = [code for code in codes if not wanted.labels_for(code, offered)]
     if missing and (len(set(offered)) > 1 or len(missing) < len(codes)):
         raise OtherLanguages(
             f"{name}, line {row.line}: no column is headed {' or '.join(missing)}. "

@@ -14,6 +14,7 @@ from mt.files import plain_name
 from mt.formats.columns import ROWS_THAT_MAY_BE_HEADERS, find_columns
 from mt.formats.formulas import WORD_JOINER, as_text
 from mt.formats.tables import Row
+from mt.languages import best_labels
 
 TABLE_SUFFIXES = (".tsv", ".csv", ".jsonl", ".ndjson", ".txt")
 
@@ -56,7 +57,9 @@ def _bare_cells(rows: Iterator[Sequence[str]], languages: Sequence[str]) -> Iter
 
 
 def _seems_headed(head: Sequence[Sequence[str]], source_lang: str | None, target_lang: str | None) -> bool:
-    wanted = SimpleNamespace(source_lang=source_lang, target_lang=target_lang, source_column=None, target_column=None)
+    wanted = SimpleNamespace(
+        source_lang=source_lang, target_lang=target_lang, source_column=None, target_column=None, labels_for=best_labels
+    )
     try:
         return bool(find_columns([Row(line, list(row)) for line, row in enumerate(head)], wanted, "").header)
     except UserError:

@@ -38,9 +38,12 @@ def find_header(rows: Iterable[Row], direction: Direction, name: str) -> Header 
         labels = [None if _NOTES.search(cell) else label for cell, label in zip(row.cells, labels, strict=True)]
         headings = [cell.strip().casefold() for cell in row.cells]
         source, target = (
-            [index for index, label in enumerate(labels) if label in languages.best_matches(code, filter(None, labels))]
+            [index for index, label in enumerate(labels) if label in best(code, filter(None, labels))]
             or [index for index, heading in enumerate(headings) if heading in roles]
-            for code, roles in zip(direction, ({"source"}, {"target", "translation"}), strict=True)
+            for code, best, roles in (
+                (direction.source_lang, languages.best_labels, {"source"}),
+                (direction.target_lang, languages.best_matches, {"target", "translation"}),
+            )
         )
         if source and (len(source) > 1 or len(target) > 1):
             choices = ", ".join(row.cells[index] for index in source + target)

@@ -62,7 +62,7 @@ class Resources:
     def _read(self, path: Path, direction: Direction, read: Callable[[Sequence[Corpus]], T]) -> list[T]:
         """Nothing if the file or folder is for another of the target languages."""
         source_lang, target_lang = (None if code == UNKNOWN else code for code in direction)
-        corpus = Corpus((path,), source_lang, target_lang, all_plural_forms=True)
+        corpus = Corpus((path,), source_lang, target_lang, all_plural_forms=True, exact_script=True)
         try:
             corpora = [each for each in self._files_of(corpus) if self._serves(each, direction)]
             return [read(corpora)] if corpora else []
