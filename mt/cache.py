@@ -120,11 +120,11 @@ def drop_outdated(root: Path, current: Sources) -> None:
 
 
 def _keep_within_limit(root: Path) -> None:
-    """Those that were used longest ago go first."""
+    """Those that were used longest ago go first. The limit grows with the largest, which a long run may resume from."""
     sizes = {home: sum(_size_and_time(path)[0] for path in _files_in(home)) for home in _entries(root)}
-    total = sum(sizes.values())
+    total, limit = sum(sizes.values()), max(MAX_CACHE_BYTES, 2 * max(sizes.values(), default=0))
     for home in sorted(sizes, key=lambda home: _size_and_time(home / _SOURCES)[1]):
-        if total > MAX_CACHE_BYTES and _drop(home):
+        if total > limit and _drop(home):
             total -= sizes[home]
 
 

@@ -20,7 +20,7 @@ from mt.config.sections import DecodingConfig, EvaluationConfig, ModelConfig, No
 from mt.corpus.cleaning import text_hash
 from mt.errors import UserError
 from mt.languages import Direction
-from mt.storage.checksums import CHECKSUMS, changed_files, read_checksums, replace_file
+from mt.storage.checksums import CHECKSUMS, changed_files, checksums_of, read_checksums, replace_file
 from mt.text.normalization import normalize
 from mt.text.spelling import Spelling
 from mt.text.tokenizer import Tokenizer
@@ -34,7 +34,7 @@ SOURCE_HASHES = "source_hashes.npy"
 KNOWN_WORDS = "known_words.npy"  # their hashes, if the model keeps names
 BASE = "base"  # the published network that a fine-tuned model's weights change
 _MOST_SOURCE_HASHES = 1_000_000
-_MENDING = "Restore it from a copy, or run the same `mt train` again if you have its run folder."
+_MENDING = "Restore it from a copy. If you have its run folder, run the same `mt train` or `mt export` again."
 
 Weights = Mapping[str, NDArray[Any]]
 
@@ -199,8 +199,10 @@ def damaged_files(path: Path) -> list[Path]:
 
 def _is_edited(path: Path) -> bool:
     """Overwriting keeps a file's size, and editing seldom does."""
-    sizes = [size for size, _ in read_checksums(path).get(CONFIG, [])]
-    return bool(sizes) and (path / CONFIG).is_file() and (path / CONFIG).stat().st_size not in sizes
+    sizes = {size for size, _ in read_checksums(path).get(CONFIG, [])}
+    return (
+        bool(sizes) and (path / CONFIG).is_file() and all(size not in sizes for size, _ in checksums_of(path / CONFIG))
+    )
 
 
 def refuse_damage(path: Path) -> None:

@@ -12,7 +12,7 @@ from mt.documents.keeping import Earlier, earlier_translations, is_by_machine, i
 from mt.documents.named_language import refuse_other_language
 from mt.documents.record import Entry, Record, group_of, short_hash
 from mt.documents.subtitles import translate_cues
-from mt.documents.tally import Tally, summary_of
+from mt.documents.tally import Tally, counted, summary_of
 from mt.errors import Failure, UserError
 from mt.formats.document import Document, File, Filling, Unit
 from mt.formats.subtitles import SrtDocument
@@ -64,10 +64,11 @@ def translate_document(
         if file is None or destination.is_also(path):
             file = File.read(path, options.encoding)
         merge = _merged(translator, kind, file, destination, options, translations)
-        displaced = f"{merge.displaced:,} translations or comments that {path} has no place for"
+        displaced = counted(merge.displaced, "translation or comment", "translations or comments")
         try:
             record = None if kind.has_notes else merge.record.content()
-            destination.write_merged(merge.content, record, displaced if merge.displaced else None)
+            reason = f"{displaced} that {path} has no place for" if merge.displaced else None
+            destination.write_merged(merge.content, record, reason)
             break
         except Changed:
             if not merges_left:
@@ -78,7 +79,7 @@ def translate_document(
     _flag_stale(merge.document, merge.kept, output, tally)
     for index, translation in merge.new.items():
         tally.add(translation, _place(merge.document, merge.document.units[index]))
-    log.info(f"{path}: translated {len(merge.new):,} new texts.")
+    log.info(f"{path}: translated {counted(len(merge.new), 'new text', 'new texts')}.")
     return tally
 
 
@@ -90,7 +91,7 @@ def _merged(
     options: Options,
     translations: dict[Text, Translation],
 ) -> _Merge:
-    record = Record.parse(b"" if kind.has_notes else output.record())
+    record = Record.read(None if kind.has_notes else output.record())
     given, old_output = _read(translator, kind, file, output, options)
     document = given.prepared(old_output)
     _refuse_deep_messages(document)

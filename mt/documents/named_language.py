@@ -11,20 +11,27 @@ from mt.formats.document import Document
 from mt.formats.suffixes import by_suffix
 from mt.languages import Direction
 
-# Two letters only, since many words of three, such as "new" and "bin", are codes too.
 _CODE = r"([a-z]{2}(?:[-_][A-Za-z]{4})?(?:[-_](?:[A-Za-z]{2}|\d{3}))?)(?:@\w+)?"
 _ENDS_A_NAME = re.compile(rf"(?<![^-_.])(?={_CODE}$)")  # out.en-de may be in en-DE or in de, and gives both
 _FOLDER = re.compile(rf"{_CODE}(?:\.lproj)?")
 _ANDROID_FOLDER = re.compile(r"values(?:-mcc\d+)?(?:-mnc\d+)?-(?:b\+)?([a-z]{2})(?:(?:-r|\+)([A-Z]\w+))?(?:[-+].*)?")
-_WORDS = {"mt", "to", "in"}  # as in test.mt, how-to.md and sign-in.html
+_PHRASE = re.compile(r"-(?:(?:is|be|as|or|an|my|so|do)-[a-z]{2}|it-is)$")  # as in what-is-it.txt
+# Codes that are more often words, as in test.mt, how-to.md, sign-in.html and src/nav.json.
+_WORDS = {
+    "mt", "to", "in", "arb", "arg", "arm", "asm", "bak", "cat", "chi", "div", "fat", "fin", "geo", "her", "ice", "lat",
+    "lit", "mac", "may", "nav", "per", "run", "sin", "snd", "src", "sun", "tel", "vol",
+}  # fmt: skip
 
 
 def refuse_other_language(output: Path, input: Path, kind: type[Document] | None, direction: Direction) -> None:
     """`kind` is None for plain lines. The nearest code counts: that of the name, or else of the nearest folder."""
+    if languages.is_known(direction.target_lang):
+        for full in (os.path.abspath, os.path.realpath):  # a link may lead to another language's file
+            _refuse_path(Path(full(output)), Path(full(input)), kind, direction)
+
+
+def _refuse_path(output: Path, input: Path, kind: type[Document] | None, direction: Direction) -> None:
     source_lang, target_lang = direction
-    if not languages.is_known(target_lang):
-        return
-    output, input = Path(os.path.abspath(output)), Path(os.path.abspath(input))  # noqa: PTH100
     # Each place has its codes, and whether it merely repeats the input's path.
     codes = _codes_of_name(output)
     places = [(codes, not set(codes).isdisjoint(_codes_of_name(input)))]
@@ -78,16 +85,23 @@ def _codes_of_name(path: Path) -> list[str]:
     if not path.suffix:  # a temporary file or a part of a split one may end in _fr by chance
         return _codes_of_folder(path)
     name = path.stem if by_suffix(path) or path.suffix in (".txt", ".jsonl") else path.name
-    return _known(_ENDS_A_NAME.findall(name))
+    codes = [] if _PHRASE.search(name) else _known(_ENDS_A_NAME.findall(name))
+    return codes or _spelled_out(name.rpartition(".")[2])
 
 
 def _codes_of_folder(folder: Path) -> list[str]:
     match = _ANDROID_FOLDER.fullmatch(folder.name) or _FOLDER.fullmatch(folder.name)
     if not match:
-        return []
+        return _spelled_out(folder.name.removesuffix(".lproj"))
     code = "-".join(filter(None, match.groups()))
     # A folder such as en-de may as well name a direction.
     return _known([code, *(re.findall(r"[-_]([a-z]{2})$", code))])
+
+
+def _spelled_out(name: str) -> list[str]:
+    """French or fra. Only for a language that has a code of two letters, since the rest include "new" and "bin"."""
+    code = languages.from_label(name) if name.isalpha() and len(name) > 2 and name.lower() not in _WORDS else None
+    return [code] if code and len(languages.parse(code).language) == 2 else []
 
 
 def _known(codes: list[str]) -> list[str]:

@@ -4,15 +4,19 @@ It holds only hashes. With it, a correction follows its source when the input is
 """
 
 import json
+import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from mt.cache import fingerprint
+from mt.errors import UserError
 from mt.formats.document import Unit
 
 _FORMAT = 1
+_CONFLICT_MARKER = re.compile(rb"[<|=>]{7}")
 
 
 @lru_cache(1 << 16)
@@ -47,15 +51,27 @@ class Record:
         return {(entry.group, entry.text) for entry in self.entries if entry.by_machine}
 
     @classmethod
-    def parse(cls, content: bytes) -> "Record":
-        """An empty one if there is none, or if it is damaged as by a merge. Nothing is then replaced without a copy."""
+    def read(cls, path: Path | None) -> "Record":
+        """Of a conflict that a merge has left, both sides are read: an entry counts only for the text that it fits."""
+        record = cls([], set())
+        lines = path.read_bytes().splitlines() if path else []
         try:
-            head, *lines = content.splitlines()
-            stored = json.loads(head)
-            entries = [Entry(*each) for each in json.loads(b"[" + b",".join(lines) + b"]")]
-            return cls(entries, set(stored["remarks"])) if stored["format"] == _FORMAT else cls([], set())
-        except (ValueError, TypeError, KeyError):
-            return cls([], set())
+            kept = (line for line in lines if line.strip() and not _CONFLICT_MARKER.match(line))
+            for stored in json.loads(b"[" + b",".join(kept) + b"]"):
+                match stored:
+                    case [str(), str(), str(), bool()]:
+                        record.entries.append(Entry(*stored))
+                    case {"format": format} if format == _FORMAT:  # that of plain text has no remarks
+                        record.remarks.update(stored.get("remarks", ()))
+                    case _:
+                        raise ValueError(stored)
+        except (ValueError, TypeError, RecursionError):
+            raise UserError(
+                f"{path}, the record of which translations are mt's, is damaged or is of a later version.",
+                "Restore it from version control. Or delete it: every translation then counts as a person's, "
+                "and is no longer renewed when its source changes.",
+            ) from None
+        return record
 
     def content(self) -> bytes:
         lines = [{"format": _FORMAT, "remarks": sorted(self.remarks)}, *self.entries]

@@ -11,6 +11,10 @@ log = logging.getLogger(__name__)
 _MOST_NAMED_PLACES = 10
 
 
+def counted(count: int, singular: str, plural: str) -> str:
+    return f"{count:,} {singular if count == 1 else plural}"
+
+
 def summary_of(translation: Translation) -> str:
     """For a reviewer: where it came from, and its warnings."""
     origins = {"exact": "exact match", "near": f"near match {translation.match}%", "model": "model"}
@@ -31,7 +35,9 @@ class Tally:
 
     def report(self, with_origins: bool) -> None:
         if with_origins:
-            exact, near, model = (self.origins[origin] for origin in ("exact", "near", "model"))
-            log.info(f"{exact:,} exact matches, {near:,} near matches, {model:,} from the model alone.")
+            exact, near = (
+                counted(self.origins[each], f"{each} match", f"{each} matches") for each in ("exact", "near")
+            )
+            log.info(f"{exact}, {near}, {self.origins['model']:,} from the model alone.")
         if self.warnings:
             log.warning("flagged: " + ", ".join(f"{count:,} {kind}" for kind, count in self.warnings.items()))

@@ -1,7 +1,9 @@
 """Which format a file has. A new format is one module, and one row here."""
 
+import csv
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -72,8 +74,11 @@ _BEGINNINGS = {
     "PO": r'^msgid ".*\n(?:".*\n)*msg(?:str|id_plural) "',
     "JSON": r'\A\s*(?:[{[]\s*\n\s*["{]|\{\s*"[^"\n]*"\s*:.*\}$)',
     "Markdown": r"\A---\n\w+: |^```\w*\n(?:.*\n)+?```$",
+    "YAML": r"\A(?:(?:#.*|---)?\n)*(?-i:[a-z])[\w-]*: *\n(?: +\w[\w.-]*:(?: .*)?$\n*){2}",
 }
 _LONGEST_HEADER = 1000
+_HEADING = re.compile(r"(?:[A-Za-z][\w.-]*(?<!\.)(?: [\w()-]+){0,2})?")  # in prose, a space follows a comma
+_FEWEST_ROWS, _TELLING_ROWS = 3, 10
 _MAY_HOLD_LINES = ".md .markdown .html .htm .xml .csv .tsv .yaml .yml .rst .adoc .tex .sfm .usfm"
 _OVERRULE = "If it is plain text, one sentence or paragraph on each line, set $format to text."
 
@@ -105,11 +110,23 @@ def refuse_structured_lines(lines: Sequence[str], name: str, direction: Directio
     kind = next((kind for kind, start in _BEGINNINGS.items() if re.search(start, head, re.I | re.M)), None)
     cells = re.split(r"\t|[,;](?! )", lines[0][:_LONGEST_HEADER])
     header = find_header([Row(1, cells)], direction, name) if len(cells) > 1 else None
-    if kind or (header and header.target < len(cells)):
+    if kind or (header and header.target < len(cells)) or _has_columns(lines[:HEAD_LINES]):
         raise UserError(
             f"{name} looks like {kind or 'a table'}, but its name does not say its format.",
             f"Name the format with $format, or convert it to one that is translated. {_OVERRULE}",
         )
+
+
+def _has_columns(lines: Sequence[str]) -> bool:
+    """Whether the first line has only short headings, and those below it have as many cells."""
+    for delimiter in ",;\t":
+        with suppress(csv.Error):
+            rows = list(islice(filter(None, csv.reader(lines, delimiter=delimiter)), _TELLING_ROWS))
+            is_even = len(rows) >= _FEWEST_ROWS and all(len(row) == len(rows[0]) > 1 for row in rows)
+            has_header = is_even and len(lines[0]) < _LONGEST_HEADER and all(map(_HEADING.fullmatch, rows[0]))
+            if has_header and rows[0][-1] and any(rows[0][:-1] + rows[1][:-1]):  # lines may begin or end with one
+                return True
+    return False
 
 
 def refuse_other_output(

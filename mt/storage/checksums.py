@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -44,7 +44,15 @@ def changed_files(folder: Path, only: Collection[str] | None = None) -> list[str
 
 
 def has_checksum(path: Path, allowed: Collection[tuple[int, int]]) -> bool:
-    return stamp(path) is not None and _checksum(path) in allowed
+    return stamp(path) is not None and any(each in allowed for each in checksums_of(path))
+
+
+def checksums_of(path: Path) -> Iterator[tuple[int, int]]:
+    """Of the file as it is, and as it was before a checkout gave it CRLF line ends, where those change no meaning."""
+    yield _checksum(path)
+    if path.suffix in (".json", ".yaml"):
+        content = path.read_bytes().replace(b"\r\n", b"\n")
+        yield len(content), zlib.crc32(content)
 
 
 def read_checksums(folder: Path) -> Checksums:

@@ -5,6 +5,8 @@ it is replaced, after a copy if it holds anything of a person's. A hidden record
 """
 
 import errno
+import glob
+import hashlib
 import itertools
 import json
 import logging
@@ -47,12 +49,10 @@ class Output:
         if any(path and self.is_also(path) for path in inputs):
             raise UserError(f"{self.path} is also an input, and would be overwritten.", "Choose another output path.")
 
-    def record(self) -> bytes:
-        """What the command that last wrote the file noted about it, if anything. It may also lie beside a link."""
-        for path in (self._file, self.path) if self.has_content else ():
-            with suppress(OSError):
-                return _hidden(path, "mt").read_bytes()
-        return b""
+    def record(self) -> Path | None:
+        """Where the command that last wrote the file noted what it wrote. That may also be beside a link."""
+        paths = (_hidden(path, "mt") for path in (self._file, self.path) if self.has_content)
+        return next((path for path in paths if path.is_file()), None)
 
     @contextmanager
     def replaced(self) -> Iterator[BinaryIO]:
@@ -61,7 +61,7 @@ class Output:
             with self._opened_stream() as stream:
                 yield stream
             return
-        is_foreign = self.has_content and self.record().strip() != _record_of_whole(self._seen).strip()
+        is_foreign = self.has_content and not self._is_as_recorded()
         with self._workspace() as folder:
             with new_file(folder / "content", self._file, compressed=True) as stream:
                 yield stream
@@ -109,6 +109,7 @@ class Output:
             with new_file(folder / "record", folder / "content") as stream:
                 stream.write(record)
         with locked(self._file):
+            self._restrict_copies()
             before = stamp(self._file)
             copy = self._unused_name() if displaced and before else None
             if copy:
@@ -125,6 +126,21 @@ class Output:
             shown = copy if self.path.is_symlink() else self.path.with_name(copy.name)
             log.warning(f"{self.path} had {displaced}. The old file is kept in {shown}.")
 
+    def _is_as_recorded(self) -> bool:
+        """Whether mt wrote all of the file. A checkout may have changed its line ends since."""
+        with suppress(OSError):
+            if record := self.record():
+                digests = itertools.chain([self._seen], (_digest_with(end, self._file) for end in (b"\n", b"\r\n")))
+                return record.read_bytes().strip() in (_record_of_whole(each).strip() for each in digests)
+        return False
+
+    def _restrict_copies(self) -> None:
+        """The file may have been made private since they were made."""
+        for copy in self._file.parent.glob(f".{glob.escape(self._file.name)}.~[0-9]*~"):
+            with suppress(OSError):  # it may be another user's
+                if not copy.is_symlink():
+                    copy.chmod(copy.stat().st_mode & (self._file.stat().st_mode | 0o700) & 0o777)
+
     def _digest(self) -> str | None:
         """None if there is nothing to lose."""
         return digest(self._file) if self._file.is_file() and self._file.stat().st_size else None
@@ -137,6 +153,14 @@ class Output:
 def _hidden(path: Path, ending: str) -> Path:
     """Build tools read each file that has a format's suffix, and Android's refuse any other that is not hidden."""
     return path.with_name(f".{path.name}.{ending}")
+
+
+def _digest_with(line_end: bytes, path: Path) -> str:
+    sha256 = hashlib.sha256()
+    with path.open("rb") as file:
+        for line in file:
+            sha256.update(line.replace(b"\r\n", b"\n").replace(b"\n", line_end))
+    return sha256.hexdigest()
 
 
 def _record_of_whole(sha256: str | None) -> bytes:

@@ -77,7 +77,7 @@ def test_the_model_follows_a_near_match(mt, taught, tmp_path, model, wording):
     outcome = mt("translate", taught / model, "--memory", memory, "--json", "--strict", stdin="pan barton and kesfax")
     record = json.loads(outcome.out)
     assert (record["text"], record["origin"], record["match"]) == (f"{wording} panen", "near", 95)
-    assert "1 near matches" in outcome.err
+    assert "1 near match," in outcome.err
 
 
 @pytest.mark.parametrize("term", ["KESFAX", "KESFAXCHEN"])

@@ -87,3 +87,13 @@ def test_past_its_limit_the_cache_drops_what_was_used_longest_ago(root, monkeypa
     for name in ("first", "second", "first", "third"):
         cache.cached(cache.cache_folder(None) / "corpora", name, lambda folder: write(folder / name, "x" * 10_000))  # noqa: B023
     assert sorted(path.name for path in root.glob("corpora/*/ready/*") if not path.suffix) == ["first", "third"]
+
+
+def test_an_entry_that_is_larger_than_the_limit_outlasts_a_small_one(root, monkeypatch):
+    monkeypatch.setattr(cache, "MAX_CACHE_BYTES", 20_000)
+    monkeypatch.setattr(cache, "_MOST_HELD", 1)
+    monkeypatch.setattr(cache, "_held", {})
+    corpora = cache.cache_folder(None) / "corpora"
+    large = cache.cached(corpora, "large", lambda folder: write(folder / "text", "x" * 40_000))
+    cache.cached(corpora, "small", lambda folder: write(folder / "text", "x"))
+    assert large.exists()
