@@ -26,13 +26,14 @@ class Check(NamedTuple):
     is_assumed: bool = True  # it holds for a model whose corpus was not measured
 
 
-# The first five apply only to some sentences, so even a high rate of failure means few false alarms.
+# The first five apply only to some sentences, so even a high rate of failure means few false alarms. Those
+# that cost nothing only warn, since the hypotheses that pass them are no better.
 CHECKS = {
     "numbers": Check("digits", 10, 0.4),
     "new_numbers": Check("digits", 3, 0.4),
-    "brackets": Check("signs", 3, 0.4),
-    "acronyms": Check("names", 3, 0.4),
-    "copy": Check("untranslated", 0, 0.4),  # what the model writes in place of a copy is seldom better
+    "brackets": Check("signs", 0, 0.4),
+    "acronyms": Check("names", 0, 0.4),
+    "copy": Check("untranslated", 0, 0.4),
     "new_signs": Check("signs", 4, 0.05),
     "ending": Check(None, 2, 0.2),
     "stutter": Check("repeated", 4, 0.05),
@@ -82,7 +83,8 @@ class Checker:
             yield "acronyms", self._loses_an_acronym(source, translation)
         if len(_PLAIN_WORD.findall(own_source)) > 1:
             yield "copy", source.casefold().rstrip(" .") == translation.casefold().rstrip(" .")
-        literals = (code.text for code in protect(Segment.of(own_target)).codes if code.kind == "literal")
+        odd = " ".join(word for word in own_target.split() if not word.rstrip(".,").isalpha() and word not in source)
+        literals = (code.text for code in protect(Segment.of(odd)).codes if code.kind == "literal")
         yield "new_signs", any(each not in source for each in (*_COMPUTER_SIGN.findall(own_target), *literals))
         yield "ending", _ending(own_source) != _ending(own_target)
         yield "stutter", stutters(source, translation)

@@ -80,13 +80,12 @@ class Judge:
         }
 
     def candidates(self, job: Job, prompt: Prompt, hypotheses: Sequence[Hypothesis]) -> list[Candidate]:
-        """Those after the first `n_best` faultless ones cannot win, unless a near match or consensus decides."""
+        """If only the best is wanted, a hypothesis is not checked that could not win even without a fault."""
+        needs_all = self.decoding.n_best > 1 or self.decoding.mbr or prompt.match
         found: list[Candidate] = []
-        for hypothesis in sorted(hypotheses, key=lambda each: -self._merit(prompt, each, {})):
-            found.append(self._candidate(job, prompt, hypothesis))
-            faultless = {each.segment for each in found if not each.faults}
-            if len(faultless) == self.decoding.n_best and not (prompt.match or self.decoding.mbr):
-                break
+        for hypothesis in hypotheses:
+            if needs_all or all(self._merit(prompt, hypothesis, {}) > each.merit for each in found):
+                found.append(self._candidate(job, prompt, hypothesis))
         return found
 
     def _candidate(self, job: Job, prompt: Prompt, hypothesis: Hypothesis) -> Candidate:

@@ -20,9 +20,10 @@ from mt.translator.splitting import LETTER, Sentence, as_written, is_term
 
 T = TypeVar("T")
 
+# The second round has narrow beams, which gain nearly as much there, and keep it to a tenth of the time.
+_PROTECTING_BEAM, _NARROW_BEAM = 3, 2
 _WIDE_BEAM = 16  # for a sentence whose marks the model did not place
-# A sentence that stutters is searched again with no run of three tokens twice. A narrow beam gains as much there.
-_REPEATED_TOKENS, _NARROW_BEAM = 3, 2
+_REPEATED_TOKENS = 3  # a sentence that stutters may then have no run of this many twice
 _CAP_STEP = 16  # few distinct caps let CTranslate2 batch well
 _merit = attrgetter("merit")
 
@@ -61,16 +62,18 @@ class Searcher:
 
     def _second_prompts(self, job: Job, candidates: Sequence[Candidate]) -> Iterator[Prompt]:
         best = max(candidates, key=_merit)
+        beam = self.judge.decoding.beam
         faults = {fault for fault, cost in best.faults.items() if cost}
         if faults & {"names", "numbers", "term"}:
             are_all_names = all(word in job.names for word in WORD.findall(job.sentence.text))
             names = job.names if are_all_names else best.lost_names
-            yield from self.prompter.protecting(job.sentence, names, "numbers" in faults)
+            for prompt in self.prompter.protecting(job.sentence, names, "numbers" in faults):
+                yield replace(prompt, beam=min(_PROTECTING_BEAM, beam))
         elif best.prompt.match or self.judge.decoding.sample:
             return
         elif faults & {"stutter", "loop"}:
-            yield replace(best.prompt, beam=min(_NARROW_BEAM, self.judge.decoding.beam), no_repeats=_REPEATED_TOKENS)
-        elif faults & {"repaired", "half_word"} and self.judge.decoding.beam < _WIDE_BEAM:
+            yield replace(best.prompt, beam=min(_NARROW_BEAM, beam), no_repeats=_REPEATED_TOKENS)
+        elif faults & {"repaired", "half_word"} and beam < _WIDE_BEAM:
             yield replace(best.prompt, beam=_WIDE_BEAM)
 
     def _round(self, jobs: Sequence[Job], prompts: Sequence[Sequence[Prompt]]) -> list[list[Candidate]]:

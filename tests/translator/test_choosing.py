@@ -52,9 +52,9 @@ def test_a_right_translation_stays_as_it_is_and_has_no_warning(untrained, source
     assert best_of(scripted(untrained, lambda _: written, metadata=INTO_FRENCH), source) == (written, ())
 
 
-@pytest.mark.parametrize(("gap", "expected"), [(0.5, "Der Hund rennt schnell"), (12, "Der (Hund rennt")])
+@pytest.mark.parametrize(("gap", "expected"), [(0.5, "Der Hund rennt schnell"), (12, "Der _Hund rennt")])
 def test_a_check_chooses_only_among_hypotheses_that_are_about_as_likely(untrained, gap, expected):
-    answers = {"Der (Hund rennt": -8, "Der Hund rennt schnell": -8 - gap}
+    answers = {"Der _Hund rennt": -8, "Der Hund rennt schnell": -8 - gap}
     assert scripted(untrained, lambda _: answers).translate("The dog runs") == expected
 
 
