@@ -23,7 +23,7 @@ def evaluate(
     target_lang: o.ScoredLang = None,
     encoding: o.Encoding = None,
     metrics: Annotated[list[str] | None, option("Add chrf++ or ter. Repeatable.", "--metric", panel=_SCORES)] = None,
-    tokenize: Annotated[str | None, option("sacreBLEU's tokenizer. Default: by the language.", panel=_SCORES)] = None,
+    tokenize: Annotated[str | None, option("sacreBLEU's tokenizer. Default: by the script.", panel=_SCORES)] = None,
     as_json: Annotated[bool, option("Print JSON.", "--json", panel=_SCORES)] = False,
     markdown: Annotated[bool, option("Print Markdown, for a pull request.", "--markdown", panel=_SCORES)] = False,
     min_bleu: Annotated[float | None, option("Fail below this BLEU.", panel=_GATES)] = None,

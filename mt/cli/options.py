@@ -68,9 +68,7 @@ Hypotheses = Annotated[list[Path] | None, option("A system's output; - is stdin.
 ScoredModels = Annotated[
     list[Path] | None, option("A folder or hf:NAME to translate --source with. Repeatable.", "--model", panel=DATA)
 ]
-ScoredLang = Annotated[
-    str | None, option("The reference's language. It picks BLEU's tokenizer.", panel=DATA, metavar="CODE")
-]
+ScoredLang = Annotated[str | None, option("The reference's language.", panel=DATA, metavar="CODE")]
 ScoredSource = Annotated[Path | None, option("The text that was translated.", "--source", panel=DATA)]
 
 

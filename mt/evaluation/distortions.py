@@ -11,17 +11,23 @@ from mt.metrics import build_metric
 
 _SAMPLE_LINES = 500
 _LEAST_GAIN = 0.1  # in BLEU or chrF
-_LETTERS = regex.compile(r"[\p{L}\p{M}]+")
+_LETTER = regex.compile(r"[\p{L}\p{M}]")
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
-_TOKENISED = regex.compile(r"\w [.,](?: |$)|&(?:quot|apos); | &apos;| @-@ |@@ |▁")
+_TOKENISED = regex.compile(r"\w [.,।॥،۔።](?: |$)|&(?:quot|apos); | &apos;| @-@ |@@ |▁")
 _LEAST_TOKENISED = 0.2  # of the lines
 
 
 def _composed(line: str) -> str:
-    """Also with plain letters for ligatures and presentation forms. Full-width punctuation is no accident."""
+    return unicodedata.normalize("NFC", line)
+
+
+def _with_plain_letters(line: str) -> str:
+    """For those that NFC leaves as they are. Full-width punctuation is no accident."""
     if unicodedata.is_normalized("NFKC", line):
         return line
-    return _LETTERS.sub(lambda letters: unicodedata.normalize("NFKC", letters[0]), line)
+    composed = _composed(line)
+    plain = _LETTER.sub(lambda letter: unicodedata.normalize("NFKC", letter[0]), composed)
+    return line if plain == composed else _composed(plain)
 
 
 def _visible(line: str) -> str:
@@ -31,6 +37,7 @@ def _visible(line: str) -> str:
 # For each cause: the spelling without it, and what to do.
 _CAUSES: dict[str, tuple[Callable[[str], str], str]] = {
     "letters in another Unicode normal form, such as NFD,": (_composed, "Convert all files to NFC."),
+    "full-width letters, ligatures or presentation forms": (_with_plain_letters, "Write plain letters, as NFKC does."),
     "invisible characters, such as zero-width spaces,": (_visible, "Remove them, or use them alike in all files."),
 }
 

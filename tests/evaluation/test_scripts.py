@@ -81,3 +81,15 @@ def test_a_large_test_set_gets_the_figures_that_sacrebleu_gives_a_small_one(name
     monkeypatch.setattr(bootstrap, "_MOST_LINES_AT_ONCE", 0)
     for own, theirs in zip(bootstrap.paired_scores(name, "13a", systems, references, 100), at_once, strict=True):
         assert own == pytest.approx(theirs, abs=1e-4) and own["score"] == pytest.approx(theirs["score"], abs=1e-10)
+
+
+def test_full_width_letters_are_not_blamed_on_what_nfc_mends():
+    (warning,) = package.evaluate(["これは ＵＳＢ の端子です。"], ["これは USB の端子です。"], tokenize="char")[
+        "warnings"
+    ]
+    assert warning.startswith("full-width letters") and "NFKC" in warning
+
+
+def test_a_space_before_a_danda_looks_tokenised():
+    (warning,) = package.evaluate(["यह एक बड़ा घर है।"], ["यह एक बड़ा घर है ।"])["warnings"]
+    assert "looks tokenised" in warning
