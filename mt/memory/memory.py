@@ -1,5 +1,6 @@
 """A translation memory: exact matches, which are used as they stand, and near ones, which the model is shown."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from mt.text.protection import protect
 from mt.text.segments import Code, Segment
 
 LEAST_SIMILARITY = 0.6  # below this a match misleads more than it helps
+_NUMBERED = re.compile(r"%\d+\$")
 
 
 class NearMatch(NamedTuple):
@@ -92,12 +94,16 @@ class Memory:
 def _has_its_codes(entry: Entry) -> bool:
     """Whether the translation has each placeholder and tag of its source, and takes as many arguments."""
     source, target = (list(smallest_codes(protect(Segment.of(side)))) for side in (entry.source, entry.target))
-    has_each = all(code.text in entry.target for code in source if code.kind in ("placeholder", "tag"))
-    return has_each and _directives(source) == _directives(target)
+    wanted = _directives(source)
+    others = (code.text for code in source if code.kind in ("placeholder", "tag") and code.text not in wanted)
+    numbered = {f"%{number}${text[1:]}" for number, text in enumerate(wanted, start=1)}  # as in "%2$d and %1$s"
+    is_reordered = not _directives(target) and numbered == {code.text for code in target if _NUMBERED.match(code.text)}
+    takes_as_many = is_reordered or Counter(wanted) == Counter(_directives(target))
+    return takes_as_many and all(text in entry.target for text in others)
 
 
-def _directives(codes: Iterable[Code]) -> Counter[str]:
-    return Counter(code.text for code in codes if code.kind == "placeholder" and keeps_its_order(code))
+def _directives(codes: Iterable[Code]) -> list[str]:
+    return [code.text for code in codes if code.kind == "placeholder" and keeps_its_order(code)]
 
 
 def _with_codes_of(query: Segment, entry: Entry) -> Segment | None:

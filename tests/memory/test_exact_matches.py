@@ -180,3 +180,12 @@ def test_redo_is_refused_for_plain_text(mt, untrained, tmp_path):
     output = write(tmp_path / "a.de", "von Hand")
     mt("translate", untrained, "-i", write(tmp_path / "a.en", "one"), "-o", output, "--redo", expect=2)
     assert output.read_text() == "von Hand\n"
+
+
+@pytest.mark.parametrize(
+    ("target", "origin"),
+    [("%2$d bei %1$s", "exact"), ("%1$d bei %2$s", "model"), ("%2$d bei %s", "model"), ("%2$d %1$s %3$s", "model")],
+)
+def test_a_match_may_reorder_its_arguments_by_their_numbers(untrained, tmp_path, target, origin):
+    translator = Translator.load(untrained, memory=write(tmp_path / "m.tsv", f"See %s and %d\t{target}"))
+    assert origins(translator, ["See %s and %d"]) == [origin]
