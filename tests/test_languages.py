@@ -114,3 +114,16 @@ def test_a_model_serves_for_the_code_that_it_has_written_into_a_file(spell):
 def test_small_languages_and_a_projects_own_codes_are_told_apart_like_others():
     assert is_same("hch", "hch_Latn") and is_same("hch", "hch-MX")
     assert not is_same("en-old", "en-new") and not is_same("qaa", "qab")
+
+
+@pytest.mark.parametrize(
+    ("label", "code"),
+    [
+        ("Portuguese (Brazil)", "pt-BR"), ("Português (Portugal)", "pt-PT"), ("Serbian (Latin)", "sr-Latn"),
+        ("Serbian (Cyrillic, Serbia)", "sr-Cyrl-RS"), ("Spanish (Latin America)", "es-419"), ("English (UK)", "en-GB"),
+        ("English [US]", "en-US"), ("Swedish (SV)", "sv"), ("German (MT)", "de"), ("Spanish (Traditional)", "es"),
+        ("Chinese (Hong Kong)", "zh-HK"), ("German (reviewed)", "de"),
+    ],
+)  # fmt: skip
+def test_a_heading_gives_the_script_and_the_region(label, code):
+    assert from_label(label, ["pt"]) == code

@@ -72,11 +72,11 @@ def expand(corpus: Corpus) -> Found:
             passed_over[file] = "compiled"
         else:
             try:
-                targets[file] = _target_lang(replace(corpus, files=(file,)), path)
+                targets[file] = _target_lang(replace(corpus, files=(file,), is_one_of_many=True), path)
             except OtherLanguages:
                 passed_over[file] = "other_language"
 
-    wanted = _wanted_codes(corpus, {code for code in targets.values() if code != UNKNOWN})
+    wanted = corpus.wanted_codes({code for code in targets.values() if code != UNKNOWN})
     passed_over |= {file: "other_language" for file, code in targets.items() if code not in (UNKNOWN, *wanted)}
     if "other_language" in passed_over.values():  # then a file that does not say could be in any of them
         passed_over |= {file: "no_language" for file, code in targets.items() if code == UNKNOWN}
@@ -101,19 +101,9 @@ def _target_lang(corpus: Corpus, root: Path) -> str:
     (file,) = corpus.files
     named = languages.from_path(file.relative_to(root) if root.is_dir() else file)
     if named and corpus.source_lang and languages.compatible(named, corpus.source_lang):
-        is_read_backwards = file.suffix in (".po", ".mo") and languages.compatible(corpus.target_lang or "", "en")
-        return "en" if is_read_backwards else UNKNOWN
+        if file.suffix not in (".po", ".mo") or not corpus.target_lang:
+            return UNKNOWN
+        if languages.compatible(corpus.target_lang, "en"):  # it is read backwards
+            return "en"
+        return named if corpus.rules > 2 else UNKNOWN
     return named or UNKNOWN
-
-
-def _wanted_codes(corpus: Corpus, offered: set[str]) -> set[str]:
-    """The spellings of the one target language that is meant. Of pt and pt_BR, or of sr and sr@latin, it is one."""
-    asked = corpus.target_lang
-    fitting = {code for code in offered if not asked or corpus.labels_for(asked, [code])}
-    exact = {code for code in fitting if asked and languages.variety(code) == languages.variety(asked)}
-    if len({languages.variety(code) for code in exact or fitting}) > 1:
-        raise UserError(
-            f"{corpus.files[0]} has translations into {', '.join(sorted(fitting))}.",
-            "Choose one with $data.target_lang.",
-        )
-    return exact or fitting

@@ -32,7 +32,7 @@ def _with_defaults(corpus: CorpusConfig, data: DataConfig) -> Corpus:
         corpus.encoding or data.encoding,
         corpus.weight,
         corpus.synthetic,
-        first_rules=data.rules == 1,
+        rules=data.rules,
     )
 
 

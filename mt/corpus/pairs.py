@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from mt.languages import UNKNOWN, best_labels, best_matches
+from mt.errors import UserError
+from mt.languages import UNKNOWN, best_labels, best_matches, variety
 
 
 class Pair(NamedTuple):
@@ -50,9 +51,21 @@ class Corpus:
     all_plural_forms: bool = False  # training takes only the singular and the first plural
     is_one_of_many: bool = False  # it was found in a folder, and so may be empty
     turned: bool = False  # each pair is read the other way round; the languages above are those before turning
-    first_rules: bool = False  # it is read as under `data.rules: 1`
+    rules: int = 3  # see `data.rules`
     exact_script: bool = False  # its targets go into a model's output, so zh does not serve for zh-TW
 
     def labels_for(self, code: str, labels: Iterable[str]) -> list[str]:
         """Of a file's labels, those that may mean this one of the corpus's two languages."""
         return (best_matches if self.exact_script and code == self.target_lang else best_labels)(code, labels)
+
+    def wanted_codes(self, offered: set[str]) -> set[str]:
+        """The spellings of the one target language that is meant. Of pt and pt_BR, or sr and sr@latin, it is one."""
+        asked = self.target_lang
+        fitting = {code for code in offered if not asked or self.labels_for(asked, [code])}
+        exact = {code for code in fitting if asked and variety(code) == variety(asked)}
+        if len({variety(code) for code in exact or fitting}) > 1:
+            raise UserError(
+                f"{self.files[0]} has translations into {', '.join(sorted(fitting))}.",
+                "Choose one with $data.target_lang.",
+            )
+        return exact or fitting

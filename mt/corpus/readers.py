@@ -1,7 +1,7 @@
 """Pairs from every kind of corpus. Each entry of a file is yielded, so that each is counted."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice, zip_longest
 from pathlib import Path
@@ -52,15 +52,16 @@ def declared_target_lang(corpus: Corpus) -> str:
     (path,) = corpus.files
     suffix = plain_name(path).suffix.lower()
     if suffix in (".po", ".mo"):
-        declared = gettext_catalogues.declared_languages(path)
+        own = _gettext_languages(gettext_catalogues.language_fields(path), corpus)
     elif suffix in FORMATS["xliff"].suffixes:
-        declared = next((entry.languages for entry in xliff.read_entries(path)), (None, None))
+        others = _other_xliff_directions(path, corpus)
+        directions = map(_xliff_languages, xliff.read_entries(path))
+        own = next((each for each in directions if each not in others), Direction(UNKNOWN, UNKNOWN))
     else:  # a table or a TMX file may have many languages, and its reader chooses among them
         first = next((pair for pair in _read(corpus) if not pair.skip), None)
         if first and suffix != ".tmx" and not _names_languages(corpus):
             return UNKNOWN
         return first.target_lang if first else UNKNOWN
-    own = Direction(declared[0] or UNKNOWN, declared[1] or UNKNOWN)
     if not _is_read_backwards(own, corpus):
         return own.target_lang
     # Such a catalogue belongs to the corpus by the language of its translations, even if its sources name none.
@@ -77,7 +78,7 @@ def _names_languages(table: Corpus) -> bool:
 
 def _read(corpus: Corpus) -> Iterator[Pair]:
     if len(corpus.files) == 2:
-        are_catalogues = any(map(is_catalogue, corpus.files)) and not corpus.first_rules
+        are_catalogues = any(map(is_catalogue, corpus.files)) and corpus.rules > 1
         return catalogue_pairs(corpus) if are_catalogues else _aligned(corpus)
     path = corpus.files[0]
     match plain_name(path).suffix.lower():
@@ -199,9 +200,7 @@ def _is_read_backwards(declared: Direction, corpus: Corpus) -> bool:
 
     if fits(declared):
         return False
-    # Sources of no declared language are English by convention, unless the file is asked for by its other language.
-    may_turn = declared.source_lang != UNKNOWN or corpus.source_lang or languages.compatible(wanted[1] or "", "en")
-    if may_turn and fits(declared[::-1]):
+    if fits(declared[::-1]) and (declared.source_lang != UNKNOWN or _may_turn(declared.target_lang, corpus)):
         return True
     source_lang = "its sources" if declared.source_lang == UNKNOWN else declared.source_lang
     raise OtherLanguages(
@@ -211,29 +210,65 @@ def _is_read_backwards(declared: Direction, corpus: Corpus) -> bool:
     )
 
 
+def _may_turn(translated_into: str, corpus: Corpus) -> bool:
+    """Whether sources of no declared language may serve as the corpus's targets. By convention they are English."""
+    source_lang, target_lang = corpus.source_lang, corpus.target_lang
+    if target_lang and languages.compatible(target_lang, "en"):
+        return True
+    if not source_lang or corpus.rules < 3:
+        return bool(source_lang)
+    if not target_lang and not languages.compatible(source_lang, "en"):
+        return True
+    # Only a file that is named, and asked for by its very language, overrules the convention.
+    return not corpus.is_one_of_many and languages.is_same(source_lang, translated_into)
+
+
 def _with_codes(pair: Pair, syntax: Xliff, source: str, target: str) -> Pair:
     return pair._replace(tagged=as_tagged_text(syntax.parse(source), syntax.parse(target)))
 
 
+def _xliff_languages(entry: xliff.Entry) -> Direction:
+    return Direction(*(code or UNKNOWN for code in entry.languages))
+
+
+def _other_xliff_directions(path: Path, corpus: Corpus) -> set[Direction]:
+    """Of a file that has the target language among several, those that have it on neither side."""
+    if not corpus.target_lang or corpus.rules < 3:
+        return set()
+    offered = set(map(_xliff_languages, xliff.read_entries(path)))
+    wanted = corpus.wanted_codes({each.target_lang for each in offered})
+    return {each for each in offered if wanted and wanted.isdisjoint(each) and each.target_lang != UNKNOWN}
+
+
 def _xliff(path: Path, corpus: Corpus) -> Iterator[Pair]:
+    others = _other_xliff_directions(path, corpus)
     for entry in xliff.read_entries(path):
         if xml.is_unreadable(entry.unit):
             yield unread("unreadable", str(path), entry.unit.sourceline)
             continue
+        if (direction := _xliff_languages(entry)) in others:
+            continue  # like the other columns of a table
         source, target = xml.plain_text(entry.source), xml.plain_text(entry.target)
         skip = "untranslated" if not entry.translatable or not target.strip() else "fuzzy" if entry.fuzzy else ""
-        source_lang, target_lang = (code or UNKNOWN for code in entry.languages)
-        pair = Pair(source, target, source_lang, target_lang, str(path), entry.source.sourceline, skip)
+        pair = Pair(source, target, *direction, str(path), entry.source.sourceline, skip)
         pair = pair._replace(context=entry.context)
         if not skip and entry.target is not None and len(entry.source) and len(entry.target):
             pair = _with_codes(pair, entry.syntax, xml.content(entry.source), xml.content(entry.target))
         yield _oriented(pair, corpus)
 
 
+def _gettext_languages(header: Mapping[str, str], corpus: Corpus) -> Direction:
+    """A header often says only sr or zh, where the file's name or its folder's says sr@latin or zh_TW."""
+    source_lang, target_lang = (code or UNKNOWN for code in po.languages_in(header, reads_names=corpus.rules > 2))
+    named = languages.from_path(corpus.files[0]) if corpus.rules > 2 else None
+    return Direction(source_lang, languages.refined(target_lang, named))
+
+
 def _gettext(path: Path, corpus: Corpus) -> Iterator[Pair]:
     direction = Direction(UNKNOWN, corpus.target_lang or UNKNOWN)
-    catalogue, bad_lines = gettext_catalogues.read_catalogue(File.read(path, corpus.encoding), direction)
-    source_lang, target_lang = (code or UNKNOWN for code in catalogue.declared_languages()[0])
+    file = File.read(path, corpus.encoding)
+    catalogue, bad_lines = gettext_catalogues.read_catalogue(file, direction, tidy_flags=corpus.rules > 2)
+    source_lang, target_lang = _gettext_languages(catalogue.header, corpus)
     if source_lang == target_lang == UNKNOWN and corpus.target_lang and languages.compatible(corpus.target_lang, "en"):
         source_lang = "en"  # by gettext's convention
     elif target_lang == UNKNOWN and corpus.target_lang and corpus.all_plural_forms:
@@ -245,7 +280,7 @@ def _gettext(path: Path, corpus: Corpus) -> Iterator[Pair]:
         if corpus.all_plural_forms and entry.msgid_plural and skip != "obsolete":
             forms = [(unit.source, unit.target, unit.form) for unit in catalogue.units_of(entry)]
         else:
-            texts = po.translations(entry) if skip or corpus.first_rules else catalogue.singular_and_plural(entry)
+            texts = po.translations(entry) if skip or corpus.rules == 1 else catalogue.singular_and_plural(entry)
             forms = [(source, target, None) for source, target in texts[: 1 if skip else None]]
         for source, target, form in forms:
             pair = Pair(source, target, source_lang, target_lang, str(path), entry.linenum, skip)

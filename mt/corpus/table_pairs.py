@@ -25,7 +25,7 @@ def table_pairs(rows: Iterable[Row], corpus: Corpus, name: str) -> Iterator[Pair
     head = list(islice(rows, 200))
     if not head:
         return
-    source, target, source_lang, target_lang, header, width = find_columns(head, corpus, name, corpus.first_rules)
+    source, target, source_lang, target_lang, header, width = find_columns(head, corpus, name)
     for line, cells in chain(head, rows):
         is_heading = header and (line <= header.line or cells == header.cells)
         cells = cells + [""] * (width - len(cells))
@@ -37,7 +37,7 @@ def table_pairs(rows: Iterable[Row], corpus: Corpus, name: str) -> Iterator[Pair
         skip = ""
         if any(map(str.strip, cells[width:])):  # a delimiter stood in the text, so the columns are off
             skip = "malformed"
-        elif not _FORMULA_ERRORS.isdisjoint(texts) and not corpus.first_rules:
+        elif not _FORMULA_ERRORS.isdisjoint(texts) and corpus.rules > 1:
             skip = "untranslated"
         yield Pair(text_of(texts[0]), text_of(texts[1]), source_lang, target_lang, name, line, skip)
 

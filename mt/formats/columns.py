@@ -28,6 +28,8 @@ class Wanted(Protocol):
     def source_column(self) -> str | None: ...
     @property
     def target_column(self) -> str | None: ...
+    @property
+    def rules(self) -> int: ...
 
     def labels_for(self, code: str, labels: Iterable[str]) -> list[str]: ...
 
@@ -41,7 +43,7 @@ class Columns(NamedTuple):
     width: int
 
 
-def find_columns(head: Sequence[Row], wanted: Wanted, name: str, any_row_may_head: bool = False) -> Columns:
+def find_columns(head: Sequence[Row], wanted: Wanted, name: str) -> Columns:
     """`head` is the table's first rows that are not blank."""
     wide = [row for row in head if sum(bool(cell.strip()) for cell in row.cells) > 1]
     if not wide:
@@ -51,7 +53,7 @@ def find_columns(head: Sequence[Row], wanted: Wanted, name: str, any_row_may_hea
         )
     for row in wide[:ROWS_THAT_MAY_BE_HEADERS]:
         columns = from_header(row, wanted, name)
-        if columns and (any_row_may_head or not _is_among_entries(columns, row, wide)):
+        if columns and (wanted.rules == 1 or not _is_among_entries(columns, row, wide)):
             return columns
     _refuse_header_of_other_languages(wide[0], wanted, name)
     width = Counter(len(row.cells) for row in wide).most_common(1)[0][0]
@@ -75,12 +77,12 @@ def _is_among_entries(columns: Columns, row: Row, wide: Sequence[Row]) -> bool:
 
 
 def _labels(row: Row, wanted: Wanted) -> list[str | None]:
-    return labels_of(row, [code for code in (wanted.source_lang, wanted.target_lang) if code])
+    return labels_of(row, [code for code in (wanted.source_lang, wanted.target_lang) if code], wanted.rules > 2)
 
 
-def labels_of(row: Row, expected: Sequence[str]) -> list[str | None]:
+def labels_of(row: Row, expected: Sequence[str], with_variety: bool = True) -> list[str | None]:
     """The language that each cell names, if any."""
-    labels = [languages.from_label(cell, expected) for cell in row.cells]
+    labels = [languages.from_label(cell, expected, with_variety) for cell in row.cells]
     # "id" is Indonesian and "no" Norwegian, but far more often they head a column of row numbers.
     counts_rows = {"id", "no", "nr"} - {code.lower() for code in expected}
     return [

@@ -5,7 +5,7 @@ Each has directives, which become codes, and its own way to write a sign that wo
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from mt.text.placeholders import OrderedCode
@@ -25,6 +25,7 @@ class _Grammar:
     replaced: Mapping[str, str] = field(default_factory=dict, hash=False)  # for text that has no such way: what serves
     signs: str = ""  # see `Syntax`
     never_alone: str = ""  # a string in which one of these is outside a directive is not of this grammar
+    escapes: str = _NOTHING  # further escapes that stand for their last sign, which needs no escape
 
 
 def _printf(
@@ -41,6 +42,7 @@ def _printf(
 _C = _printf(flags=r"I(?=[-+ #'.\d]*[diu])", ordered=r"%#@\w+@")
 # What GCC quotes is code. Its %' is an apostrophe, and the others bracket a colour or a link.
 _GCC = _printf(flags="q", size="w", ordered=r"%<(?:[^%]|%[^<>]){0,200}%>|%[<>{}']")
+_GCC = replace(_GCC, escapes="%'")
 _PERCENT_DIGIT = _Grammar(named="%[1-9]", doubled="%", never_alone="%")
 _FIELD = r"(?:[!:,](?:[^{}]|\{[^{}]*\})*)?\}"
 _BRACES = _Grammar(named=r"\{ *[\w.\[\]-]+ *" + _FIELD, ordered=r"\{" + _FIELD, doubled="{}", never_alone="{}")
@@ -124,13 +126,15 @@ class FormatString(Syntax):
         return text.translate({ord(sign): sign * 2 for sign in self._doubled})
 
     def literal(self) -> Syntax:
-        return _AsWritten(self)
+        grammars = tuple(replace(each, escapes=_NOTHING) for each in self.grammars)  # so they keep their spelling
+        return _AsWritten(replace(self, grammars=grammars))
 
 
 @cache
 def _token(grammars: tuple[_Grammar, ...]) -> re.Pattern[str]:
     escapes = [re.escape(sign * 2) for grammar in grammars for sign in grammar.doubled]
-    kinds = {"signs": [f"(?:{each}){{2,}}" for each in escapes], "escape": escapes}
+    kinds = {"signs": [f"(?:{each}){{2,}}" for each in escapes]}
+    kinds["escape"] = [*escapes, *(grammar.escapes for grammar in grammars)]
     kinds |= {kind: [getattr(each, kind) for each in grammars] for kind in ("breaks", "named", "ordered")}
     return re.compile("|".join(f"(?P<{kind}>{'|'.join(patterns) or _NOTHING})" for kind, patterns in kinds.items()))
 
@@ -138,7 +142,7 @@ def _token(grammars: tuple[_Grammar, ...]) -> re.Pattern[str]:
 def _meaning(token: re.Match[str]) -> str | Code:
     match token.lastgroup:
         case "escape":
-            return token[0][0]
+            return token[0][-1]
         case "signs":  # as text, several in a row would pass for one that is doubled already
             return Code(token[0], "literal")
         case "breaks":
@@ -166,6 +170,12 @@ class _AsWritten(Syntax):
 
 def _fits(grammar: _Grammar, string: str) -> bool:
     return set(grammar.never_alone).isdisjoint(_token((grammar,)).sub("", string))
+
+
+def quotes_an_argument(source: str) -> bool:
+    """Whether Java takes for quoted text what its author meant as an argument, as in "Can't open {0}"."""
+    arguments = (token for token in _token((_JAVA,)).finditer(source) if token.lastgroup == "named")
+    return any(source.count("'", 0, token.start()) % 2 for token in arguments)
 
 
 def syntax_by_flags(flags: Iterable[str], source: str) -> Syntax:

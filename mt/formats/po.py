@@ -2,6 +2,7 @@
 
 import copy
 import gettext
+import logging
 import re
 import tempfile
 from collections import defaultdict
@@ -16,11 +17,13 @@ import polib
 from mt import languages
 from mt.errors import UserError
 from mt.formats.document import Document, File, Filling, Unit
-from mt.formats.format_strings import syntax_by_flags
+from mt.formats.format_strings import quotes_an_argument, syntax_by_flags
 from mt.formats.notes import NOTE, is_note_for, note_for
 from mt.formats.plural_forms import usual_plural_forms
 from mt.languages import Direction
 from mt.text.plurals import singular_serves
+
+log = logging.getLogger(__name__)
 
 _ENTRY = re.compile(
     r"""(?P<notes>(?:^[ \t]*\#(?!~).*\n)*)
@@ -31,6 +34,7 @@ _ENTRY = re.compile(
 _EMPTY_ID = re.compile(r'\s*msgid\s+""\s*')
 _PLURAL_FORMS = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
 _BYTE_ESCAPES = re.compile(r"\\\\|(?:\\[0-3]?[0-7]{1,2}|\\x[0-9A-Fa-f]{1,2}|\\a)+")
+_FLAG_LINE = re.compile(r"^[ \t]*#[,=](.*)", re.MULTILINE)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _CHARSET_FIELD = re.compile(rb"Content-Type:[ -~]*? charset=[\w:.-]+")
 
@@ -42,10 +46,10 @@ class BadSyntax(UserError):
 class PoDocument(Document):
     bilingual = has_notes = has_access_keys = True
 
-    def __init__(self, file: File, direction: Direction) -> None:
+    def __init__(self, file: File, direction: Direction, tidy_flags: bool = True) -> None:
         file = in_declared_encoding(file)
         super().__init__(file, direction)
-        parsed = parse(file)
+        parsed = parse(file, tidy_flags)
         self.header: dict[str, str] = dict(parsed.metadata)
         self.entries: list[Any] = list(parsed)  # polib's, in the file's order
         self._current = [entry for entry in self.entries if not entry.obsolete]
@@ -127,10 +131,15 @@ class PoDocument(Document):
         forms: defaultdict[int, list[str]] = defaultdict(list)
         changes: defaultdict[int, list[Filling]] = defaultdict(list)
         for index, unit in enumerate(self.units):
-            place, _ = unit.origin
+            place, entry = unit.origin
             forms[place].append(fillings[index].text if index in fillings else unit.target)
             if index in fillings:
                 changes[place].append(fillings[index])
+                if "java-format" in entry.flags and quotes_an_argument(unit.source):
+                    log.warning(
+                        f"{self.file.path}, line {unit.line}: in Java a single ' hides the argument after it, "
+                        "so msgfmt -c will refuse the translation. Write '' in the source."
+                    )
         place, has_header = -1, False
 
         def rewrite(entry: re.Match[str]) -> str:
@@ -202,11 +211,15 @@ def in_declared_encoding(file: File) -> File:
     return File(file.path, file.content, polib.detect_encoding(header[0].decode()) if header else "utf-8")
 
 
-def parse(file: File) -> Any:
+def parse(file: File, tidy_flags: bool = True) -> Any:
+    """gettext parts flags by commas or spaces, where polib needs both. Older `data.rules` left that to polib."""
+    text = _BYTE_ESCAPES.sub(lambda escapes: _characters(escapes, file.encoding), file.text)
+    if tidy_flags:
+        text = _FLAG_LINE.sub(lambda line: "#, " + ", ".join(line[1].replace(",", " ").split()), text)
     # Given text instead of a file, polib would also break lines at U+2028 and its like.
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "copy.po")
-        path.write_bytes(_BYTE_ESCAPES.sub(lambda escapes: _characters(escapes, file.encoding), file.text).encode())
+        path.write_bytes(text.encode())
         try:
             return polib.pofile(str(path), encoding="utf-8")
         except (OSError, ValueError) as error:
@@ -215,9 +228,13 @@ def parse(file: File) -> Any:
             raise BadSyntax(f"{file.path}{where}: not valid PO syntax{cause}.", "Correct it there.") from None
 
 
-def languages_in(header: Mapping[str, str]) -> tuple[str | None, str | None]:
-    source_lang = header.get("X-Source-Language") or None
-    return "en" if source_lang == "C" else source_lang, header.get("Language") or None  # C is English
+def languages_in(header: Mapping[str, str], reads_names: bool = True) -> tuple[str | None, str | None]:
+    """Some headers have a name, such as German, in place of a code."""
+    source_lang, target_lang = (
+        languages.from_label(code) or code if code and reads_names and not languages.is_known(code) else code or None
+        for code in (header.get("X-Source-Language"), header.get("Language"))
+    )
+    return "en" if source_lang == "C" else source_lang, target_lang  # C is English
 
 
 def translations(entry: Any) -> list[tuple[str, str]]:

@@ -9,6 +9,7 @@ from mt.languages.codes import (
     compatible,
     is_same,
     parse,
+    refined,
     unserved,
     variety,
 )
@@ -29,6 +30,6 @@ from mt.languages.spellings import for_apple, for_bcp47, for_flutter, for_gettex
 __all__ = [
     "UNKNOWN", "Direction", "best_labels", "best_matches", "best_offers", "compatible", "english_name", "for_apple",
     "for_bcp47", "for_flutter", "for_gettext", "from_label", "from_path", "from_suffix", "is_known", "is_same",
-    "listed", "locale", "names_only", "neighbour", "ordinary_codes", "parse", "sentence_separator", "unserved",
-    "variety",
+    "listed", "locale", "names_only", "neighbour", "ordinary_codes", "parse", "refined", "sentence_separator",
+    "unserved", "variety",
 ]  # fmt: skip

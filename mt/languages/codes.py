@@ -126,6 +126,13 @@ def variety(code: str) -> Tag:
     return tag._replace(region="") if tag.region == tag.language.upper() else tag
 
 
+def refined(code: str, hint: str | None) -> str:
+    """The hint if it says all that the code says and more, as pt_BR does for pt. Otherwise the code."""
+    own, other = variety(code), parse(hint or code)
+    says_more = own != other and all(subtag in ("", others) for subtag, others in zip(own, other, strict=True))
+    return hint if hint and says_more else code
+
+
 def best_matches(wanted: str, offered: Iterable[str]) -> list[str]:
     """The closest of the codes whose text serves for `wanted`. More than one means that the choice is ambiguous.
 

@@ -10,7 +10,7 @@ from babel import Locale, localedata
 from babel.core import get_global
 
 from mt.files import plain_name
-from mt.languages.codes import UNKNOWN, best_offers, compatible, likely, parse
+from mt.languages.codes import UNKNOWN, Tag, best_offers, compatible, likely, parse, refined
 
 _CODE = re.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?(?:[-_@]\w+)*", re.IGNORECASE)
 # Two letters only, since many words of three, such as "new" and "bin", are codes too.
@@ -66,7 +66,7 @@ def names_only(path: Path, code: str, other: str) -> bool:
     return suffix is not None and compatible(suffix, code) and not compatible(suffix, other)
 
 
-def from_label(label: str, expected: Iterable[str] = ()) -> str | None:
+def from_label(label: str, expected: Iterable[str] = (), with_variety: bool = True) -> str | None:
     """The language that a column heading names: "de", "German", "Deutsch", "Chinese (Traditional)", "text_de"."""
     label = " ".join(label.casefold().split())
     if len(label) > 40:
@@ -78,14 +78,37 @@ def from_label(label: str, expected: Iterable[str] = ()) -> str | None:
     bracketed = re.findall(r"[(\[]([\w-]+)[)\]]$", label)
     bare = re.sub(r"^(source|target|src|tgt|text|sentence)[ _:-]+|[ _-](text|sentence|translation)$|:$", "", label)
     unbracketed = re.sub(r"\s*[(\[].*", "", bare)
+    remark = bare.removeprefix(unbracketed) if with_variety else ""
     for candidate in (bare, *(code for code in bracketed if "-" in code), unbracketed, *bracketed):
         if candidate in names:
-            return names[candidate]
+            return _qualified(names[candidate], remark if candidate == unbracketed else "")
         match = _CODE.fullmatch(candidate)
         known = match and (parse(candidate).language in names.values())
         if match and known and match.end(match.lastindex or 0) == len(candidate):
-            return candidate
+            return _qualified(candidate, remark if candidate == unbracketed else "")
     return None
+
+
+def _qualified(code: str, remark: str) -> str:
+    """With the script and the region that a remark such as "(latin, serbia)" names."""
+    words = {word.strip() for word in re.split(r"[()\[\],]", remark)}
+    language = parse(code).language
+    subtags = [subtag for name, subtag in _subtag_names(language).items() if name in words] if remark else []
+    return refined(code, "-".join([language, *dict.fromkeys(subtags)]))
+
+
+@cache
+def _subtag_names(language: str) -> dict[str, str]:
+    """Scripts and then regions, in English and in the language. A code counts only where the language is at home."""
+    locales = [Locale(code) for code in ("en", language) if localedata.exists(code)]
+    scripts = {name: code for each in locales for code, name in each.scripts.items()}
+    regions = {name: code for each in locales for code, name in each.territories.items()}
+    if likely(Tag(language)).script not in ("Hans", "Hant"):  # those two are called Simplified and Traditional
+        scripts = {name: code for name, code in scripts.items() if code not in ("Hans", "Hant")}
+    scripts |= {code: code for code in scripts.values()}
+    regions |= {code: code for code in regions.values() if localedata.exists(f"{language}_{code}")}
+    regions |= {"UK": "GB", "Hong Kong": "HK"} if language != "uk" else {}
+    return {name.casefold(): code for name, code in (scripts | regions).items()}
 
 
 @cache

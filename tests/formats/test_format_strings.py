@@ -194,3 +194,27 @@ def test_a_named_value_beside_an_argument_leaves_apostrophes_doubled(mt, tmp_pat
     given, out = write(tmp_path / "a.properties", f"a=The dog of {{0}} in {named}"), tmp_path / "a_fr.properties"
     mt("translate", untrained_folder(tmp_path / "model", "fr"), "-i", given, "-o", out)
     assert out.read_text("utf-8") == f"a=L''ami of {{0}} in {named}\n"
+
+
+@pytest.mark.parametrize(
+    "line", ["#, no-wrap java-format", "#,java-format", "#,no-wrap,\tjava-format ,", "#= java-format"]
+)
+def test_flags_are_parted_by_commas_or_spaces(mt, untrained, tmp_path, line):
+    path = write(tmp_path / "a.po", line, 'msgid "The dog {0}"', 'msgstr ""')
+    out = mt("translate", untrained, "-i", path, "--memory", write(tmp_path / "m.tsv", "The dog {0}\tL'ami {0}")).out
+    assert "msgstr \"L''ami {0}\"" in out and "fuzzy" in out
+
+
+def test_gccs_apostrophe_is_text_but_a_memory_keeps_its_spelling():
+    syntax = syntax_by_flags(["gcc-internal-format"], source := "Can%'t open %qs")
+    assert syntax.parse(source).masked(lambda _: "_") == "Can't open _"
+    assert syntax.literal().render(Segment("L%'ami d'un %qs")) == "L%'ami d'un %qs"
+
+
+@pytest.mark.parametrize(
+    ("source", "warns"), [("Can't see {0}", True), ("Can''t see '{'{0}", False), ("{0} can't", False)]
+)
+def test_an_apostrophe_that_hides_a_java_argument_is_warned_of(mt, untrained, tmp_path, source, warns):
+    path = catalogue(tmp_path / "a.po", [("java", source, "")])
+    memory = write(tmp_path / "m.tsv", f"{source}\tSieh {{0}}")
+    assert ("hides the argument" in mt("translate", untrained, "-i", path, "--memory", memory).err) == warns
