@@ -133,7 +133,8 @@ def _read(
         named = (target for each in undecided for _, target in _declared(each, is_output=each is not undecided[0]))
         to = next((match for code in named for match in languages.best_matches(code or "", offered)), None)
     direction = translator.metadata.direction(to)
-    documents = [kind(file, direction) for file in files]
+    labelled = _with_asked_variety(direction, offered, [options.to, languages.from_path(output.path)])
+    documents = [kind(file, labelled) for file in files]
     for document in documents if not options.ignore_languages else ():
         for source_lang, target_lang in _declared(document, is_output=document is not documents[0]):
             _check_language(document, source_lang, translator.metadata.source_langs)
@@ -143,6 +144,15 @@ def _read(
     if not (options.ignore_languages or output.is_stream or is_declared):
         refuse_other_language(output.path, file.path, kind, direction)
     return documents[0], documents[1] if len(documents) > 1 else None
+
+
+def _with_asked_variety(direction: Direction, offered: Sequence[str], asked: Sequence[str | None]) -> Direction:
+    """A model of de serves for de-CH, and then the file must say de-CH."""
+    code = direction.target_lang
+    for each in filter(None, asked):
+        if languages.best_matches(each, offered) == [direction.target_lang]:
+            code = languages.refined(code, each)
+    return direction._replace(target_lang=code)
 
 
 def _declared(document: Document, is_output: bool) -> list[tuple[str | None, str | None]]:

@@ -32,6 +32,7 @@ _ENTRY = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _EMPTY_ID = re.compile(r'\s*msgid\s+""\s*')
+_HEADER_COMMENTS = re.compile(r'\A(?:[ \t]*(?:#(?!~).*)?\n)*+(?=msgid\s+""\s*msgstr)')
 _PLURAL_FORMS = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
 _BYTE_ESCAPES = re.compile(r"\\\\|(?:\\[0-3]?[0-7]{1,2}|\\x[0-9A-Fa-f]{1,2}|\\a)+")
 _FLAG_LINE = re.compile(r"^[ \t]*#[,=](.*)", re.MULTILINE)
@@ -54,12 +55,13 @@ class PoDocument(Document):
         self.entries: list[Any] = list(parsed)  # polib's, in the file's order
         self._current = [entry for entry in self.entries if not entry.obsolete]
         self._new_header = self.header
+        self._earlier: PoDocument | None = None
 
     def declared_languages(self) -> list[tuple[str | None, str | None]]:
         return [languages_in(self.header)]
 
     def prepared(self, earlier: Self | None) -> Self:
-        """The header is the earlier output's, which a translator may have filled in."""
+        """As with msgmerge, the earlier output gives its header, its translators' comments and its obsolete entries."""
         header = dict(self.header)
         if earlier:
             header |= {key: value for key, value in earlier.header.items() if key != "POT-Creation-Date"}
@@ -73,7 +75,7 @@ class PoDocument(Document):
         prepared = copy.copy(self)
         for depends_on_the_header in ("units", "_numbers_of_forms"):
             vars(prepared).pop(depends_on_the_header, None)
-        prepared._new_header = header
+        prepared._new_header, prepared._earlier = header, earlier
         return prepared
 
     @cached_property
@@ -141,6 +143,7 @@ class PoDocument(Document):
                         "so msgfmt -c will refuse the translation. Write '' in the source."
                     )
         place, has_header = -1, False
+        comments = {_key(each): each.tcomment for each in (self._earlier._current if self._earlier else ())}
 
         def rewrite(entry: re.Match[str]) -> str:
             nonlocal place, has_header
@@ -152,13 +155,14 @@ class PoDocument(Document):
                     else entry["notes"] + entry["source"] + self._header_field()
                 )
             place += 1
+            notes = _with_comments(entry["notes"], self._current[place], comments.get(_key(self._current[place]), ""))
             if place not in changes:
-                return entry[0]
+                return notes + entry["source"] + entry["target"]
             is_plural = self._current[place].msgid_plural
             fields = (
                 _field(f"msgstr[{form}]" if is_plural else "msgstr", text) for form, text in enumerate(forms[place])
             )
-            return _notes(entry["notes"], changes[place], forms[place]) + entry["source"] + "".join(fields)
+            return _notes(notes, changes[place], forms[place]) + entry["source"] + "".join(fields)
 
         text = self.file.text.removesuffix("\n") + "\n"
         if not re.fullmatch(
@@ -169,11 +173,31 @@ class PoDocument(Document):
             )
         text = _ENTRY.sub(rewrite, text)
         text = text if has_header else f'msgid ""\n{self._header_field()}\n{text}'
+        text = self._with_rest_of(self._earlier, text) if self._earlier else text
         content = self.file.with_text(text).content
         return File(self.file.path, content.removeprefix("\ufeff".encode()))  # gettext refuses a byte-order mark
 
+    def _with_rest_of(self, earlier: "PoDocument", text: str) -> str:
+        """With the comments above its header, and its obsolete entries. gettext refuses a message that stands twice."""
+        if (comments := _HEADER_COMMENTS.match(earlier.file.text)) and comments[0]:
+            text = _HEADER_COMMENTS.sub(lambda _: comments[0], text)
+        keys = set(map(_key, self.entries))
+        obsolete = (entry for entry in earlier.entries if entry.obsolete and _key(entry) not in keys)
+        return text + "".join("\n" + entry.__unicode__(wrapwidth=0) for entry in obsolete)
+
     def _header_field(self) -> str:
         return _field("msgstr", "".join(f"{key}: {value}\n" for key, value in self._new_header.items()))
+
+
+def _key(entry: Any) -> tuple[str | None, str]:
+    return entry.msgctxt, entry.msgid
+
+
+def _with_comments(notes: str, entry: Any, earlier_comments: str) -> str:
+    """An entry's comments, after those that a translator has added."""
+    own = entry.tcomment.split("\n")
+    added = (line for line in earlier_comments.split("\n") if line not in own and not NOTE.fullmatch(line))
+    return "".join(f"# {line}\n" for line in added) + notes
 
 
 def _notes(comments: str, fillings: Sequence[Filling], forms: Sequence[str]) -> str:

@@ -25,7 +25,7 @@ def again(mt, model, folder, suffix, source, earlier, *options, expect=0):
     ("suffix", "source", "earlier"),
     [
         (".po", ENTRY.format(""), 'msgid "Gone"\nmsgstr "by hand"'),
-        (".po", ENTRY.format(""), "# by hand\n" + ENTRY.format("Ja")),
+        (".po", ENTRY.format(""), '#~ msgid "' + DOG + '"\n#~ msgstr "by hand"'),
         (".po", ENTRY.format("Ja"), ENTRY.format("by hand")),
         (".json", json.dumps({"a": DOG}), '{"gone": "by hand"}'),
         (".json", json.dumps({"a": [DOG, DOG]}), '{"a": ["by hand"]}'),
@@ -41,6 +41,17 @@ def test_work_that_the_new_output_has_no_place_for_is_kept_in_a_copy(mt, trained
     assert f"kept in {tmp_path}/.out{suffix}.~2~" in outcome.err and "by hand" not in out.read_text()
     assert (tmp_path / f".out{suffix}.~2~").read_text() == earlier + "\n"
     assert "kept in" not in mt("translate", trained, "-i", tmp_path / f"in{suffix}", "-o", out).err
+
+
+def test_comments_and_obsolete_entries_of_a_catalogue_are_carried_over(mt, trained, tmp_path):
+    header = 'msgid ""\nmsgstr ""\n"Language: de\\n"\n"Content-Type: text/plain; charset=UTF-8\\n"\n\n'
+    template = f"# SOME TITLE.\n#, fuzzy\n{header}# Theirs.\n#: new.c:2\n{ENTRY.format('')}"
+    top, obsolete = "# German texts.\n#\n\n", f'# {"Long ago. " * 9}End.\n#~ msgid "Gone"\n#~ msgstr "Weg"\n'
+    earlier = f"{top}{header}# Mine.\n# Theirs.\n#: old.c:1\n{ENTRY.format('Ja')}\n\n{obsolete}"
+    expected = earlier.replace("old.c:1", "new.c:2")
+    for text in (earlier, expected):
+        outcome, out = again(mt, trained, tmp_path, ".po", template, text)
+        assert out.read_text() == expected and "kept in" not in outcome.err
 
 
 def test_a_kept_message_that_lacks_a_new_placeholder_is_flagged(mt, trained, tmp_path):
