@@ -82,7 +82,7 @@ class Checker:
         if not source.isupper() and ACRONYM.search(source):
             yield "acronyms", self._loses_an_acronym(source, translation)
         if len(_PLAIN_WORD.findall(own_source)) > 1:
-            yield "copy", source.casefold().rstrip(" .") == translation.casefold().rstrip(" .")
+            yield "copy", _letters(source) == _letters(translation)
         odd = " ".join(word for word in own_target.split() if not word.rstrip(".,").isalpha() and word not in source)
         literals = (code.text for code in protect(Segment.of(odd)).codes if code.kind == "literal")
         yield "new_signs", any(each not in source for each in (*_COMPUTER_SIGN.findall(own_target), *literals))
@@ -112,6 +112,10 @@ class Checker:
             each not in (self.known_words or ()) or any(Levenshtein.distance(each, other) == 1 for other in new)
             for each in lost_names(ACRONYM.findall(source), source, translation, 0)
         )
+
+
+def _letters(text: str) -> str:
+    return (text if text.isupper() else text.casefold()).rstrip(" .")
 
 
 def _ending(text: str) -> str | None:

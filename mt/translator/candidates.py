@@ -92,6 +92,7 @@ class Judge:
         segment, repairs = restored(prompt.sentence, self._written(prompt, hypothesis), job.guard, self.checker)
         terms = [self.glossary.translations(code.name) for code in job.sentence.segment.codes if is_term(code)]
         source, translation = _prose(job.sentence.segment), _prose(segment)
+        source = source.upper() if job.sentence.capitals else source
         without_terms = reduce(lambda text, term: text.replace(term, SLOT), chain(*terms), translation)
 
         failed = {check for check, fails in self.checker.failures(source, without_terms) if fails}
