@@ -31,7 +31,7 @@ class Check(NamedTuple):
 CHECKS = {
     "numbers": Check("digits", 10, 0.4),
     "new_numbers": Check("digits", 3, 0.4),
-    "brackets": Check("signs", 0, 0.4),
+    "brackets": Check("signs", 3, 0.4),
     "acronyms": Check("names", 0, 0.4),
     "copy": Check("untranslated", 0, 0.4),
     "new_signs": Check("signs", 4, 0.05),

@@ -196,7 +196,8 @@ def _key(entry: Any) -> tuple[str | None, str]:
 def _with_comments(notes: str, entry: Any, earlier_comments: str) -> str:
     """An entry's comments, after those that a translator has added."""
     own = entry.tcomment.split("\n")
-    added = (line for line in earlier_comments.split("\n") if line not in own and not NOTE.fullmatch(line))
+    earlier = earlier_comments.split("\n") if earlier_comments else []
+    added = (line for line in earlier if line not in own and not NOTE.fullmatch(line))
     return "".join(f"# {line}\n" for line in added) + notes
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from mt.cache import cache_folder, cached
 from mt.files import digest
 from mt.interop.hub import SMALL_FILES, download, is_hub_name, refuse_other_families
-from mt.model_folder import CONFIG, ModelFolder
+from mt.model_folder import CONFIG, ModelFolder, refuse_damage
 
 _MARIAN_WEIGHTS = ["model.safetensors", "pytorch_model.bin"]
 
@@ -22,6 +22,7 @@ def open_model(name: str | os.PathLike[str]) -> ModelFolder:
         path = download(path.as_posix().removeprefix("hf:"))
     if (path / CONFIG).exists() or not (path / "config.json").is_file():
         return ModelFolder.open(path)
+    refuse_damage(path)
     is_marian = (path / "source.spm").is_file()
     if not is_marian:
         refuse_other_families(str(name), path / "config.json")

@@ -16,7 +16,7 @@ from mt.config.sections import ModelConfig
 from mt.errors import UserError
 from mt.files import atomic_folder
 from mt.languages import UNKNOWN, is_known, ordinary_codes
-from mt.model_folder import ModelFolder, ModelMetadata, refuse_damage, write_metadata, write_weights
+from mt.model_folder import ModelFolder, ModelMetadata, write_metadata, write_weights
 from mt.storage.checksums import seal
 from mt.text.published_tokenizers import MarianTokenizer
 from mt.text.tokenizer import LANGUAGE_TAGS, Tokenizer
@@ -55,7 +55,6 @@ def _layer_names(config: ModelConfig) -> Iterator[tuple[str, str]]:
 
 def import_opus_mt(path: Path, out: Path) -> None:
     """Fill the folder `out`. transformers is not needed, and no code from the model is run."""
-    refuse_damage(path)
     try:
         theirs, tokenizer = json.loads((path / "config.json").read_bytes()), Tokenizer.load(path)
         config = _model_config(path, theirs, tokenizer)

@@ -31,7 +31,7 @@ RULES = {
     "The final stop": without_checks("ending"),
     "Names": patch("mt.translator.searching.new_names", lambda *_: []),
     "Numbers": without_checks("numbers", "new_numbers"),
-    "A computer's signs": without_checks("new_signs"),
+    "Brackets and signs": without_checks("brackets", "new_signs"),
     "Repetition": without_checks("stutter", "doubling", "short_doubling"),
     "Cutting loops": patch("mt.translator.repair.loops", lambda *_: False),
     "Too short a translation": patch(f"{CANDIDATES}._MISSING_TOKEN_COST", 0),
