@@ -36,7 +36,7 @@ CHECKS = {
     "copy": Check("untranslated", 0, 0.4),
     "new_signs": Check("signs", 4, 0.05),
     "ending": Check(None, 2, 0.2),
-    "stutter": Check("repeated", 4, 0.05),
+    "stutter": Check("repeated", 14, 0.05),  # each repeated token is nearly certain, which flatters the whole
     "doubling": Check("repeated", 4, 0.05),
     "short_doubling": Check("repeated", 4, 0.01, is_assumed=False),  # many languages have it: "die die", "nous nous"
 }

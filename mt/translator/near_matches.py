@@ -14,6 +14,7 @@ Score = Callable[[Sequence[tuple[list[int], list[int]]]], list[float]]
 
 # These are fitted on held-out software messages, and on such messages with a negation put in or taken out.
 _WORDING_BONUS, _NO_BONUS_SIMILARITY = 5.0, 0.3
+_LONGEST_LABEL = 2  # words; in so few, a swap tends to leave half of a compound
 _MOST_FORCED = 12.0  # a rewording whose log-probability is this much lower has joined parts that do not fit
 _LEAST_SHARE_OF_LOSS, _TOLERANCE = 0.5, 0.5
 
@@ -36,9 +37,15 @@ def reworded(
         sides = ((each, match.target, habitual) for each in (aided, unaided))
         drafts.append([match.target, *(with_approved_wording(*map(tokenizer.words, each)) for each in sides)])
     totals = iter(score([(prompt.ids, ids) for prompt, own in zip(prompts, drafts, strict=True) for ids in own]))
-    scored = ([Hypothesis(ids, next(totals)) for ids in own] for own in drafts)
-    floors = (answers[tuple(prompt.ids)][0].log_probability - _MOST_FORCED for prompt in prompts)
-    return [[each for each in own if each.log_probability > floor] for own, floor in zip(scored, floors, strict=True)]
+    kept = []
+    for prompt, own in zip(prompts, drafts, strict=True):
+        best = answers[tuple(prompt.ids)][0]
+        scored = [Hypothesis(ids, next(totals)) for ids in own]
+        # The model would doubt an approved word that is new to it, so a swap of word for word is not held against one.
+        if len(tokenizer.decode(own[1]).split()) == len(tokenizer.decode(best.ids).split()) > _LONGEST_LABEL:
+            scored[1] = Hypothesis(own[1], max(best.log_probability, scored[1].log_probability))
+        kept.append([each for each in scored if each.log_probability > best.log_probability - _MOST_FORCED])
+    return kept
 
 
 def with_approved_wording(translation: list[Word], approved: list[Word], habitual: list[Word]) -> list[int]:
