@@ -14,6 +14,7 @@ from unittest.mock import patch
 from sacrebleu import corpus_bleu, corpus_chrf
 
 import mt
+from mt.config.loading import revise
 from mt.files import read_lines
 from scripts.benchmarks.measuring import print_table, write_lines
 from scripts.benchmarks.runs import read_table
@@ -40,15 +41,15 @@ def scores(outputs, references, rows):
     return f"{corpus_bleu(*chosen).score:.1f} / {corpus_chrf(*chosen).score:.1f}"
 
 
-def models(bench):
-    near = bench.run("debian", SECONDS, variant="near", training__near_matches=True)
-    return bench.run("debian", SECONDS).model, near.model
+def near_model(bench):
+    return bench.run("debian", SECONDS, variant="near", training__near_matches=True).model
 
 
 def memories(bench):
-    """Both models get the memory's exact matches. Pasting takes the near match's translation as it stands."""
+    """Every column gets the memory's exact matches. Pasting takes the near match's translation as it stands."""
     (memory,), (next_release, other_programs) = bench.files("debian", "train"), bench.files("debian", "test")
-    plain, near = (load(model, memory=memory) for model in models(bench))
+    plain, near = (load(near_model(bench), memory=memory) for _ in range(2))
+    plain.metadata = revise(plain.metadata, {"reads_matches": False})
 
     def rows(title, test, bands):
         sources, references = read_table([test])
@@ -63,14 +64,11 @@ def memories(bench):
         for name, group in groups.items():
             yield [name, f"{len(group):,}", *(scores(each, references, group) for each in outputs)]
 
-    sources, references = read_table([next_release])
-    alone = (scores(load(model).translate(sources), references, range(len(sources))) for model in models(bench))
     table = [
         *rows("The programs' next release", next_release, BANDS),
-        ["The next release, without a memory", f"{len(sources):,}", *alone, ""],
         *rows("Three other programs", other_programs, {}),
     ]
-    print_table(["BLEU / chrF", "Strings", "Plain", "`--near-matches`", "Pasting"], table)
+    print_table(["BLEU / chrF", "Strings", "Alone", "With the near match", "Pasting"], table)
 
 
 def followed_changes(model, memory, glossary, sources):
@@ -122,7 +120,7 @@ def large_memory(model, pairs, sources):
 
 
 def wording(bench):
-    (plain, near), (memory,), tests = models(bench), bench.files("debian", "train"), bench.files("debian", "test")
+    near, (memory,), tests = near_model(bench), bench.files("debian", "train"), bench.files("debian", "test")
     mined, glossary = bench.work / "terms.tsv", bench.work / "glossary.tsv"
     mined.unlink(missing_ok=True)
     bench.mt("data", *bench.data_flags("debian"), "--terms", mined)
@@ -131,7 +129,7 @@ def wording(bench):
         entry for entry in entries if entry[0].islower() and entry.split("\t")[1][0].isupper()
     ]  # as German writes them
     write_lines(glossary, [header, *nouns[:TERMS]])
-    gains = [glossary_gains(plain, glossary, test) for test in tests]
+    gains = [glossary_gains(near, glossary, test) for test in tests]
     rows = [
         [
             "The output follows a changed word in a match of 70 to 95%",

@@ -7,6 +7,7 @@ from sacrebleu import corpus_chrf
 import mt
 from mt.checks.checker import CHECKS
 from scripts.benchmarks.measuring import print_table
+from scripts.benchmarks.memory import near_model
 from scripts.benchmarks.runs import read_table
 
 SECONDS, PUBLISHED, PUBLISHED_LINES = 600, "hf:google-t5/t5-small", slice(0, None, 8)
@@ -74,7 +75,7 @@ def rules(bench):
         return mt.Translator.load(model, device="cpu", threads=1)
 
     software = read_table(bench.files("debian", "test")[1:])
-    columns = {"Software": column(load(bench.run("debian", SECONDS).model), *software)}
+    columns = {"Software": column(load(near_model(bench)), *software)}
     for title, name in (("News", "mafand"), ("Talks", "iwslt"), ("Wixarika", "wixarika")):
         columns[title] = column(load(bench.run(name, SECONDS).model), *bench.texts(name, "test"))
     columns["`t5-small`"] = column(load(PUBLISHED), *(side[PUBLISHED_LINES] for side in software), to="de")

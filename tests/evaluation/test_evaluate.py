@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import mt as package
+from mt.evaluation.scores import count_faults
 from tests.toys import ROOT, TOY, real_data, toy_lines, write
 
 REFERENCE = toy_lines("test.de")
@@ -168,3 +169,8 @@ def test_the_ci_script_passes_and_fails_each_gate(trained, tmp_path):
     failed = job("--min-bleu", "99", "--min-chrf", "99", "--not-worse-than", trained)
     assert (failed.returncode, failed.stderr.count("gate failed")) == (3, 4)
     assert all(f"below {gate}" in failed.stderr for gate in ("--min-bleu 99", "--min-chrf 99", "the baseline"))
+
+
+def test_a_word_that_is_spelled_with_a_sign_is_no_lost_placeholder():
+    faults = count_faults(["ta t+r+ p+wiya.", "Hund"], ["ne ts+k+ p+tahi.", "Hund %s"], None, "hch")
+    assert faults["lost_placeholders"] == 1
