@@ -7,6 +7,7 @@ import shutil
 import stat
 import subprocess
 import time
+from importlib import import_module
 from pathlib import Path
 
 import polib
@@ -33,6 +34,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def start(*arguments, **options):
+    import_module("ctranslate2")  # if it is missing, that shows here and not only in the process
     return spawn(*arguments, **{"cwd": None, "stdin": subprocess.PIPE} | options)
 
 
