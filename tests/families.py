@@ -109,7 +109,7 @@ def t5_small():
     import huggingface_hub
 
     from mt.errors import UserError
-    from mt.interop.hub import download
+    from mt.published.hub import download
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)

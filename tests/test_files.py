@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mt.errors import UserError
-from mt.files import MAX_LINE_CHARACTERS, atomic_file, atomic_folder, read_lines, write_atomically
+from mt.files import MAX_LINE_CHARACTERS, read_lines
+from mt.storage.atomic import atomic_file, atomic_folder, write_atomically
 
 line = st.text(st.characters(codec="utf-8", exclude_characters="\n\0\ufeff")).map(lambda text: text.rstrip("\r"))
 

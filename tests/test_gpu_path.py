@@ -15,10 +15,10 @@ from torch.utils._pytree import tree_leaves
 from mt.config.sections import DecodingConfig, TrainingConfig
 from mt.dataset.batch import Batch
 from mt.dataset.shapes import Shape
+from mt.devices.distributed import Processes
+from mt.devices.lanes import Lanes
 from mt.engines.protocol import Request
 from mt.engines.torch_engine import TorchEngine
-from mt.lanes import Lanes
-from mt.training.distributed import Processes
 from mt.training.loss import Objective
 from mt.training.step import TrainStep
 from tests.toys import CPU, random_model, random_store, toy_tokenizer

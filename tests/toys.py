@@ -16,8 +16,8 @@ from mt.config.sections import ModelConfig, TokenizerConfig
 from mt.dataset.store import Example, Store
 from mt.engines.protocol import Hypothesis
 from mt.model.transformer import Transformer
-from mt.model_folder import ModelMetadata, write_metadata, write_weights
-from mt.text.tokenizer_training import train_tokenizer
+from mt.storage.model_folder import ModelMetadata, write_metadata, write_tokenizer, write_weights
+from mt.tokenizer.learning import train_tokenizer
 from mt.translator.translator import Translator
 
 ROOT = Path(__file__).parent.parent
@@ -107,7 +107,7 @@ def untrained_folder(path, target_lang="de", longest_source=30, **choices):
     )
     write_metadata(path, metadata)
     write_weights(path, {name: tensor.numpy() for name, tensor in model.state_dict().items()})
-    tokenizer.save(path)
+    write_tokenizer(path, tokenizer)
     return path
 
 
@@ -165,5 +165,5 @@ def script_every_model(monkeypatch, answer):
     """For commands, which load their own. Gives the engine."""
     engine = Scripted(toy_tokenizer(), answer)
     monkeypatch.setattr("mt.translator.translator.load_engine", lambda *_: engine)
-    monkeypatch.setattr("mt.text.tokenizer.Tokenizer.unknown_characters", lambda *_: set())
+    monkeypatch.setattr("mt.tokenizer.tokenizer.Tokenizer.unknown_characters", lambda *_: set())
     return engine

@@ -12,10 +12,10 @@ from mt.checks.names import ACRONYM, KnownWords, lost_names
 from mt.checks.numbers import missing_numbers
 from mt.checks.repetition import doubled, stutters
 from mt.languages import Direction
-from mt.text import marks
-from mt.text.protection import protect
+from mt.markup import marks
+from mt.markup.protection import protect
+from mt.markup.segments import Segment
 from mt.text.scripts import UNSPACED_SCRIPTS, WORD_OR_CHARACTER
-from mt.text.segments import Segment
 from mt.text.spelling import STOP, Spelling
 
 

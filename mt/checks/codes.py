@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from mt.text.protection import protect
-from mt.text.segments import Code, Segment
+from mt.markup.protection import protect
+from mt.markup.segments import Code, Segment
 
 _ARGUMENT_NUMBER = re.compile(r"%\d{1,2}\$")  # a translator may write %2$s for %s, to change the order
 _FEW_CODES = 100

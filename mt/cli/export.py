@@ -30,10 +30,9 @@ def export(
     threads: o.Threads = None,
 ) -> None:
     """Write a model for another runtime, and check it against the original."""
-    from mt.interop.ctranslate2_export import export_ctranslate2
-    from mt.interop.opening import open_model
-    from mt.interop.opus_mt import export_as_opus_mt
-    from mt.interop.published import export_published
+    from mt.engines.opening import open_model
+    from mt.export.ctranslate2 import export_ctranslate2
+    from mt.export.huggingface import export_as_opus_mt, export_published
 
     folder = open_model(model)
     if format is Format.huggingface:

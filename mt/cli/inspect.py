@@ -23,7 +23,7 @@ def inspect(
     threads: o.UnusedThreads = None,
 ) -> None:
     """Show a model's shape, how it cuts a sentence into pieces, and what it attends to."""
-    from mt.report import inspection
+    from mt.evaluation.report import inspection
 
     typed = sentence and sentence.encode(errors="replace").decode()
     for line in inspection.inspect(model, typed, to, out, format):

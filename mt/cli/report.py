@@ -27,8 +27,8 @@ def report(
     from mt.config.loading import gather
     from mt.errors import UserError
     from mt.evaluation.inputs import gather_inputs
+    from mt.evaluation.report.pages import evaluation_page, runs_page
     from mt.formats.suffixes import FORMATS, refuse_other_suffix
-    from mt.report.pages import evaluation_page, runs_page
     from mt.storage.output import Output
 
     if bool(runs) == bool(references or hypotheses or models):

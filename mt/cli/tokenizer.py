@@ -29,7 +29,8 @@ def tokenizer(
     from mt.config.loading import UserSettings
     from mt.corpus.splits import training_splits
     from mt.dataset.build import obtain_tokenizer
-    from mt.files import atomic_folder
+    from mt.storage.atomic import atomic_folder
+    from mt.storage.model_folder import write_tokenizer
     from mt.training.corpus_size import measure_corpus
     from mt.training.recipe import vocab_size
 
@@ -38,5 +39,5 @@ def tokenizer(
         splits = training_splits(asked.config.data)
         chosen = asked.over({"tokenizer": {"vocab_size": vocab_size(measure_corpus(splits, asked.config))}})
         trained = obtain_tokenizer(splits.train, chosen)
-        trained.save(folder)
+        write_tokenizer(folder, trained)
     print(f"{out}: {len(trained):,} pieces")

@@ -83,7 +83,7 @@ def train(
 
 def _relaunch(processes: int, device: str) -> None:
     """Replace this process with torchrun, which starts the same command once for each GPU."""
-    from mt.hardware import open_device
+    from mt.devices.hardware import open_device
 
     open_device("cuda" if device == "auto" else device, None, processes - 1)
     if processes > 1:

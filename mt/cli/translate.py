@@ -66,11 +66,11 @@ def translate(
 ) -> None:
     """Translate text line by line, or a localisation file."""
     from mt.config.loading import gather
-    from mt.documents.document import Options, translate_document
-    from mt.documents.lines import translate_lines
-    from mt.documents.named_language import refuse_other_language
     from mt.errors import UserError
     from mt.formats.suffixes import FORMATS, TEXT, format_of, refuse_other_output
+    from mt.localise.document import Options, translate_document
+    from mt.localise.lines import translate_lines
+    from mt.localise.named_language import refuse_other_language
     from mt.storage.output import Output
     from mt.translator.translator import Translator
 

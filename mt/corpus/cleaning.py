@@ -3,7 +3,6 @@
 import string
 import unicodedata
 from functools import cache, reduce
-from hashlib import blake2b
 from operator import or_
 from typing import Any
 
@@ -12,6 +11,7 @@ import regex
 from numpy.typing import NDArray
 
 from mt.config.sections import CleaningConfig
+from mt.text.normalization import text_hash
 
 KEPT = 0
 # A pair gets the first reason that applies. Those of the first line come from the readers.
@@ -44,10 +44,6 @@ _PAIRS_FOR_STATISTICS = 30
 # Chinese and Japanese put an access key in brackets after the label: 打开(_O).
 _NOT_OF_A_WORD = regex.compile(r"\([_&~]\w\)|[^\p{L}\p{M}\p{N}]+")
 _ASCII_SIGNS = (string.punctuation + " ").encode()
-
-
-def text_hash(text: str) -> int:
-    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest())
 
 
 def text_key(text: str, rules: int) -> int:

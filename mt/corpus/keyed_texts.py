@@ -11,8 +11,8 @@ from mt.errors import UserError
 from mt.formats.document import File
 from mt.formats.suffixes import FORMATS, by_suffix
 from mt.languages import UNKNOWN, Direction
-from mt.text.masking import as_tagged_text
-from mt.text.segments import Segment
+from mt.markup.masking import as_tagged_text
+from mt.markup.segments import Segment
 
 _CATALOGUES = {"json", "android", "strings", "properties", "po"}
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pooch
 
-from mt.cache import cache_folder
 from mt.config.sections import CorpusConfig, DataConfig
 from mt.corpus.folders import Found, expand
 from mt.corpus.pairs import Corpus
 from mt.errors import UserError
 from mt.files import digest
+from mt.storage.cache import cache_folder
 
 
 def locate(corpora: Iterable[CorpusConfig], data: DataConfig) -> Found:

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from mt.alignment.parallelism import Scorer, Scores
-from mt.alignment.stems import Stems
+from mt.corpus.alignment.parallelism import Scorer, Scores
+from mt.corpus.alignment.stems import Stems
 from mt.corpus.cleaned import read_cells
 from mt.corpus.cleaning import REASONS, Facts, pair_hashes
-from mt.cpu import map_ahead
+from mt.devices.cpu import map_ahead
 
 Rows = NDArray[np.intp]
 

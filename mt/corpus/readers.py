@@ -17,8 +17,8 @@ from mt.formats import gettext_catalogues, po, tables, tmx, xliff, xml
 from mt.formats.document import File
 from mt.formats.suffixes import FORMATS
 from mt.languages import UNKNOWN, Direction
-from mt.text.masking import as_tagged_text
-from mt.text.syntaxes.xliff import Xliff
+from mt.markup.masking import as_tagged_text
+from mt.markup.syntaxes.xliff import Xliff
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from mt.cache import cache_folder, cached
 from mt.config.sections import CorpusConfig, DataConfig
 from mt.corpus.cleaned import CleanedCorpus
 from mt.corpus.locating import locate
@@ -13,6 +12,7 @@ from mt.corpus.preparing import write_cleaned
 from mt.corpus.readers import read_pairs
 from mt.errors import UserError
 from mt.files import digest
+from mt.storage.cache import cache_folder, cached
 from mt.text.normalization import tidy
 
 

@@ -12,28 +12,29 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mt.cache import cached
 from mt.checks.names import KnownWords
 from mt.config.loading import revise
 from mt.config.sections import Config
 from mt.corpus.cleaned import CleanedCorpus, inherited_spellings
 from mt.corpus.splits import Splits
-from mt.cpu import core_count, map_ahead
 from mt.dataset.conventions import measure_conventions
-from mt.dataset.markup import aligned_sample, marked_examples, term_examples
-from mt.dataset.near_matches import match_examples
-from mt.dataset.noise import noisy_examples
+from mt.dataset.extras.markup import aligned_sample, marked_examples, term_examples
+from mt.dataset.extras.near_matches import match_examples
+from mt.dataset.extras.noise import noisy_examples
 from mt.dataset.spelling import report_spellings, spellings_of
 from mt.dataset.store import Example, Store, append_examples
+from mt.devices.cpu import core_count, map_ahead
+from mt.engines.opening import load_tokenizer
 from mt.errors import UserError
 from mt.languages import Direction
-from mt.model_folder import ModelMetadata
-from mt.text import marks
-from mt.text.encoding import Encoder
-from mt.text.masking import mask_pair
+from mt.markup import marks
+from mt.markup.masking import mask_pair
+from mt.storage.cache import cached
+from mt.storage.model_folder import ModelMetadata, write_tokenizer
 from mt.text.spelling import USUAL
-from mt.text.tokenizer import LANGUAGE_TAGS, Tokenizer
-from mt.text.tokenizer_training import SAMPLE_PAIRS, train_tokenizer
+from mt.tokenizer.encoding import Encoder
+from mt.tokenizer.learning import SAMPLE_PAIRS, train_tokenizer
+from mt.tokenizer.tokenizer import LANGUAGE_TAGS, Tokenizer
 
 log = logging.getLogger(__name__)
 
@@ -77,15 +78,15 @@ class Dataset:
 def obtain_tokenizer(corpus: CleanedCorpus, config: Config) -> Tokenizer:
     wanted = config.tokenizer
     if wanted.path:
-        return Tokenizer.load(wanted.path)
+        return load_tokenizer(wanted.path)
     letters = "".join(sorted({each for own in spellings_of(corpus, config.data).values() for each in own.letters}))
 
     def build(folder: Path) -> None:
         sample = corpus.sample(min(SAMPLE_PAIRS, max(_FEWEST_SAMPLE_PAIRS, _PAIRS_PER_PIECE * wanted.vocab_size)))
         texts = [text for source, target in corpus.texts(sample) for text in mask_pair(source, target)]
-        train_tokenizer(texts, wanted, letters).save(folder)
+        write_tokenizer(folder, train_tokenizer(texts, wanted, letters))
 
-    return Tokenizer.load(cached(corpus.folder.parent / "tokenizers", [wanted.model_dump(), letters], build))
+    return load_tokenizer(cached(corpus.folder.parent / "tokenizers", [wanted.model_dump(), letters], build))
 
 
 def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: ModelMetadata | None) -> Dataset:

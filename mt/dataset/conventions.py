@@ -14,11 +14,11 @@ from mt.checks.names import NAME_OR_ACRONYM, KnownWords, folded, is_plain_first_
 from mt.config.loading import revise
 from mt.corpus.cleaned import CleanedCorpus
 from mt.languages import Direction
-from mt.model_folder import ModelMetadata
+from mt.markup.masking import mask_pair
+from mt.storage.model_folder import ModelMetadata
 from mt.text.capitals import loses_first_capital
-from mt.text.masking import mask_pair
 from mt.text.scripts import WORD
-from mt.text.title_case import is_title
+from mt.translator.title_case import is_title
 
 Pairs = Sequence[Sequence[str]]
 

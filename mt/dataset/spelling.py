@@ -8,12 +8,12 @@ from pathlib import Path
 import regex
 from pydantic import TypeAdapter
 
-from mt.cache import cached
 from mt.config.sections import DataConfig
 from mt.corpus.cleaned import CleanedCorpus
 from mt.languages import UNKNOWN
-from mt.text.protection import protect
-from mt.text.segments import Segment
+from mt.markup.protection import protect
+from mt.markup.segments import Segment
+from mt.storage.cache import cached
 from mt.text.spelling import STOP, USUAL, Spelling
 
 log = logging.getLogger(__name__)

@@ -55,6 +55,11 @@ class Store:
         rows = np.arange(0, len(self), 1 + len(self) // 100_000)
         return np.bincount(self.target.take(rows).ids, minlength=vocab_size)
 
+    def pieces_in_use(self, vocab_size: int) -> NDArray[np.intp]:
+        is_used = np.zeros(vocab_size, bool)
+        is_used[self.source.ids] = is_used[self.target.ids] = True
+        return np.flatnonzero(is_used)
+
     @classmethod
     def of(cls, examples: Sequence[Example]) -> "Store":
         return cls._from_columns(_columns(examples))

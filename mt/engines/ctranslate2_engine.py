@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from mt.config.sections import DecodingConfig
-from mt.cpu import core_count, keep_freed_memory, overflows_in_int8
+from mt.devices.cpu import core_count, keep_freed_memory, overflows_in_int8
 from mt.engines.protocol import Hypothesis, Request
 from mt.errors import UserError, require_extra
-from mt.model_folder import ModelFolder
-from mt.text.published_tokenizers import PublishedTokenizer
+from mt.published.tokenizers import PublishedTokenizer
+from mt.storage.model_folder import ModelFolder
 
 
 class CTranslate2Engine:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mt.engines.protocol import Engine
 from mt.errors import UserError
-from mt.model_folder import ModelFolder
+from mt.storage.model_folder import ModelFolder
 
 
 def load_engine(folders: Sequence[ModelFolder], device: str, threads: int | None) -> Engine:
@@ -23,8 +23,8 @@ def load_engine(folders: Sequence[ModelFolder], device: str, threads: int | None
                 "Train the second with $tokenizer.path set to $first.",
                 first=first.path,
             )
+    from mt.devices.hardware import open_device
     from mt.engines.torch_engine import TorchEngine, load_model
-    from mt.hardware import open_device
 
     place = open_device(device, threads)
     return TorchEngine([load_model(folder).to(place) for folder in folders], first.tokenizer)

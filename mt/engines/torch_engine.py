@@ -8,21 +8,21 @@ from typing import TypeVar
 import torch
 
 from mt.config.sections import DecodingConfig, Precision
-from mt.engines.networks import network_of
+from mt.devices.hardware import fastest_precision, is_out_of_memory
+from mt.devices.lanes import open_lanes
+from mt.engines.models import Model
 from mt.engines.protocol import Hypothesis, Request
 from mt.errors import Failure, UserError
-from mt.hardware import fastest_precision, is_out_of_memory
-from mt.lanes import open_lanes
 from mt.model.incremental import IncrementalDecoder
-from mt.model.kinds import Model
 from mt.model.packing import Packed, group_by_length
-from mt.model.published import PublishedDecoder, PublishedModel
 from mt.model.transformer import Transformer
-from mt.model_folder import ModelFolder
+from mt.published.adapter import PublishedDecoder, PublishedModel
+from mt.published.networks import network_of
 from mt.search.beam import beam_search
 from mt.search.sampling import sample
 from mt.search.state import Bounds, DecodeState, Ensemble
-from mt.text.tokenizer import Tokenizer
+from mt.storage.model_folder import ModelFolder
+from mt.tokenizer.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

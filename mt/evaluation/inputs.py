@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 from mt.config.loading import merge, revise
 from mt.config.sections import EvaluationConfig
+from mt.engines.opening import open_model
 from mt.errors import UserError
 from mt.evaluation.reading import Named, Reader, Text
-from mt.interop.hub import is_hub_name
-from mt.interop.opening import open_model
 from mt.languages import UNKNOWN, from_suffix, is_known
 from mt.metrics import pick_tokenizer, require_tokenizer
-from mt.model_folder import ModelFolder
+from mt.published.hub import is_hub_name
+from mt.storage.model_folder import ModelFolder
 
 
 class _Model(NamedTuple):

@@ -7,11 +7,11 @@ from xml.parsers import expat
 
 from mt.errors import UserError
 from mt.formats.document import Edit, Place, TextDocument, Unit
+from mt.markup.plurals import plural_sources
+from mt.markup.segments import Code, Segment, Span
+from mt.markup.syntaxes.html import tag_shaped
+from mt.markup.syntaxes.xml import Node, Xml, parse_nodes
 from mt.text.normalization import joined_surrogates
-from mt.text.plurals import plural_sources
-from mt.text.segments import Code, Segment, Span
-from mt.text.syntaxes.html import tag_shaped
-from mt.text.syntaxes.xml import Node, Xml, parse_nodes
 
 _TOKEN = re.compile(r'\\u([0-9A-Fa-f]{4})|\\(.)|(")|([ \t\n]+)', re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t"}

@@ -14,7 +14,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from mt.errors import UserError
 from mt.files import STANDARD_STREAM, decode_text, open_bytes
 from mt.languages import Direction
-from mt.text.segments import PLAIN, Syntax
+from mt.markup.segments import PLAIN, Syntax
 
 MAX_DOCUMENT_BYTES = 200_000_000
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from mt.text.placeholders import OrderedCode
-from mt.text.segments import PLAIN, Code, Segment, Syntax
+from mt.markup.placeholders import OrderedCode
+from mt.markup.segments import PLAIN, Code, Segment, Syntax
 
 _NOTHING = "(?!)"  # a pattern that never matches
 

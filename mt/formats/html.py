@@ -6,7 +6,7 @@ from typing import Self
 
 from mt import languages
 from mt.formats.document import Edit, File, Place, TextDocument, Unit
-from mt.text.syntaxes.html import ATTRIBUTE, BLOCKS, HTML, Tag, attribute_span, partners, tags_of, text_attributes
+from mt.markup.syntaxes.html import ATTRIBUTE, BLOCKS, HTML, Tag, attribute_span, partners, tags_of, text_attributes
 
 _CHARSET = re.compile(r"""(?i)\b(?:charset|encoding)\s*=\s*["']?([\w-]+)""")
 

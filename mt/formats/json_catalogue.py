@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 from mt.errors import UserError
 from mt.formats.document import Edit, File, Place, TextDocument, Unit
 from mt.languages import UNKNOWN, Direction, best_matches, for_flutter
-from mt.text.plurals import CATEGORIES, plural_numbers, plural_sources, singular_serves
-from mt.text.segments import PLAIN, Segment, Span, Syntax
+from mt.markup.plurals import CATEGORIES, plural_numbers, plural_sources, singular_serves
+from mt.markup.segments import PLAIN, Segment, Span, Syntax
 
 Key = tuple[str | int, ...]
 

@@ -13,8 +13,8 @@ from markdown_it.token import Token
 from mt.errors import UserError
 from mt.formats.document import Place, TextDocument, Unit
 from mt.formats.html import html_places
-from mt.text.syntaxes.html import Tag, partners, tags_of
-from mt.text.syntaxes.markdown import Markdown
+from mt.markup.syntaxes.html import Tag, partners, tags_of
+from mt.markup.syntaxes.markdown import Markdown
 
 _DEEPEST = 100
 _FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n(?!\n)(.*?\n)(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)

@@ -6,7 +6,7 @@ It ends in a hash of the translation, which shows whether anyone has changed tha
 import re
 from collections.abc import Sequence
 
-from mt.cache import fingerprint
+from mt.storage.cache import fingerprint
 
 NOTE = re.compile(r"mt: .* \(([0-9a-f]{6})\)")
 

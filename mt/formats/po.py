@@ -21,7 +21,7 @@ from mt.formats.format_strings import quotes_an_argument, syntax_by_flags
 from mt.formats.notes import NOTE, is_note_for, note_for
 from mt.formats.plural_forms import usual_plural_forms
 from mt.languages import Direction
-from mt.text.plurals import singular_serves
+from mt.markup.plurals import singular_serves
 
 log = logging.getLogger(__name__)
 

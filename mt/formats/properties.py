@@ -8,7 +8,7 @@ import javaproperties
 from mt.errors import UserError
 from mt.formats.document import Place, TextDocument, Unit
 from mt.formats.format_strings import syntax_by_flags
-from mt.text.segments import PLAIN, Syntax
+from mt.markup.segments import PLAIN, Syntax
 
 _KEY_AND_SEPARATOR = re.compile(r"[ \t\f]*(?:[^\\=: \t\f\n]|\\.)*+[ \t\f]*[=:]?[ \t\f]*", re.DOTALL)
 _ARGUMENT = re.compile(r"(?<!')\{\d+[,}]|(?<='')\{\d+[,}]")

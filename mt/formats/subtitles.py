@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from mt.errors import UserError
 from mt.formats.document import Edit, Place, TextDocument, Unit
 from mt.languages import UNKNOWN, for_bcp47
-from mt.text.syntaxes.subtitles import Cue
+from mt.markup.syntaxes.subtitles import Cue
 
 _TIME = r"(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})(?:[,.:，](\d{1,4}))?"
 _TIMES = re.compile(rf"\s*{_TIME}\s*--?\s?>\s*{_TIME}(?:\s.*)?")

@@ -12,7 +12,7 @@ from mt.errors import UserError
 from mt.formats.document import Document, File, Filling, Unit
 from mt.formats.json_catalogue import load_json
 from mt.languages import Direction
-from mt.text.plurals import plural_sources
+from mt.markup.plurals import plural_sources
 
 Path = tuple[str | int, ...]  # the names that lead to a string; for a phrase of a `stringSet`, its number last
 

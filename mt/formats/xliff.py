@@ -14,7 +14,7 @@ from mt.formats.document import Document, File, Filling, Unit
 from mt.formats.notes import NOTE, is_note_for, note_for
 from mt.formats.xml import Element
 from mt.languages import UNKNOWN, Direction, for_bcp47
-from mt.text.syntaxes.xliff import Xliff
+from mt.markup.syntaxes.xliff import Xliff
 
 _UNITS = ("trans-unit", "unit")
 _OWN_NOTE = re.compile(rf"(?:Segment \S+: )?{NOTE.pattern}")

@@ -19,7 +19,7 @@ from mt.errors import UserError
 from mt.files import open_bytes
 from mt.formats.bad_units import tolerate
 from mt.formats.document import File
-from mt.text.syntaxes.xliff import ENCLOSING
+from mt.markup.syntaxes.xliff import ENCLOSING
 
 Element = Any
 XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from mt.checks.codes import smallest_codes
+from mt.markup.masking import twins
+from mt.markup.placeholders import keeps_its_order
+from mt.markup.protection import protect
+from mt.markup.segments import Code, Segment
 from mt.memory.stored import Entry, StoredMemory, shape
-from mt.text.masking import twins
 from mt.text.normalization import tidy
-from mt.text.placeholders import keeps_its_order
-from mt.text.protection import protect
-from mt.text.segments import Code, Segment
 
 LEAST_SIMILARITY = 0.6  # below this a match misleads more than it helps
 _NUMBERED = re.compile(r"%\d+\$")

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import regex
 
-from mt.alignment.words import PieceKinds, word_links
+from mt.corpus.alignment.words import PieceKinds, word_links
+from mt.markup.protection import protect
+from mt.markup.segments import Segment
 from mt.memory.index import Index
-from mt.text.protection import protect
 from mt.text.scripts import SPACED_LETTER, UNSPACED
-from mt.text.segments import Segment
 
 NEAR = 0.7  # the similarity from which a match is worth much
 _QUERIES = 2000

@@ -15,15 +15,14 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mt.cache import cache_folder, cached, drop_outdated
-from mt.corpus.cleaning import text_hash
 from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.readers import read_pairs
 from mt.errors import UserError
 from mt.files import digest
-from mt.text.normalization import tidy
-from mt.text.protection import protect
-from mt.text.segments import Segment
+from mt.markup.protection import protect
+from mt.markup.segments import Segment
+from mt.storage.cache import cache_folder, cached, drop_outdated
+from mt.text.normalization import text_hash, tidy
 from mt.text.sentences import split_sentences
 
 if TYPE_CHECKING:

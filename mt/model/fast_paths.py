@@ -20,6 +20,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from mt.config.sections import Precision
+
 # In half precision a CPU compiles a kernel for each new size of a product, so sizes are rounded up to multiples.
 SIZE_STEP = 64
 # A CPU's softmax is several times slower on rows just under this length than on rows that have it.
@@ -201,3 +203,8 @@ class _Gather(torch.autograd.Function):
         if is_read is not None:
             gathered.mul_(is_read.to(gathered.dtype))
         return gathered, None, None, None
+
+
+def size_multiple(device: torch.device, precision: Precision) -> int:
+    """What a batch's number of tokens is rounded up to. Only fp32 on a CPU is as fast for any size."""
+    return 1 if device.type == "cpu" and precision == "fp32" else SIZE_STEP

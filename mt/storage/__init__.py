@@ -1,1 +1,1 @@
-"""Writing a user's file so that nothing is lost, and checking what mt has stored."""
+"""All that mt stores, and how it writes a user's file so that nothing is lost."""

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from mt.files import stamp, write_atomically
+from mt.storage.atomic import stamp, write_atomically
 
 CHECKSUMS = "checksums.json"
 

@@ -19,7 +19,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from mt.errors import Failure, UserError
-from mt.files import STANDARD_STREAM, digest, locked, new_file, partial_beside, stamp
+from mt.files import STANDARD_STREAM, digest
+from mt.storage.atomic import locked, new_file, partial_beside, stamp
 
 log = logging.getLogger(__name__)
 

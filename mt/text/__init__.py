@@ -1,1 +1,1 @@
-"""What happens to a string on either side of the model."""
+"""Scripts, capitals, spelling and sentences."""

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import cache
+from hashlib import blake2b
 
 from mt.config.sections import NormalizationConfig
 
@@ -37,3 +38,7 @@ def _any_of(spellings: tuple[str, ...]) -> re.Pattern[str]:
 def joined_surrogates(text: str) -> str:
     """Formats that escape UTF-16 spell an emoji as two halves."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def text_hash(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest())

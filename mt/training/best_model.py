@@ -15,10 +15,12 @@ from safetensors import SafetensorError, safe_open
 
 from mt.checks.names import KnownWords
 from mt.config.loading import check, read_yaml
+from mt.engines.models import Model
 from mt.errors import UserError
-from mt.files import atomic_folder, digest, link_folder
-from mt.model.kinds import Model
-from mt.model_folder import (
+from mt.files import digest
+from mt.storage.atomic import atomic_folder, link_folder
+from mt.storage.checksums import CHECKSUMS, changed_files, seal
+from mt.storage.model_folder import (
     BASE,
     CONFIG,
     KNOWN_WORDS,
@@ -30,10 +32,10 @@ from mt.model_folder import (
     write_known_words,
     write_metadata,
     write_source_hashes,
+    write_tokenizer,
     write_weights,
 )
-from mt.storage.checksums import CHECKSUMS, changed_files, seal
-from mt.text.tokenizer import Tokenizer
+from mt.tokenizer.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +90,7 @@ class BestModel:
             shutil.rmtree(folder / BASE, ignore_errors=True)
             link_folder(self.folder.parent / BASE, folder / BASE)
         write_source_hashes(folder, self.source_hashes)
-        self.tokenizer.save(folder)
+        write_tokenizer(folder, self.tokenizer)
         if self.known_words:
             write_known_words(folder, self.known_words)
         write_metadata(folder, self.metadata)

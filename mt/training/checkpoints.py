@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from mt.errors import UserError
-from mt.files import write_atomically
+from mt.storage.atomic import write_atomically
 from mt.training.state import State
 
 log = logging.getLogger(__name__)

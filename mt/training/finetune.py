@@ -14,15 +14,15 @@ from mt.corpus.cleaned import CleanedCorpus
 from mt.dataset.store import Store
 from mt.errors import UserError
 from mt.languages import UNKNOWN, Direction, best_matches
+from mt.markup.masking import mask_pair
 from mt.model.transformer import Transformer
-from mt.model_folder import ModelFolder, ModelMetadata
-from mt.text.foreign_tokenizer import ForeignTokenizer
-from mt.text.masking import mask_pair
-from mt.text.published_tokenizers import PublishedTokenizer
-from mt.text.tokenizer import Tokenizer
-from mt.text.tokenizer_training import RESERVED, SAMPLE_PAIRS, with_new_characters, with_new_words
+from mt.published.foreign_tokenizer import ForeignTokenizer
+from mt.published.tokenizers import PublishedTokenizer
+from mt.published.tuning import with_new_languages
+from mt.storage.model_folder import ModelFolder, ModelMetadata
+from mt.tokenizer.learning import RESERVED, SAMPLE_PAIRS, with_new_characters, with_new_words
+from mt.tokenizer.tokenizer import Tokenizer
 from mt.training.initialisation import cooccurrence_embeddings
-from mt.training.published import with_new_languages
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from mt.config.sections import TrainingConfig
 from mt.dataset.batch import Batch
 from mt.dataset.build import Dataset
+from mt.devices.distributed import Processes
 from mt.errors import Stopped
 from mt.training.best_model import BestModel, Validated, weights_digest
 from mt.training.checkpoints import Checkpoints
-from mt.training.distributed import Processes
 from mt.training.metrics_log import MetricsLog
 from mt.training.recovery import recover_best_model
 from mt.training.schedule import Clock, Update, rate_factor, updates

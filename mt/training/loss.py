@@ -10,11 +10,11 @@ from torch import Tensor, nn
 
 from mt.config.sections import Precision
 from mt.dataset.batch import NO_LABEL, Batch
-from mt.hardware import DTYPES
+from mt.devices.hardware import DTYPES
+from mt.devices.precision import autocast
+from mt.engines.models import Model
 from mt.model.fast_paths import SIZE_STEP
-from mt.model.kinds import Model
 from mt.model.packing import to_device
-from mt.training.precision import autocast
 
 # Logits held at a time: on a CPU about what its cache takes.
 _CHUNK_LOGITS_ON_A_CPU = 1 << 19

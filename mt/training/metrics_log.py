@@ -10,7 +10,7 @@ from typing import Any
 from torch import Tensor
 
 from mt.config.sections import TrainingConfig
-from mt.training.run_folder import RunFolder
+from mt.storage.run_folder import RunFolder
 from mt.training.state import State
 from mt.training.validation import Evaluation
 

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 
 from mt.config.sections import TrainingConfig
-from mt.lanes import Lanes
-from mt.model.kinds import trainable
-from mt.training.distributed import Processes
+from mt.devices.distributed import Processes
+from mt.devices.lanes import Lanes
+from mt.engines.models import trainable
 
 _MUON_MOMENTUM = 0.95
 _ADAM_BETAS = 0.9, 0.98

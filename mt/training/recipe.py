@@ -5,26 +5,16 @@ The rules are few and smooth on purpose. They were fitted to short CPU runs on c
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from mt.config.loading import Settings, build_config, merge
 from mt.config.presets import PRESETS, shape
-from mt.config.sections import Config, ModelConfig, Precision, TrainingConfig
-from mt.text.tokenizer_training import RESERVED
+from mt.config.sections import Config, ModelConfig, TrainingConfig
+from mt.devices.hardware import Hardware
+from mt.model.size import activation_bytes_per_token, layer_weights
+from mt.tokenizer.learning import RESERVED
 from mt.training.corpus_size import CorpusSize
-
-
-@dataclass(frozen=True)
-class Hardware:
-    kind: str  # cpu, cuda or mps
-    precision: Precision
-    flops: float  # of large matrix products, over all processes
-    memory: float = 0  # bytes of one GPU
-    processes: int = 1
-    cores: float = 1  # a CPU's threads and processes together do the work of this many
-
 
 SAMPLED_PIECES = 500  # scored by the sampled softmax, besides an update's own targets
 
@@ -56,13 +46,6 @@ _DEFAULT_SECONDS = {"cpu": 3600, "mps": 3600, "cuda": 6 * 3600}
 
 # The budget in seconds that repays compiling. A CPU gains too little (docs/scaling.md), and GPUs are unmeasured.
 _COMPILING_PAYS_FROM = {"cpu": math.inf, "mps": math.inf, "cuda": math.inf}
-
-
-def layer_weights(model: ModelConfig) -> tuple[int, int]:
-    """In the encoder's and the decoder's matrices."""
-    attention = 4 * model.width**2
-    feed_forward = (3 if model.activation == "swiglu" else 2) * model.width * model.feed_forward
-    return model.encoder_layers * (attention + feed_forward), model.decoder_layers * (2 * attention + feed_forward)
 
 
 def tokens_per_second(config: Config, corpus: CorpusSize, hardware: Hardware) -> float:
@@ -226,10 +209,6 @@ def micro_batch_tokens(model: ModelConfig, hardware: Hardware) -> int:
     """As many as fit the memory that is set aside for activations."""
     memory = hardware.memory / 2 if hardware.memory else _ACTIVATION_BYTES_ON_A_CPU
     return _rounded(max(1000, memory / activation_bytes_per_token(model)), 100)
-
-
-def activation_bytes_per_token(model: ModelConfig) -> float:
-    return 4 * (14 * model.width + 4 * model.feed_forward) * (model.encoder_layers + 1.5 * model.decoder_layers)
 
 
 def _rounded(value: float, step: int) -> int:

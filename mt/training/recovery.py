@@ -5,8 +5,8 @@ That follows a kill between writing the two, the loss of a newer checkpoint, or 
 
 import logging
 
-from mt.model.kinds import Model, copied
-from mt.model_folder import WEIGHTS
+from mt.engines.models import Model, copied
+from mt.storage.model_folder import WEIGHTS
 from mt.training.best_model import BestModel, Validated, holds_weights
 from mt.training.checkpoints import Checkpoints
 from mt.training.optimizer import flatten_weights

@@ -7,25 +7,25 @@ from typing import Any
 import numpy as np
 import torch
 
-from mt.cache import fingerprint
 from mt.config.loading import Settings, UserSettings, check, flatten, merge, without
 from mt.config.sections import Config, Precision
 from mt.corpus.folders import describe_passed_over
 from mt.corpus.splits import Splits, training_splits
 from mt.dataset.build import obtain_tokenizer
+from mt.devices.distributed import Processes
+from mt.devices.hardware import Hardware, device_name, fastest_precision, measure_flops
+from mt.engines.opening import load_tokenizer, open_model
 from mt.errors import UserError, require_extra
-from mt.hardware import device_name, fastest_precision, measure_flops
-from mt.interop.opening import open_model
 from mt.metrics import missing_extra, pick_tokenizer
-from mt.model_folder import ModelMetadata
-from mt.text.tokenizer import Tokenizer
+from mt.published.tuning import published_settings
+from mt.storage.cache import fingerprint
+from mt.storage.model_folder import ModelMetadata, write_tokenizer
+from mt.storage.run_folder import BUDGET_KEYS, RunFolder
+from mt.tokenizer.tokenizer import Tokenizer
 from mt.training.corpus_size import CorpusSize, measure_corpus
-from mt.training.distributed import Processes
 from mt.training.finetune import inherit_settings, inherit_tokenizer, new_sides
 from mt.training.history import continued, unrecorded
-from mt.training.published import published_settings
-from mt.training.recipe import Hardware, choose_recipe, micro_batch_tokens, planned_tokens, tokens_per_second
-from mt.training.run_folder import BUDGET_KEYS, RunFolder
+from mt.training.recipe import choose_recipe, micro_batch_tokens, planned_tokens, tokens_per_second
 from mt.training.validation import by_direction
 
 log = logging.getLogger(__name__)
@@ -57,7 +57,7 @@ class ResolvedRun:
         manifest = self.manifest | {"history": continued(self.manifest["history"], self.config, update)}
         if self.is_new:
             self.folder.write_manifest(manifest)
-            self.tokenizer.save(self.folder.path)
+            write_tokenizer(self.folder.path, self.tokenizer)
             self.folder.write_config(self.config)
         else:
             self.folder.write_config(self.config)
@@ -154,7 +154,7 @@ def _stored_run(
 
     splits = training_splits(config.data)
     _refuse_other_data(folder, manifest["data"], _data_identity(splits))
-    tokenizer = folder.read_tokenizer()
+    tokenizer = folder.read_tokenizer(load_tokenizer)
     names_another = config.tokenizer.path not in (None, before.tokenizer.path)
     if names_another and obtain_tokenizer(splits.train, config).digest != tokenizer.digest:
         raise folder.different_run(f"its tokenizer is not that of {config.tokenizer.path}")

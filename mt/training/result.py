@@ -4,10 +4,10 @@ import json
 import logging
 from typing import Any
 
-from mt.cache import fingerprint
 from mt.config.sections import Config
 from mt.errors import UserError
-from mt.files import write_atomically
+from mt.storage.atomic import write_atomically
+from mt.storage.cache import fingerprint
 from mt.training.advice import advice
 from mt.training.best_model import damaged_file
 from mt.training.resolve import ResolvedRun

@@ -16,25 +16,25 @@ from mt.config.shorthand import expand_shorthand
 from mt.corpus.splits import Splits
 from mt.dataset.batch import Batch
 from mt.dataset.build import Dataset, build_dataset
+from mt.devices.distributed import Processes, join_processes, local_count, local_rank
+from mt.devices.hardware import open_device
+from mt.devices.lanes import Lanes, open_lanes
+from mt.engines.models import Model
+from mt.engines.opening import open_model
 from mt.errors import UserError
-from mt.hardware import open_device
-from mt.interop.opening import open_model
-from mt.lanes import Lanes, open_lanes
-from mt.model.kinds import Model
 from mt.model.transformer import Transformer
+from mt.published.tuning import keep_base, tunable_model
+from mt.storage.run_folder import RunFolder
 from mt.training.best_model import BestModel, damaged_file
 from mt.training.checkpoints import Checkpoint, Checkpoints
 from mt.training.corpus_size import count_tokens
-from mt.training.distributed import Processes, join_processes, local_count, local_rank
 from mt.training.finetune import inherit_weights
 from mt.training.initialisation import start_by_copying, start_from_statistics
 from mt.training.loop import Loop
 from mt.training.metrics_log import MetricsLog
-from mt.training.published import keep_base, tunable_model
 from mt.training.recipe import compiles
 from mt.training.resolve import ResolvedRun, nominal_hardware, resolve
 from mt.training.result import result_without_checkpoints, write_result
-from mt.training.run_folder import RunFolder
 from mt.training.schedule import Clock, updates
 from mt.training.state import State
 from mt.training.step import TrainStep
@@ -132,7 +132,9 @@ def _fit(
     if processes.is_leader:
         run.save(state.update)
     if run.tunes_published:
-        processes.from_leader(lambda: keep_base(run.folder, run.tokenizer, config))
+        processes.from_leader(
+            lambda: keep_base(run.folder, run.tokenizer, config, lambda: open_model(str(config.init)))
+        )
 
     tested = splits.test * (2 if config.init else 1)  # the parent is scored too
     with _open_step(run, dataset, checkpoint, device, processes) as step:
@@ -183,7 +185,7 @@ def _initial_model(run: ResolvedRun, dataset: Dataset, resumes: bool) -> Model:
     config, training = run.config, run.config.training
     torch.manual_seed(training.seed)
     if run.tunes_published:
-        return tunable_model(run.folder, run.tokenizer, dataset.store, config)
+        return tunable_model(run.folder, run.tokenizer, dataset.store.pieces_in_use(len(run.tokenizer)), config)
     model = Transformer(config.model, len(run.tokenizer), training.dropout, training.word_dropout)
     if resumes:
         return model  # the checkpoint has its weights

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from mt.config.sections import TrainingConfig
 from mt.dataset.build import Dataset
 from mt.dataset.plan import Rows, plan_epoch
-from mt.training.distributed import Processes
+from mt.devices.distributed import Processes
 from mt.training.state import State
 
 _DECAY_FRACTION = 0.7  # the last part of the budget, over which the rate falls to zero

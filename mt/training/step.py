@@ -17,19 +17,19 @@ from torch import Tensor
 
 from mt.config.sections import TrainingConfig
 from mt.dataset.batch import Batch
+from mt.devices.distributed import Processes, over_processes
+from mt.devices.hardware import is_out_of_memory
+from mt.devices.lanes import Lanes
+from mt.devices.precision import LossScale, tensor_float_32
+from mt.engines.models import Model, copied, replica
 from mt.errors import Failure
-from mt.hardware import is_out_of_memory
-from mt.lanes import Lanes
-from mt.model.fast_paths import seeded_dropout
-from mt.model.kinds import Model, copied, replica
-from mt.model.published import PublishedModel
+from mt.model.fast_paths import seeded_dropout, size_multiple
 from mt.model.transformer import Transformer
-from mt.training.compiling import compile_layers, uncompile_layers
-from mt.training.distributed import Processes, over_processes
-from mt.training.graphs import Graphs
+from mt.published.adapter import PublishedModel
+from mt.training.compiling.graphs import Graphs
+from mt.training.compiling.layers import compile_layers, uncompile_layers
 from mt.training.loss import Objective, PieceSampler, SampledPieces
 from mt.training.optimizer import Optimizer, flatten_gradients, flatten_weights
-from mt.training.precision import LossScale, size_multiple, tensor_float_32
 from mt.training.recipe import SAMPLED_PIECES
 
 log = logging.getLogger(__name__)

@@ -11,20 +11,21 @@ from pathlib import Path
 from typing import Any
 
 from mt import languages
-from mt.cache import cached, fingerprint
 from mt.config.loading import UserSettings, without
 from mt.config.sections import TrainingConfig
 from mt.corpus.locating import fetch
 from mt.corpus.splits import read_references, training_splits
+from mt.devices.distributed import Processes
+from mt.engines.opening import open_model
 from mt.engines.torch_engine import TorchEngine
 from mt.errors import UserError
-from mt.files import atomic_file, digest, read_lines, write_atomically
-from mt.interop.opening import open_model
+from mt.files import digest, read_lines
 from mt.languages import UNKNOWN, Direction
-from mt.model_folder import ModelFolder, ModelMetadata
+from mt.storage.atomic import atomic_file, write_atomically
+from mt.storage.cache import cached, fingerprint
+from mt.storage.model_folder import ModelFolder, ModelMetadata
+from mt.storage.run_folder import RunFolder
 from mt.text.normalization import tidy
-from mt.training.distributed import Processes
-from mt.training.run_folder import RunFolder
 from mt.translator.translator import Translator
 
 log = logging.getLogger(__name__)

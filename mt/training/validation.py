@@ -10,14 +10,14 @@ from mt.config.loading import revise
 from mt.config.sections import EvaluationConfig, Precision
 from mt.corpus.cleaned import same_direction
 from mt.corpus.pairs import Pair
-from mt.cpu import return_freed_memory
+from mt.devices.cpu import return_freed_memory
+from mt.engines.models import Model
 from mt.engines.torch_engine import TorchEngine, rough_dtype
 from mt.errors import UserError
 from mt.languages import Direction
 from mt.metrics import build_metric, pick_tokenizer
-from mt.model.kinds import Model
-from mt.model_folder import ModelMetadata
-from mt.text.tokenizer import Tokenizer
+from mt.storage.model_folder import ModelMetadata
+from mt.tokenizer.tokenizer import Tokenizer
 from mt.training.corpus_size import estimate_tokens
 from mt.translator.translator import Translator
 

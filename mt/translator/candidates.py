@@ -12,12 +12,12 @@ from mt.checks.checker import CHECKS, Checker
 from mt.checks.names import lost_names
 from mt.config.sections import DecodingConfig
 from mt.engines.protocol import Hypothesis
+from mt.markup.segments import SLOT, Segment
 from mt.memory.glossary import Glossary, count_term
-from mt.model_folder import ModelMetadata
+from mt.storage.model_folder import ModelMetadata
 from mt.text import capitals
 from mt.text.scripts import WORD
-from mt.text.segments import SLOT, Segment
-from mt.text.tokenizer import Tokenizer
+from mt.tokenizer.tokenizer import Tokenizer
 from mt.translator.near_matches import wording_bonus
 from mt.translator.prompts import Prompt
 from mt.translator.repair import Guard, restored

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from mt.languages import Direction
-from mt.text.layout import with_value_names
-from mt.text.segments import PLAIN, SLOT, Code, Segment, Syntax
-from mt.text.syntaxes import icu
+from mt.markup.layout import with_value_names
+from mt.markup.segments import PLAIN, SLOT, Code, Segment, Syntax
+from mt.markup.syntaxes import icu
 
 
 class Text(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from rapidfuzz.distance import Indel, Levenshtein
 
 from mt.engines.protocol import Hypothesis
-from mt.text.tokenizer import Tokenizer
+from mt.tokenizer.tokenizer import Tokenizer
 from mt.translator.prompts import Prompt, ShownMatch
 
 Word = tuple[int, ...]

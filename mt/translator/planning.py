@@ -8,13 +8,13 @@ from typing import Literal, NamedTuple
 
 from mt.config.sections import DecodingConfig
 from mt.languages import Direction
+from mt.markup.layout import with_wraps
+from mt.markup.protection import protect
+from mt.markup.segments import Segment
+from mt.markup.syntaxes import icu
+from mt.markup.syntaxes.xliff import Xliff
 from mt.memory.memory import Memory
-from mt.text.layout import with_wraps
 from mt.text.normalization import tidy
-from mt.text.protection import protect
-from mt.text.segments import Segment
-from mt.text.syntaxes import icu
-from mt.text.syntaxes.xliff import Xliff
 from mt.translator.candidates import Candidate, Job
 from mt.translator.messages import Message, Text
 from mt.translator.repair import Guard

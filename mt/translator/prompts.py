@@ -9,16 +9,16 @@ import regex
 from rapidfuzz.distance import Indel, Levenshtein
 
 from mt.checks.numbers import NUMBER
+from mt.markup import marks
+from mt.markup.masking import assign_marks
+from mt.markup.segments import Span
 from mt.memory.memory import NearMatch
-from mt.model_folder import ModelMetadata
-from mt.text import marks
-from mt.text.encoding import Encoder
-from mt.text.masking import assign_marks
+from mt.storage.model_folder import ModelMetadata
 from mt.text.normalization import normalize
 from mt.text.scripts import WORD, WORD_OR_SIGN
-from mt.text.segments import Span
-from mt.text.title_case import in_sentence_case, is_title
+from mt.tokenizer.encoding import Encoder
 from mt.translator.splitting import Sentence, as_written, is_term
+from mt.translator.title_case import in_sentence_case, is_title
 
 _WORD_WITH_A_NUMBER = regex.compile(
     rf"(?:(?<![A-Za-z])[A-Za-z]++-?)?\p{{Sc}}?{NUMBER.pattern}[A-Za-z0-9]*+(?: ?[%\p{{Sc}}])?"

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from mt.config.sections import DecodingConfig
 from mt.engines.protocol import Engine, Hypothesis, Request
-from mt.model_folder import ModelMetadata
-from mt.text.encoding import Encoder
+from mt.storage.model_folder import ModelMetadata
 from mt.text.normalization import respelled
+from mt.tokenizer.encoding import Encoder
 from mt.translator.planning import Translation
 from mt.translator.searching import by_consensus
 

@@ -8,11 +8,12 @@ import regex
 
 from mt.checks.checker import Checker
 from mt.checks.repetition import break_loops, loops
-from mt.text import capitals, marks
+from mt.markup import marks
+from mt.markup.placeholders import keeps_its_order
+from mt.markup.protection import protect
+from mt.markup.segments import SLOT, Code, Segment, Syntax
+from mt.text import capitals
 from mt.text.normalization import tidy
-from mt.text.placeholders import keeps_its_order
-from mt.text.protection import protect
-from mt.text.segments import SLOT, Code, Segment, Syntax
 from mt.text.spelling import Spelling
 from mt.translator.spacing import spaced_like_the_source
 from mt.translator.splitting import LETTER, Sentence, as_written, is_term

@@ -2,9 +2,9 @@
 
 import regex
 
+from mt.markup.segments import Code
 from mt.text.normalization import tidy
 from mt.text.scripts import SPACED_LETTER, UNSPACED_SCRIPTS
-from mt.text.segments import Code
 from mt.translator.splitting import Sentence
 
 _ALPHANUMERIC = regex.compile(r"[\p{L}\p{M}\p{N}]")

@@ -11,16 +11,17 @@ import regex
 from mt import languages
 from mt.config.sections import DecodingConfig
 from mt.languages import Direction
+from mt.markup import layout
+from mt.markup.masking import assign_marks, whole_pairs
+from mt.markup.protection import protect, user_patterns
+from mt.markup.segments import SLOT, Code, Segment, Span
 from mt.memory.resources import Wording
-from mt.model_folder import ModelMetadata
-from mt.text import capitals, layout
-from mt.text.masking import assign_marks, whole_pairs
+from mt.storage.model_folder import ModelMetadata
+from mt.text import capitals
 from mt.text.normalization import normalize
-from mt.text.protection import protect, user_patterns
 from mt.text.scripts import SPACED_LETTER
-from mt.text.segments import SLOT, Code, Segment, Span
 from mt.text.sentences import middle_pause, sentence_starts
-from mt.text.tokenizer import Tokenizer
+from mt.tokenizer.tokenizer import Tokenizer
 
 LETTER = regex.compile(r"\p{L}")
 _WORD_NUMBER_OR_SIGN = regex.compile(rf"(?V1)(?<![^\s(])[-+–−]\d+(?:[.,]\d+)*|\d+(?:[.,:/-]\d+)+|{SPACED_LETTER}+|\S")

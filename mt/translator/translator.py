@@ -11,15 +11,15 @@ from mt.checks.names import KnownWords
 from mt.config.loading import Settings, check, revise
 from mt.config.sections import Config, DecodingConfig
 from mt.engines.loading import load_engine
+from mt.engines.opening import open_model
 from mt.engines.protocol import Engine
 from mt.errors import UserError
-from mt.interop.opening import open_model
 from mt.languages import Direction
 from mt.memory.resources import Resources
-from mt.model_folder import ModelMetadata
-from mt.text.encoding import Encoder
+from mt.storage.model_folder import ModelMetadata
 from mt.text.normalization import normalize
-from mt.text.tokenizer import Tokenizer
+from mt.tokenizer.encoding import Encoder
+from mt.tokenizer.tokenizer import Tokenizer
 from mt.translator.candidates import Judge
 from mt.translator.messages import Text
 from mt.translator.planning import Planner, Translation

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import torch
 
-from mt.hardware import fastest_precision
+from mt.devices.hardware import fastest_precision
 from scripts.benchmarks import (
     ablation,
     advice,

@@ -14,12 +14,12 @@ from mt.corpus.splits import training_splits
 from mt.dataset.batch import Batch
 from mt.dataset.build import build_dataset
 from mt.dataset.plan import plan_epoch
-from mt.hardware import open_device
-from mt.lanes import Lanes
+from mt.devices.distributed import Processes
+from mt.devices.hardware import open_device
+from mt.devices.lanes import Lanes
+from mt.engines.opening import load_tokenizer
 from mt.model.transformer import Transformer
-from mt.text.tokenizer import Tokenizer
-from mt.training.distributed import Processes
-from mt.training.run_folder import RunFolder
+from mt.storage.run_folder import RunFolder
 from mt.training.step import TrainStep
 from scripts.benchmarks.measuring import print_table, settings
 from scripts.benchmarks.runs import CORPORA
@@ -45,7 +45,7 @@ CHANGES = {
 
 def timed_updates(run):
     """Gives the seconds of one update after another, with the run's settings."""
-    config, tokenizer = build_config(RunFolder(run).read_settings()), Tokenizer.load(run)
+    config, tokenizer = build_config(RunFolder(run).read_settings()), load_tokenizer(run)
     dataset, training = build_dataset(training_splits(config.data), tokenizer, config, None), config.training
     model = Transformer(config.model, len(tokenizer), training.dropout, training.word_dropout)
     step = TrainStep(model, dataset.store.target_counts(len(tokenizer)), training, Processes(), Lanes())

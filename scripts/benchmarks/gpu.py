@@ -20,14 +20,14 @@ from mt.config.loading import build_config
 from mt.dataset.batch import Batch
 from mt.dataset.plan import plan_epoch
 from mt.dataset.store import Example, Store
+from mt.devices.distributed import Processes
+from mt.devices.hardware import DTYPES, device_name, fastest_precision, measure_flops, open_device
+from mt.devices.lanes import Lanes
+from mt.engines.opening import open_folder
 from mt.engines.torch_engine import TorchEngine, load_model
 from mt.files import read_lines
-from mt.hardware import DTYPES, device_name, fastest_precision, measure_flops, open_device
-from mt.lanes import Lanes
+from mt.model.size import layer_weights
 from mt.model.transformer import Transformer
-from mt.model_folder import ModelFolder
-from mt.training.distributed import Processes
-from mt.training.recipe import layer_weights
 from mt.training.step import TrainStep
 from mt.translator.translator import Translator
 from scripts.benchmarks.measuring import MT, measure, print_table, settings
@@ -125,7 +125,7 @@ def training_speed(device, small):
 
 
 def decoding_speed(device, run, lines):
-    folder = ModelFolder.open(run)
+    folder = open_folder(run)
     model, rows, outputs = load_model(folder).to(device), [], []
     for precision in ("fp32", "bf16"):
         engine = TorchEngine([model], folder.tokenizer, DTYPES[precision])

@@ -10,7 +10,8 @@ from collections import Counter
 from pathlib import Path
 
 import mt
-from mt.files import read_lines, write_atomically
+from mt.files import read_lines
+from mt.storage.atomic import write_atomically
 from scripts.benchmarks.measuring import MT, measure, print_table
 
 WORK, CORPUS = map(Path, sys.argv[1:3])

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import torch
 from sentencepiece import SentencePieceProcessor
 
+from mt.devices.hardware import fastest_precision
 from mt.files import read_lines
-from mt.hardware import fastest_precision
 from scripts.benchmarks.measuring import measure, write_lines
 from scripts.benchmarks.runs import empty, kept
 

@@ -21,8 +21,8 @@ def without_checks(*names):
 # Each turns its rule off.
 RULES = {
     "Splitting sentences": patch(f"{SPLITTER}._sentence_starts", lambda *_: ()),
-    "Keeping the layout": patch("mt.text.layout.layout_spans", lambda _: ()),
-    "Protecting what looks like code": patch("mt.text.protection.non_prose_spans", lambda _: ()),
+    "Keeping the layout": patch("mt.markup.layout.layout_spans", lambda _: ()),
+    "Protecting what looks like code": patch("mt.markup.protection.non_prose_spans", lambda _: ()),
     "Protecting unknown characters": patch(f"{SPLITTER}._unknown_words", lambda *_: []),
     "Spaces around codes": patch("mt.translator.repair.spaced_like_the_source", lambda _, text: text),
     "The names of options' values": patch("mt.translator.messages.with_value_names", lambda segment: segment),

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import torch
 from sacrebleu import BLEU, CHRF
 
-from mt.cache import fingerprint
+from mt.devices.hardware import device_name
 from mt.files import read_lines
-from mt.hardware import device_name
+from mt.storage.cache import fingerprint
 from mt.text.normalization import tidy
 from scripts.benchmarks.measuring import measure, settings, training_speed, write_lines
 

@@ -6,8 +6,8 @@ import torch
 from sacrebleu import BLEU
 from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
+from mt.devices.hardware import fastest_precision
 from mt.files import read_lines
-from mt.hardware import fastest_precision
 from scripts.benchmarks.measuring import print_table
 from scripts.benchmarks.runs import CORPORA
 

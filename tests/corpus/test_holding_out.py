@@ -5,7 +5,7 @@ import pytest
 from mt.config.sections import DataConfig
 from mt.corpus.cleaning import text_key
 from mt.corpus.splits import training_splits
-from mt.model_folder import ModelFolder
+from mt.engines.opening import open_folder
 from tests.toys import INPUTS, MINUTE, sets, toy_lines, write
 
 VARIETIES = INPUTS / "varieties"
@@ -82,7 +82,7 @@ def test_each_variety_is_validated_by_itself_and_a_child_gets_a_tag_for_a_new_on
         flags = *sets(data__cleaning__overlap=False, training__valid_pairs=4), "--steps", 1, "--out", tmp_path / name
         mt("train", config, *options, *flags)
         validated = json.loads((tmp_path / name / "result.json").read_bytes())["valid"]["directions"]
-        return list(validated), ModelFolder.open(tmp_path / name).metadata.target_langs
+        return list(validated), open_folder(tmp_path / name).metadata.target_langs
 
     assert train("parent", ("pt", "gl"), *MINUTE)[1] == ["pt", "gl"]
     validated, offered = train("child", ("pt-BR", "pt-PT"), "--init", tmp_path / "parent", "--threads", 1)

@@ -11,9 +11,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mt.alignment.stems import Stems
 from mt.config.sections import DataConfig
 from mt.corpus import misaligned
+from mt.corpus.alignment.stems import Stems
 from mt.corpus.splits import read_splits
 from scripts.benchmarks.misaligned import with_noise
 from tests.toys import MINUTE, real_data, sets, write

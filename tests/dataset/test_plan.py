@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mt.dataset.batch import Batch
-from mt.dataset.markup import aligned_sample, marked_examples
+from mt.dataset.extras.markup import aligned_sample, marked_examples
 from mt.dataset.plan import plan_epoch
 from mt.dataset.store import Example, Store, append_examples
-from mt.text import marks
+from mt.markup import marks
 from tests.toys import toy_tokenizer
 
 sentences = st.lists(st.integers(0, 70_000), min_size=1, max_size=30)

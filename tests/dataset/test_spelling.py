@@ -11,8 +11,8 @@ from mt import Translator
 from mt.config.sections import DataConfig
 from mt.corpus.splits import read_splits
 from mt.dataset.spelling import spellings_of
-from mt.text.protection import protect
-from mt.text.segments import Segment
+from mt.markup.protection import protect
+from mt.markup.segments import Segment
 from mt.text.sentences import split_sentences
 from mt.text.spelling import Spelling
 from tests.toys import INPUTS, MINUTE, SMALL, real_data, scripted, sets, write

@@ -8,10 +8,10 @@ from sacrebleu import sentence_chrf
 
 from mt import Translator
 from mt.config.sections import DecodingConfig
+from mt.engines.opening import open_folder
 from mt.engines.protocol import Request
 from mt.engines.torch_engine import TorchEngine, load_model
 from mt.errors import Failure
-from mt.model_folder import ModelFolder
 from tests import families
 from tests.toys import toy_lines
 
@@ -32,7 +32,7 @@ def case(request, trained, exported):
 
 @pytest.fixture(scope="module")
 def tokenizer(trained):
-    return ModelFolder.open(trained).tokenizer
+    return open_folder(trained).tokenizer
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +96,7 @@ def test_no_requests_give_no_results(case):
 
 @pytest.mark.parametrize("sample", [False, True])
 def test_batches_are_shared_among_lanes_with_the_same_results(trained, tokenizer, requests, sample):
-    model, config = load_model(ModelFolder.open(trained)), DecodingConfig(batch_tokens=600, sample=sample)
+    model, config = load_model(open_folder(trained)), DecodingConfig(batch_tokens=600, sample=sample)
     engine, sources = TorchEngine([model], tokenizer), [request.source for request in requests] * 20
     expected, seen = (engine.generate(requests, config), engine.score(sources, sources)), set()
 
@@ -112,7 +112,7 @@ def test_batches_are_shared_among_lanes_with_the_same_results(trained, tokenizer
 @pytest.mark.parametrize("threads", [1, 2], indirect=True)
 @pytest.mark.parametrize("most_tokens", [40, 0])
 def test_decoding_halves_the_batch_when_memory_runs_out(trained, tokenizer, requests, most_tokens, threads):
-    model = load_model(ModelFolder.open(trained))
+    model = load_model(open_folder(trained))
     engine = TorchEngine([model], tokenizer)
     expected = [best.ids for best, *_ in engine.generate(requests, DecodingConfig())]
 

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mt.formats.format_strings import syntax_by_flags
-from mt.text.placeholders import keeps_its_order
-from mt.text.protection import protect
-from mt.text.segments import PLAIN, Segment
+from mt.markup.placeholders import keeps_its_order
+from mt.markup.protection import protect
+from mt.markup.segments import PLAIN, Segment
 from tests.toys import INPUTS, script_every_model, untrained_folder, write
 
 # For each flag of gettext 0.26: directives that may stand together in one string.

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mt.markup import marks
 from mt.memory.index import Index
-from mt.text import marks
 from mt.translator.near_matches import with_approved_wording
 from mt.translator.translator import Translator
 from tests.toys import SMALL, scripted, toy_flags, write

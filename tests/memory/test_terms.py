@@ -1,7 +1,7 @@
 import pytest
 
+from mt.markup import marks
 from mt.memory.glossary import count_term
-from mt.text import marks
 from mt.translator.translator import Translator
 from tests.toys import INPUTS, best_of, scripted, toy_flags, write
 

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from mt import cache
 from mt.corpus.pairs import Corpus
 from mt.memory.stored import StoredMemory
+from mt.storage import cache
 from tests.toys import spawn, write
 
 PADDING = [f"a{n} {'b' * 9000}\tc" for n in range(25)]

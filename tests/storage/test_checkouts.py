@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from mt.engines.opening import open_folder
 from mt.errors import UserError
 from mt.formats.suffixes import refuse_structured_lines
 from mt.languages import Direction
-from mt.model_folder import ModelFolder
 from mt.storage.checksums import seal
 from tests.toys import INPUTS, ROOT, write
 
@@ -61,10 +61,10 @@ def test_a_model_opens_with_crlf_and_a_damaged_export_is_to_be_exported_again(ca
     folder = shutil.copytree(MODEL, Path("model"))
     seal(folder)
     with_crlf(*folder.glob("*.json"), folder / "config.yaml")
-    assert ModelFolder.open(folder).metadata == ModelFolder.open(MODEL).metadata and not caplog.text
+    assert open_folder(folder).metadata == open_folder(MODEL).metadata and not caplog.text
     write(folder / "config.json", "{}")
     with pytest.raises(UserError, match="mt export"):
-        ModelFolder.open(folder)
+        open_folder(folder)
 
 
 def test_older_copies_become_as_private_as_their_file(mt):

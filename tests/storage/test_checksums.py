@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
+from mt.engines.opening import open_folder, open_model
 from mt.errors import UserError
-from mt.interop.opening import open_model
-from mt.model_folder import ModelFolder, write_weights
 from mt.storage import checksums
+from mt.storage.model_folder import write_weights
 from tests.toys import untrained_folder, write
 
 
@@ -68,9 +68,9 @@ def test_a_model_opens_at_each_step_of_saving_a_better_one(trained, tmp_path, mo
 
     def write_and_open(path, content):
         write_file(path, content)
-        seen.append(ModelFolder.open(folder).weights()["output_bias"].any())
+        seen.append(open_folder(folder).weights()["output_bias"].any())
 
-    weights = ModelFolder.open(folder).weights()
+    weights = open_folder(folder).weights()
     monkeypatch.setattr(checksums, "write_atomically", write_and_open)
     write_weights(folder, {name: 0 * array for name, array in weights.items()})
     assert seen == [True, False, False]

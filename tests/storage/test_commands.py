@@ -15,11 +15,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from mt.documents.named_language import refuse_other_language
 from mt.errors import UserError
-from mt.files import locked
 from mt.formats.json_catalogue import JsonDocument
 from mt.languages import Direction
+from mt.localise.named_language import refuse_other_language
+from mt.storage.atomic import locked
 from mt.storage.output import Output
 from tests.toys import INPUTS, ROOT, spawn, write
 

@@ -11,9 +11,9 @@ import sys
 import pytest
 
 from mt.config.sections import DecodingConfig
-from mt.documents.document import Options, translate_document
+from mt.engines.opening import open_folder
 from mt.formats.suffixes import FORMATS, by_suffix
-from mt.model_folder import ModelFolder
+from mt.localise.document import Options, translate_document
 from mt.translator.translator import Translator
 from tests.toys import Echo
 
@@ -63,7 +63,7 @@ def succeeds(pid):
     ("kind", "in_place"), [*((kind, False) for kind in KINDS), ("catalogue", True), ("table", True)]
 )
 def test_no_text_that_a_person_wrote_is_lost(untrained, tmp_path, kind, in_place, seed):
-    model = ModelFolder.open(untrained)
+    model = open_folder(untrained)
     translator = Translator(Echo(model.tokenizer), model.metadata, model.tokenizer, DecodingConfig())
     chance, (suffix, head, entry) = random.Random(f"{kind}{in_place}{seed}"), KINDS[kind]
     source = tmp_path / f"in{suffix}"

@@ -6,8 +6,8 @@ import torch
 
 from mt.config.sections import TrainingConfig
 from mt.dataset.batch import Batch
-from mt.lanes import Lanes
-from mt.training.distributed import Processes
+from mt.devices.distributed import Processes
+from mt.devices.lanes import Lanes
 from mt.training.step import TrainStep
 from tests.toys import MINUTE, random_model, random_store, sets, toy_flags
 

@@ -8,7 +8,7 @@ import torch
 import yaml
 from safetensors.torch import load_file
 
-from mt.training.precision import tensor_float_32
+from mt.devices.precision import tensor_float_32
 from tests.toys import MINUTE, TOY, metrics, sets
 
 COMMAND = "train", "--source", TOY / "valid.en", "--target", TOY / "valid.de", *MINUTE

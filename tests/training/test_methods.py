@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from mt.model_folder import ModelFolder
+from mt.engines.opening import open_folder
 from mt.translator.translator import Translator
 from tests.toys import FEW_PIECES, MINUTE, SMALL, TOY, metrics, sets, toy_flags, toy_lines, write
 
@@ -19,12 +19,12 @@ def test_fine_tuning_starts_from_the_parents_score_and_keeps_its_tokenizer(mt, t
     outcome = mt("train", *toy_flags(), "--init", trained, "--steps", 5, "--out", tmp_path / "run")
     scores = result(tmp_path / "run")
     assert "before fine-tuning" in outcome.out and scores["valid"]["chrf"] >= scores["before"]["chrf"] > 90
-    assert ModelFolder.open(tmp_path / "run").tokenizer.files == ModelFolder.open(trained).tokenizer.files
+    assert open_folder(tmp_path / "run").tokenizer.files == open_folder(trained).tokenizer.files
 
 
 def test_fine_tuning_on_a_new_script_extends_the_tokenizer(mt, trained, tmp_path):
     mt("train", *toy_flags("zh-TW"), "--init", trained, *FEW_PIECES, "--steps", 150, "--out", tmp_path / "run")
-    parent, child = (ModelFolder.open(run).tokenizer for run in (trained, tmp_path / "run"))
+    parent, child = (open_folder(run).tokenizer for run in (trained, tmp_path / "run"))
     english, chinese = toy_lines("test.en"), toy_lines("test.zh-TW")
     assert child.pieces[: len(parent)] == parent.pieces and child.encode(english) == parent.encode(english)
     assert sum(map(len, child.encode(chinese))) < len("".join(chinese))
@@ -49,7 +49,7 @@ def test_a_new_language_in_a_known_script_gains_words_that_start_near_their_tran
         "--out",
         tmp_path / "run",
     )
-    parent, child = (ModelFolder.open(run) for run in (trained, tmp_path / "run"))
+    parent, child = (open_folder(run) for run in (trained, tmp_path / "run"))
     assert len(parent.tokenizer.encode(["esroh"])[0]) > 2
     ((word,),) = child.tokenizer.encode(["esroh"])
     table = child.weights()["embeddings"][0]

@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from mt.config.sections import TrainingConfig
-from mt.lanes import Lanes
-from mt.training.distributed import Processes
+from mt.devices.distributed import Processes
+from mt.devices.lanes import Lanes
 from mt.training.optimizer import Optimizer, in_flat_order, orthogonalise
 from tests.toys import random_model
 

@@ -3,8 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mt.config.sections import TrainingConfig
+from mt.devices.hardware import Hardware
+from mt.model.size import layer_weights
 from mt.training.corpus_size import CorpusSize
-from mt.training.recipe import _COMPILING_PAYS_FROM, Hardware, choose_recipe, compiles, layer_weights, tokens_per_second
+from mt.training.recipe import _COMPILING_PAYS_FROM, choose_recipe, compiles, tokens_per_second
 from mt.training.schedule import rate_factor
 from mt.training.state import State
 

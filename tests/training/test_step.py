@@ -10,9 +10,9 @@ import torch
 from mt.config.sections import TrainingConfig
 from mt.dataset.batch import Batch
 from mt.dataset.store import Example, Store
+from mt.devices.distributed import Processes
+from mt.devices.lanes import Lanes
 from mt.errors import Failure
-from mt.lanes import Lanes
-from mt.training.distributed import Processes
 from mt.training.initialisation import cooccurrence_embeddings
 from mt.training.loss import Objective, SampledPieces
 from mt.training.optimizer import flatten_gradients, in_flat_order

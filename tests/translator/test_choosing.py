@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from mt import Translator
 from mt.config.loading import revise
-from mt.text import marks
+from mt.markup import marks
 from tests import families
 from tests.toys import INPUTS, MINUTE, Scripted, best_of, scripted, sets, write
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from mt.config.loading import revise
 from mt.config.sections import DecodingConfig
+from mt.engines.opening import open_folder
 from mt.engines.protocol import Hypothesis
-from mt.model_folder import ModelFolder
-from mt.text import marks
+from mt.markup import marks
 from mt.translator.translator import Translator
 from tests import families
 from tests.toys import INPUTS, UNSURE, real_data, toy_tokenizer
@@ -79,7 +79,7 @@ def translator(request, untrained, tmp_path_factory):
 
 
 def babbling(untrained, text):
-    return Translator(Babbler(text), ModelFolder.open(untrained).metadata, toy_tokenizer(), DecodingConfig())
+    return Translator(Babbler(text), open_folder(untrained).metadata, toy_tokenizer(), DecodingConfig())
 
 
 def check_any_text(source, output):

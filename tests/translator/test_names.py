@@ -7,7 +7,7 @@ import yaml
 
 from mt import Translator
 from mt.checks.names import KnownWords, lost_names, new_names
-from mt.text import marks
+from mt.markup import marks
 from tests import toys
 from tests.toys import MINUTE, SMALL, best_of, sets, toy_lines, write
 

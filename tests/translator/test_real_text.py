@@ -7,9 +7,10 @@ import shutil
 import pytest
 
 from mt.config.loading import revise
+from mt.engines.opening import open_folder
 from mt.engines.protocol import Hypothesis
-from mt.model_folder import ModelFolder, write_metadata
-from mt.text import marks
+from mt.markup import marks
+from mt.storage.model_folder import write_metadata
 from mt.translator.translator import Translator
 from tests.toys import INPUTS, Echo, scripted, toy_tokenizer, write
 
@@ -182,7 +183,7 @@ def test_capitals_follow_the_target_language(trained, tmp_path, language, expect
         def generate(self, requests, config, no_repeats=0):
             return [[Hypothesis(folder.tokenizer.encode(["Bir sahilde"])[0], -1.0)] for _ in requests]
 
-    folder = ModelFolder.open(shutil.copytree(trained / "model", tmp_path / "model"))
+    folder = open_folder(shutil.copytree(trained / "model", tmp_path / "model"))
     write_metadata(folder.path, revise(folder.metadata, {"directions": [("en", language)]}))
     translator = Translator.load(folder.path)
     translator.engine = Turkish()

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from mt import Translator
 from mt.config.sections import TokenizerConfig
-from mt.text.title_case import in_sentence_case, is_title
-from mt.text.tokenizer_training import train_tokenizer
+from mt.tokenizer.learning import train_tokenizer
+from mt.translator.title_case import in_sentence_case, is_title
 from tests.toys import scripted, toy_lines
 
 PROSE = [

@@ -7,8 +7,9 @@ import pytest
 from sacrebleu import sentence_chrf
 
 from mt.config.loading import revise
-from mt.model_folder import ModelFolder, write_metadata
-from mt.text.segments import Segment
+from mt.engines.opening import open_folder
+from mt.markup.segments import Segment
+from mt.storage.model_folder import write_metadata
 from mt.translator.splitting import Sentence, Splitter
 from mt.translator.translator import Translator
 from tests.toys import TOY, toy_lines, write
@@ -112,7 +113,7 @@ def test_strict_exits_with_3_after_writing_everything(mt, trained, untrained):
 
 
 def test_the_model_folders_defaults_and_normalisation_apply(mt, trained, tmp_path):
-    folder = ModelFolder.open(shutil.copytree(trained / "model", tmp_path / "model"))
+    folder = open_folder(shutil.copytree(trained / "model", tmp_path / "model"))
     changes = {"decoding": {"n_best": 2}, "normalization": {"characters": {"hound": "dog"}}}
     write_metadata(folder.path, revise(folder.metadata, changes))
     assert mt("translate", folder.path, stdin="The hound sees a cat.").out.splitlines()[::2] == [HUND]

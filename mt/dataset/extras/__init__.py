@@ -1,0 +1,1 @@
+"""Extra examples, which teach what a corpus lacks. One module for each kind."""

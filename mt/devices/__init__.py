@@ -1,0 +1,1 @@
+"""The CPU and GPUs: choosing one, and dividing work among cores and processes."""

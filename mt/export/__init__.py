@@ -1,0 +1,1 @@
+"""One module for each format that a model can be exported to."""

@@ -1,0 +1,87 @@
+"""Writing a model as a folder that transformers loads."""
+
+import json
+import shutil
+from pathlib import Path
+
+import safetensors.numpy
+
+from mt.errors import UserError
+from mt.published.networks import network_of
+from mt.published.opus_mt import EMBEDDING_NAMES, MARIAN_SETTINGS, SHAPE_KEYS, layer_names
+from mt.published.tokenizers import MarianTokenizer
+from mt.storage.atomic import atomic_folder
+from mt.storage.checksums import seal
+from mt.storage.model_folder import SOURCE_HASHES, ModelFolder, write_metadata, write_tokenizer
+from mt.tokenizer.tokenizer import LANGUAGE_TAGS, Tokenizer
+
+
+def export_as_opus_mt(folder: ModelFolder, out: Path) -> None:
+    metadata, tokenizer, weights = folder.metadata, folder.tokenizer, folder.weights()
+    config = metadata.model
+    obstacles = [
+        f"model.{key}: {getattr(config, key)}"
+        for key, value in MARIAN_SETTINGS.items()
+        if getattr(config, key) != value
+    ]
+    if obstacles or config.activation == "swiglu":
+        obstacles += ["model.activation: swiglu"] * (config.activation == "swiglu")
+        raise UserError(
+            f"transformers' MarianMTModel cannot hold a model with {', '.join(obstacles)}.",
+            "Train with $preset classic or from an OPUS-MT model, or export with $format ctranslate2.",
+        )
+    tensors = {name: weights[ours] for ours, name in layer_names(config)}
+    tensors |= {EMBEDDING_NAMES[0]: weights["embeddings"][0], "final_logits_bias": weights["output_bias"][None]}
+    ids = {"pad_token_id": tokenizer.start, "decoder_start_token_id": tokenizer.start, "eos_token_id": tokenizer.end}
+    several = len(metadata.target_langs) > 1
+    tags = {tag: f">>{code}<<" for tag, code in zip(LANGUAGE_TAGS, metadata.target_langs, strict=False) if several}
+    documents = {
+        "config.json": {
+            "model_type": "marian",
+            "architectures": ["MarianMTModel"],
+            "vocab_size": len(tokenizer),
+            "scale_embedding": True,
+            **{key: getattr(config, ours) for ours, keys in SHAPE_KEYS.items() for key in keys},
+            **ids,
+            "forced_eos_token_id": tokenizer.end,
+        },
+        "generation_config.json": {
+            **ids,
+            "bad_words_ids": [[index] for index in tokenizer.never_written],
+            "max_length": config.max_length,
+            "num_beams": metadata.decoding.beam,
+        },
+        "tokenizer_config.json": {
+            "tokenizer_class": "MarianTokenizer",
+            "source_lang": metadata.source_langs[0],
+            "target_lang": metadata.target_langs[0],
+            "pad_token": tokenizer.pieces[tokenizer.start],
+            "clean_up_tokenization_spaces": False,
+        },
+        "vocab.json": {tags.get(piece, piece): index for index, piece in enumerate(tokenizer.pieces)},
+    }
+    with atomic_folder(out) as partial:
+        safetensors.numpy.save_file(tensors, partial / "model.safetensors", {"format": "pt"})
+        for name in MarianTokenizer.FILES[:2]:
+            (partial / name).write_bytes(tokenizer.files.get(name) or tokenizer.files[Tokenizer.FILES[0]])
+        for name, document in documents.items():
+            (partial / name).write_bytes(json.dumps(document, indent=1, ensure_ascii=False).encode())
+        seal(partial)
+
+
+def export_published(folder: ModelFolder, out: Path) -> None:
+    """For transformers. With `config.yaml` and `tags.json` in it, mt knows its languages too."""
+    with atomic_folder(out) as partial:
+        save_for_transformers(folder, partial)
+        write_metadata(partial, folder.metadata)
+        if (folder.path / SOURCE_HASHES).is_file():
+            shutil.copy(folder.path / SOURCE_HASHES, partial)
+        seal(partial)
+
+
+def save_for_transformers(folder: ModelFolder, out: Path) -> None:
+    network = network_of(folder)
+    declared = json.loads(folder.tokenizer.files["tokenizer_config.json"])
+    network.config.tokenizer_class = declared["tokenizer_class"]  # it tells CTranslate2 how an mBART starts
+    network.save_pretrained(out)
+    write_tokenizer(out, folder.tokenizer)

@@ -1,0 +1,1 @@
+"""Segments, which are text with inline codes, and the syntaxes that spell those codes."""

@@ -1,0 +1,1 @@
+"""Other people's models: downloading, reading and tuning them."""

@@ -1,0 +1,1 @@
+"""A faster update, for `training.compile`: compiled layers, and CUDA graphs."""
