@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,11 @@ class Part:
     synthetic: bool
 
 
+class CorpusWarning(NamedTuple):
+    kind: str  # for code to test, such as "shifted"
+    message: str
+
+
 class CleanedCorpus:
     """Reads what `write_cleaned` wrote."""
 
@@ -32,7 +38,7 @@ class CleanedCorpus:
         index = json.loads((folder / "index.json").read_bytes())
         self.files: list[str] = index["files"]
         self.parts = [Part(part["corpus"], Direction(*part["direction"]), part["synthetic"]) for part in index["parts"]]
-        self.warnings: list[str] = index["warnings"]
+        self.warnings = [CorpusWarning(*warning) for warning in index["warnings"]]
         self.counts: dict[str, int] = index["counts"]
         self.paragraphs: int = index["paragraphs"]  # pairs that were too long, and were split into sentences
 
@@ -88,8 +94,8 @@ def may_be_same(one: Direction, other: Direction) -> bool:
     return all(languages.UNKNOWN in codes or languages.compatible(*codes) for codes in zip(one, other, strict=True))
 
 
-def inherited_spellings(directions: Sequence[Direction], inherited: Sequence[Direction], rules: int) -> list[Direction]:
+def inherited_spellings(directions: Sequence[Direction], inherited: Sequence[Direction]) -> list[Direction]:
     """The directions as a parent with several targets spells them. A variety that it has no tag for keeps its code."""
     wanted, offered = ([each.target_lang for each in side] for side in (directions, inherited))
-    new = set(languages.unserved(wanted, offered)) - {languages.UNKNOWN} if rules > 2 else set()
+    new = set(languages.unserved(wanted, offered)) - {languages.UNKNOWN}
     return [each if each.target_lang in new else same_direction(each, inherited) for each in directions]

@@ -46,10 +46,8 @@ _NOT_OF_A_WORD = regex.compile(r"\([_&~]\w\)|[^\p{L}\p{M}\p{N}]+")
 _ASCII_SIGNS = (string.punctuation + " ").encode()
 
 
-def text_key(text: str, rules: int) -> int:
+def text_key(text: str) -> int:
     """Held-out texts are told from the others by this. Case, spaces, punctuation and access keys do not count."""
-    if rules < 3:
-        return text_hash(text)
     if text.isascii() and "(" not in text:  # the same, several times as fast
         return text_hash(text.encode().lower().translate(None, _ASCII_SIGNS).decode() or text)
     return text_hash(_NOT_OF_A_WORD.sub("", unicodedata.normalize("NFKC", text).casefold()) or text)
@@ -71,9 +69,9 @@ def _scripts(text: str) -> int:
     return reduce(or_, map(_script_bit, set(text)))
 
 
-def describe(source: str, target: str, rules: int) -> tuple[int, ...]:
+def describe(source: str, target: str) -> tuple[int, ...]:
     """The last eight columns of `FACTS`."""
-    hashes = text_hash(source), text_hash(target), text_key(source, rules), text_key(target, rules)
+    hashes = text_hash(source), text_hash(target), text_key(source), text_key(target)
     return *hashes, len(source), len(target), _scripts(source), _scripts(target)
 
 

@@ -105,5 +105,4 @@ def _target_lang(corpus: Corpus, root: Path) -> str:
             return UNKNOWN
         if languages.compatible(corpus.target_lang, "en"):  # it is read backwards
             return "en"
-        return named if corpus.rules > 2 else UNKNOWN
     return named or UNKNOWN

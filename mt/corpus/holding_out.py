@@ -21,17 +21,16 @@ def drop_overlap(facts: Facts, parts: Sequence[Part], evaluated: Sequence[Pair],
     """With the validation and test pairs that were given."""
 
     def keys(texts: Iterable[str]) -> NDArray[np.uint64]:
-        return np.array([text_key(normalize(text, data.normalization), data.rules) for text in texts], np.uint64)
+        return np.array([text_key(normalize(text, data.normalization)) for text in texts], np.uint64)
 
     for direction in {Direction(pair.source_lang, pair.target_lang) for pair in evaluated}:
         own = [pair for pair in evaluated if (pair.source_lang, pair.target_lang) == direction]
         sources, targets = keys(pair.source for pair in own), keys(pair.target for pair in own)
         drop(facts, "overlap", np.isin(facts["source_key"], sources))
-        if data.rules > 1:
-            _drop_turned(facts, parts, direction, sources, targets)
+        _drop_turned(facts, parts, direction, sources, targets)
 
 
-def hold_out(facts: Facts, parts: Sequence[Part], data: DataConfig) -> None:
+def hold_out(facts: Facts, parts: Sequence[Part]) -> None:
     """Set aside a fortieth of each direction's pairs for validation, and drop all others with the same sources.
 
     The sources with the smallest keys are taken, so that runs with different seeds are compared on one set.
@@ -47,9 +46,8 @@ def hold_out(facts: Facts, parts: Sequence[Part], data: DataConfig) -> None:
         held = rows[first[: min(share, len(keys) - 1)]]
         facts["reason"][held] = _HELD_OUT
         sources, targets = facts["source_key"][held], facts["target_key"][held]
-        if data.rules > 1:
-            _hold_out_turned(facts, parts, direction, sources, targets)
-            _drop_turned(facts, parts, direction, sources, targets)
+        _hold_out_turned(facts, parts, direction, sources, targets)
+        _drop_turned(facts, parts, direction, sources, targets)
         drop(facts, "overlap", np.isin(facts["source_key"], sources))
 
 

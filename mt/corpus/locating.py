@@ -32,7 +32,6 @@ def _with_defaults(corpus: CorpusConfig, data: DataConfig) -> Corpus:
         corpus.encoding or data.encoding,
         corpus.weight,
         corpus.synthetic,
-        rules=data.rules,
     )
 
 

@@ -51,7 +51,6 @@ class Corpus:
     all_plural_forms: bool = False  # training takes only the singular and the first plural
     is_one_of_many: bool = False  # it was found in a folder, and so may be empty
     turned: bool = False  # each pair is read the other way round; the languages above are those before turning
-    rules: int = 3  # see `data.rules`
     exact_script: bool = False  # its targets go into a model's output, so zh does not serve for zh-TW
 
     def labels_for(self, code: str, labels: Iterable[str]) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mt.config.sections import DataConfig
 from mt.corpus import cleaning, holding_out
-from mt.corpus.cleaned import Part
+from mt.corpus.cleaned import CorpusWarning, Part
 from mt.corpus.cleaning import KEPT, REASONS, Facts, rival_scripts, rows_by
 from mt.corpus.line_shifts import first_shift
 from mt.corpus.misaligned import drop_misaligned
@@ -17,7 +17,6 @@ from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.spooling import Spool
 
 _ALARMING_FRACTION = 0.25
-OUT_OF_ORDER = "look shifted against each other", "look like translations"  # words of the warnings that say so
 
 
 def write_cleaned(
@@ -27,15 +26,19 @@ def write_cleaned(
     spool = Spool(data)
     with (folder / "pairs.tsv").open("wb") as out:
         facts = spool.write(corpora, out)
-    parts, files, warnings = spool.parts, list(spool.files), list(spool.warnings.values())
+    parts, files, warnings = (
+        spool.parts,
+        list(spool.files),
+        [CorpusWarning("quoted", message) for message in spool.warnings.values()],
+    )
 
     cleaning.clean(facts, data.cleaning)
     if data.cleaning.overlap:
         holding_out.drop_overlap(facts, parts, evaluated, data)
-    if data.cleaning.misaligned and data.rules > 1:
+    if data.cleaning.misaligned:
         warnings += _drop_misaligned(folder, facts, parts)
     if hold_out:
-        holding_out.hold_out(facts, parts, data)
+        holding_out.hold_out(facts, parts)
 
     counts = {reason: int(count) for reason, count in zip(REASONS, np.bincount(facts["reason"]), strict=False) if count}
     warnings += [*_loss_warnings(counts), *_file_warnings(facts, files), *_script_warnings(facts, parts)]
@@ -44,15 +47,16 @@ def write_cleaned(
     (folder / "index.json").write_text(json.dumps(index | {"paragraphs": spool.paragraphs}))
 
 
-def _drop_misaligned(folder: Path, facts: Facts, parts: Sequence[Part]) -> Iterator[str]:
+def _drop_misaligned(folder: Path, facts: Facts, parts: Sequence[Part]) -> Iterator[CorpusWarning]:
     """In each direction, and among the pairs that people made. Yields warnings."""
     is_real = np.take([not part.synthetic for part in parts], facts["part"])
     for rows in rows_by(_direction_numbers(facts, parts), is_real & (facts["reason"] == KEPT)):
         if not drop_misaligned(folder, facts, rows):
             direction = parts[facts["part"][rows[0]]].direction
-            yield (
+            yield CorpusWarning(
+                "not_translations",
                 f"Few of the {direction} pairs look like translations, so none is dropped as misaligned. "
-                "Check that the two sides are in the same order."
+                "Check that the two sides are in the same order.",
             )
 
 
@@ -61,30 +65,38 @@ def _direction_numbers(facts: Facts, parts: Sequence[Part]) -> Facts:
     return np.take([directions.index(part.direction) for part in parts], facts["part"]).astype(np.uint16)
 
 
-def _loss_warnings(counts: dict[str, int]) -> Iterator[str]:
+def _loss_warnings(counts: dict[str, int]) -> Iterator[CorpusWarning]:
     dropped = {reason: count for reason, count in counts.items() if reason not in ("kept", "held_out", "duplicate")}
     fraction = sum(dropped.values()) / sum(counts.values())
     if fraction > _ALARMING_FRACTION:
-        yield (
+        yield CorpusWarning(
+            "many_dropped",
             f"{fraction:.0%} of the pairs are dropped, most of them as "
-            f"{max(dropped, key=dropped.__getitem__)}. `mt data` shows examples."
+            f"{max(dropped, key=dropped.__getitem__)}. `mt data` shows examples.",
         )
 
 
-def _file_warnings(facts: Facts, files: list[str]) -> Iterator[str]:
+def _file_warnings(facts: Facts, files: list[str]) -> Iterator[CorpusWarning]:
     for name, rows in zip(files, rows_by(facts["file"], np.ones(len(facts), bool)), strict=True):
         if (facts["reason"][rows] == REASONS.index("outside_table")).all():
-            yield f"{name} is not read ({len(rows):,} rows): it is hidden, or has no header that names the languages."
+            yield CorpusWarning(
+                "sheet_not_read",
+                f"{name} is not read ({len(rows):,} rows): it is hidden, or has no header that names the languages.",
+            )
         elif (shift := first_shift(facts["source_length"][rows], facts["target_length"][rows])) is not None:
-            yield (
+            yield CorpusWarning(
+                "shifted",
                 f"{name}: the two sides look shifted against each other from near line {facts['line'][rows[shift]]:,}. "
-                "Check for a missing or extra line: many such pairs are not dropped."
+                "Check for a missing or extra line: many such pairs are not dropped.",
             )
 
 
-def _script_warnings(facts: Facts, parts: Sequence[Part]) -> Iterator[str]:
+def _script_warnings(facts: Facts, parts: Sequence[Part]) -> Iterator[CorpusWarning]:
     for rows in rows_by(_direction_numbers(facts, parts), facts["reason"] == KEPT):
         for side, language in zip(("source", "target"), parts[facts["part"][rows[0]]].direction, strict=True):
             if rivals := rival_scripts(facts[f"{side}_scripts"][rows]):
                 scripts = " and ".join(f"{name} ({count:,} texts)" for name, count in rivals.items())
-                yield f"The {side} side ({language}) mixes {scripts}. A model learns less from each: convert it to one."
+                yield CorpusWarning(
+                    "mixed_scripts",
+                    f"The {side} side ({language}) mixes {scripts}. A model learns less from each: convert it to one.",
+                )

@@ -78,7 +78,7 @@ def _names_languages(table: Corpus) -> bool:
 
 def _read(corpus: Corpus) -> Iterator[Pair]:
     if len(corpus.files) == 2:
-        are_catalogues = any(map(is_catalogue, corpus.files)) and corpus.rules > 1
+        are_catalogues = any(map(is_catalogue, corpus.files))
         return catalogue_pairs(corpus) if are_catalogues else _aligned(corpus)
     path = corpus.files[0]
     match plain_name(path).suffix.lower():
@@ -215,8 +215,8 @@ def _may_turn(translated_into: str, corpus: Corpus) -> bool:
     source_lang, target_lang = corpus.source_lang, corpus.target_lang
     if target_lang and languages.compatible(target_lang, "en"):
         return True
-    if not source_lang or corpus.rules < 3:
-        return bool(source_lang)
+    if not source_lang:
+        return False
     if not target_lang and not languages.compatible(source_lang, "en"):
         return True
     # Only a file that is named, and asked for by its very language, overrules the convention.
@@ -233,7 +233,7 @@ def _xliff_languages(entry: xliff.Entry) -> Direction:
 
 def _other_xliff_directions(path: Path, corpus: Corpus) -> set[Direction]:
     """Of a file that has the target language among several, those that have it on neither side."""
-    if not corpus.target_lang or corpus.rules < 3:
+    if not corpus.target_lang:
         return set()
     offered = set(map(_xliff_languages, xliff.read_entries(path)))
     wanted = corpus.wanted_codes({each.target_lang for each in offered})
@@ -259,15 +259,15 @@ def _xliff(path: Path, corpus: Corpus) -> Iterator[Pair]:
 
 def _gettext_languages(header: Mapping[str, str], corpus: Corpus) -> Direction:
     """A header often says only sr or zh, where the file's name or its folder's says sr@latin or zh_TW."""
-    source_lang, target_lang = (code or UNKNOWN for code in po.languages_in(header, reads_names=corpus.rules > 2))
-    named = languages.from_path(corpus.files[0]) if corpus.rules > 2 else None
+    source_lang, target_lang = (code or UNKNOWN for code in po.languages_in(header))
+    named = languages.from_path(corpus.files[0])
     return Direction(source_lang, languages.refined(target_lang, named))
 
 
 def _gettext(path: Path, corpus: Corpus) -> Iterator[Pair]:
     direction = Direction(UNKNOWN, corpus.target_lang or UNKNOWN)
     file = File.read(path, corpus.encoding)
-    catalogue, bad_lines = gettext_catalogues.read_catalogue(file, direction, tidy_flags=corpus.rules > 2)
+    catalogue, bad_lines = gettext_catalogues.read_catalogue(file, direction, tidy_flags=True)
     source_lang, target_lang = _gettext_languages(catalogue.header, corpus)
     if source_lang == target_lang == UNKNOWN and corpus.target_lang and languages.compatible(corpus.target_lang, "en"):
         source_lang = "en"  # by gettext's convention
@@ -280,7 +280,7 @@ def _gettext(path: Path, corpus: Corpus) -> Iterator[Pair]:
         if corpus.all_plural_forms and entry.msgid_plural and skip != "obsolete":
             forms = [(unit.source, unit.target, unit.form) for unit in catalogue.units_of(entry)]
         else:
-            texts = po.translations(entry) if skip or corpus.rules == 1 else catalogue.singular_and_plural(entry)
+            texts = po.translations(entry) if skip else catalogue.singular_and_plural(entry)
             forms = [(source, target, None) for source, target in texts[: 1 if skip else None]]
         for source, target, form in forms:
             pair = Pair(source, target, source_lang, target_lang, str(path), entry.linenum, skip)

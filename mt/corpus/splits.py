@@ -41,7 +41,7 @@ def read_splits(data: DataConfig, hold_out: bool) -> Splits:
         [asdict(corpus) | {"weight": None} for corpus in corpora],
         [pair[:4] for pair in valid + test],
         hold_out,
-        data.model_dump(include={"cleaning", "normalization", "rules"}),
+        data.model_dump(include={"cleaning", "normalization"}),
     ]
 
     def clean(folder: Path) -> None:

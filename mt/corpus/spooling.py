@@ -10,7 +10,7 @@ import numpy as np
 
 from mt.config.sections import DataConfig
 from mt.corpus import cleaning
-from mt.corpus.cleaned import Part, may_be_same
+from mt.corpus.cleaned import Part
 from mt.corpus.cleaning import FACTS, REASONS, Facts
 from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.paragraphs import sentence_pairs
@@ -53,7 +53,7 @@ class Spool:
                     part = self._add_part(number, corpus, Direction(*direction))
                     part_of[direction] = part, self._language_number(self.parts[part])
                 origin = *part_of.get(direction, (0, 0)), pair.line, self.files.setdefault(pair.file, len(self.files))
-                described = cleaning.describe(source, target, self.data.rules)
+                described = cleaning.describe(source, target)
                 rows.append((REASONS.index(pair.skip or "kept"), *origin, 0, *described))
                 tagged = [normalize(text, normalization) for text in pair.tagged] if pair.tagged else ()
                 lines.append("\t".join((source, target, *tagged)) + "\n")
@@ -81,19 +81,16 @@ class Spool:
 
     def _are_one(self, one: Direction, other: Direction) -> bool:
         """Two varieties are two targets, but one source unless their scripts differ."""
-        if self.data.rules < 3:  # they kept no varieties apart, and read nothing after an @
-            return may_be_same(*(Direction(*(code.partition("@")[0] for code in each)) for each in (one, other)))
         sources, targets = zip(one, other, strict=True)
         has_one_source = UNKNOWN in sources or bool(best_matches(one.source_lang, [other.source_lang]))
         return has_one_source and (UNKNOWN in targets or is_same(*targets))
 
     def _language_number(self, part: Part) -> int:
-        """Before version 3, the rules found duplicates across target languages."""
         targets = [each.direction.target_lang for each in self.parts]
-        return targets.index(part.direction.target_lang) if self.data.rules > 2 else 0
+        return targets.index(part.direction.target_lang)
 
     def _with_paragraphs_split(self, pairs: Iterable[Pair]) -> Iterator[Pair]:
-        longest = self.data.cleaning.max_characters if self.data.rules > 1 else None
+        longest = self.data.cleaning.max_characters
         for pair in pairs:
             if longest and (len(pair.source) > longest or len(pair.target) > longest) and not pair.skip:
                 source, target = tidy(pair.source), tidy(pair.target)

@@ -38,7 +38,7 @@ def summarise(splits: Splits) -> dict[str, Any]:
         "directions": [list(direction) for direction in corpus.directions],
         "examples": {reason: _examples(corpus, reason) for reason in dropped},
         "characters": lengths,
-        "warnings": corpus.warnings + hints,
+        "warnings": [warning.message for warning in corpus.warnings] + hints,
     }
 
 

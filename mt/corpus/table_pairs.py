@@ -37,7 +37,7 @@ def table_pairs(rows: Iterable[Row], corpus: Corpus, name: str) -> Iterator[Pair
         skip = ""
         if any(map(str.strip, cells[width:])):  # a delimiter stood in the text, so the columns are off
             skip = "malformed"
-        elif not _FORMULA_ERRORS.isdisjoint(texts) and corpus.rules > 1:
+        elif not _FORMULA_ERRORS.isdisjoint(texts):
             skip = "untranslated"
         yield Pair(text_of(texts[0]), text_of(texts[1]), source_lang, target_lang, name, line, skip)
 

@@ -95,7 +95,7 @@ def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: 
     # A published model's tags are its tokenizer's, so its child offers just what it was tuned for.
     inherits = parent and len(parent.target_langs) > 1 and parent.engine == "torch"
     inherited = [Direction(*each) for each in parent.directions] if parent and inherits else []
-    directions = inherited_spellings([part.direction for part in corpus.parts], inherited, config.data.rules)
+    directions = inherited_spellings([part.direction for part in corpus.parts], inherited)
     target_langs = list(dict.fromkeys(direction.target_lang for direction in inherited + directions))
     if len(target_langs) > max(len(LANGUAGE_TAGS), len(parent.target_langs) if parent else 0):
         raise UserError(

@@ -28,8 +28,6 @@ class Wanted(Protocol):
     def source_column(self) -> str | None: ...
     @property
     def target_column(self) -> str | None: ...
-    @property
-    def rules(self) -> int: ...
 
     def labels_for(self, code: str, labels: Iterable[str]) -> list[str]: ...
 
@@ -53,7 +51,7 @@ def find_columns(head: Sequence[Row], wanted: Wanted, name: str) -> Columns:
         )
     for row in wide[:ROWS_THAT_MAY_BE_HEADERS]:
         columns = from_header(row, wanted, name)
-        if columns and (wanted.rules == 1 or not _is_among_entries(columns, row, wide)):
+        if columns and not _is_among_entries(columns, row, wide):
             return columns
     _refuse_header_of_other_languages(wide[0], wanted, name)
     width = Counter(len(row.cells) for row in wide).most_common(1)[0][0]
@@ -77,12 +75,12 @@ def _is_among_entries(columns: Columns, row: Row, wide: Sequence[Row]) -> bool:
 
 
 def _labels(row: Row, wanted: Wanted) -> list[str | None]:
-    return labels_of(row, [code for code in (wanted.source_lang, wanted.target_lang) if code], wanted.rules > 2)
+    return labels_of(row, [code for code in (wanted.source_lang, wanted.target_lang) if code])
 
 
-def labels_of(row: Row, expected: Sequence[str], with_variety: bool = True) -> list[str | None]:
+def labels_of(row: Row, expected: Sequence[str]) -> list[str | None]:
     """The language that each cell names, if any."""
-    labels = [languages.from_label(cell, expected, with_variety) for cell in row.cells]
+    labels = [languages.from_label(cell, expected) for cell in row.cells]
     # "id" is Indonesian and "no" Norwegian, but far more often they head a column of row numbers.
     counts_rows = {"id", "no", "nr"} - {code.lower() for code in expected}
     return [

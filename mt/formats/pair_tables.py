@@ -58,12 +58,7 @@ def _bare_cells(rows: Iterator[Sequence[str]], languages: Sequence[str]) -> Iter
 
 def _seems_headed(head: Sequence[Sequence[str]], source_lang: str | None, target_lang: str | None) -> bool:
     wanted = SimpleNamespace(
-        source_lang=source_lang,
-        target_lang=target_lang,
-        source_column=None,
-        target_column=None,
-        rules=3,
-        labels_for=best_labels,
+        source_lang=source_lang, target_lang=target_lang, source_column=None, target_column=None, labels_for=best_labels
     )
     try:
         return bool(find_columns([Row(line, list(row)) for line, row in enumerate(head)], wanted, "").header)

@@ -66,7 +66,7 @@ def names_only(path: Path, code: str, other: str) -> bool:
     return suffix is not None and compatible(suffix, code) and not compatible(suffix, other)
 
 
-def from_label(label: str, expected: Iterable[str] = (), with_variety: bool = True) -> str | None:
+def from_label(label: str, expected: Iterable[str] = ()) -> str | None:
     """The language that a column heading names: "de", "German", "Deutsch", "Chinese (Traditional)", "text_de"."""
     label = " ".join(label.casefold().split())
     if len(label) > 40:
@@ -78,7 +78,7 @@ def from_label(label: str, expected: Iterable[str] = (), with_variety: bool = Tr
     bracketed = re.findall(r"[(\[]([\w-]+)[)\]]$", label)
     bare = re.sub(r"^(source|target|src|tgt|text|sentence)[ _:-]+|[ _-](text|sentence|translation)$|:$", "", label)
     unbracketed = re.sub(r"\s*[(\[].*", "", bare)
-    remark = bare.removeprefix(unbracketed) if with_variety else ""
+    remark = bare.removeprefix(unbracketed)
     for candidate in (bare, *(code for code in bracketed if "-" in code), unbracketed, *bracketed):
         if candidate in names:
             return _qualified(names[candidate], remark if candidate == unbracketed else "")

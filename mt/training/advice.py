@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from mt.config.sections import Config
-from mt.corpus.preparing import OUT_OF_ORDER
 from mt.training.state import State
 
 # From about here on, halving the data costs more than doubling the time gains (docs/benchmarks.md).
@@ -35,7 +34,7 @@ def _time_or_data(config: Config, state: State, directions: int) -> str:
 
 
 def _mending(data: Mapping[str, Any]) -> list[str]:
-    if any(words in warning for warning in data.get("warnings", ()) for words in OUT_OF_ORDER):
+    if {"shifted", "not_translations"} & set(data.get("warning_kinds", ())):
         return ["Cleaning would help most: the corpus's two sides seem out of order. `mt data` says where."]
     counts = data["counts"]
     mendable = {reason: counts.get(reason, 0) for reason in _MENDABLE}

@@ -180,7 +180,8 @@ def _data_identity(splits: Splits) -> dict[str, Any]:
         "weights": [each.weight for each in splits.corpora],
         "directions": [str(direction) for direction in corpus.directions],
         "counts": corpus.counts,
-        "warnings": corpus.warnings,
+        "warnings": [warning.message for warning in corpus.warnings],
+        "warning_kinds": [warning.kind for warning in corpus.warnings],
     }
 
 
@@ -251,7 +252,7 @@ def _report_data(splits: Splits) -> None:
         f"{len(splits.valid):,} for validation{' held out' if held_out else ''}."
     )
     for warning in splits.train.warnings:
-        log.warning(warning)
+        log.warning(warning.message)
 
 
 def _report_shorter_run(config: Config) -> None:

@@ -50,7 +50,7 @@ def test_no_validation_source_is_trained_on_in_another_spelling(tmp_path, given)
     ],
 )
 def test_a_key_is_blind_to_case_punctuation_and_access_keys_only(one, other, same):
-    assert (text_key(one, 3) == text_key(other, 3)) == same
+    assert (text_key(one) == text_key(other)) == same
 
 
 @pytest.mark.parametrize(
@@ -87,16 +87,3 @@ def test_each_variety_is_validated_by_itself_and_a_child_gets_a_tag_for_a_new_on
     assert train("parent", ("pt", "gl"), *MINUTE)[1] == ["pt", "gl"]
     validated, offered = train("child", ("pt-BR", "pt-PT"), "--init", tmp_path / "parent", "--threads", 1)
     assert validated == ["en→pt-BR", "en→pt-PT"] and offered == ["pt", "gl", "pt-BR"]
-
-
-# Both releases wrote these digests of the training and the validation pairs into run.json, for these corpora.
-RELEASED = "5ef9ba7c065b64c29b081b2e", "ecdd69c34a2af20862ac07f6"
-
-
-@pytest.mark.parametrize("rules", [1, 2])
-def test_the_rules_of_each_release_give_the_pairs_that_it_trained_on(mt, tmp_path, rules):
-    corpora = [str(with_variants(tmp_path)), *varieties("pt-BR", "pt-PT")]
-    config = write(tmp_path / "c.yaml", json.dumps({"data": {"train": corpora, "rules": rules}}))
-    mt("train", config, *MINUTE, *sets(training__valid_pairs=4), "--steps", 1, "--out", tmp_path / "run")
-    data = json.loads((tmp_path / "run/run.json").read_bytes())["data"]
-    assert (data["training"], data["validation"]) == RELEASED and data["directions"] == ["en→de", "en→pt-BR"]

@@ -2,12 +2,10 @@
 
 import json
 import random
-import shutil
 
 import numpy as np
 import pytest
 import regex
-import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,7 +14,7 @@ from mt.corpus import misaligned
 from mt.corpus.alignment.stems import Stems
 from mt.corpus.splits import read_splits
 from scripts.benchmarks.misaligned import with_noise
-from tests.toys import MINUTE, real_data, sets, write
+from tests.toys import MINUTE, real_data, write
 
 LANGUAGES = "--source-lang", "en", "--target-lang", "de"
 
@@ -136,19 +134,9 @@ def test_what_is_not_judged(tmp_path):
     assert len(splits.valid) == len(splits.test) == 2000
 
 
-def test_a_run_of_the_first_rules_resumes_on_the_pairs_that_it_began_with(mt, tmp_path):
-    """Such a run names neither the rules nor this setting."""
-    corpus, run = table(tmp_path / "c.tsv", with_noise(invented(2000), 0.1)[0]), tmp_path / "run"
-    command = "train", "--corpus", corpus, *LANGUAGES, *MINUTE, "--out", run
-    mt(*command, *sets(data__rules=1), "--steps", 2)
-    config = yaml.safe_load((run / "config.yaml").read_text("utf-8"))
-    del config["data"]["rules"], config["data"]["cleaning"]["misaligned"]
-    (run / "config.yaml").write_text(yaml.safe_dump(config), "utf-8")
-    assert "Resuming at update 2" in mt(*command, "--steps", 3).err
-    assert "misaligned" not in json.loads((run / "run.json").read_bytes())["data"]["counts"]
-
-    shutil.rmtree(run)
-    said = mt(*command, "--steps", 2).err
+def test_training_drops_them_too_and_says_so(mt, tmp_path):
+    corpus = table(tmp_path / "c.tsv", with_noise(invented(2000), 0.1)[0])
+    said = mt("train", "--corpus", corpus, *LANGUAGES, *MINUTE, "--steps", 1, "--out", tmp_path / "run").err
     assert " misaligned;" in said and "Cleaning would help" in said
 
 

@@ -1,13 +1,12 @@
-"""Which files, columns and units are of the language that is asked for. Older rules keep their own answers."""
+"""Which files, columns and units are of the language that is asked for."""
 
 import pytest
 
 from tests.corpus.catalogues import DE, EN, gettext_file, kept, summary
-from tests.toys import sets, write
+from tests.toys import write
 
 PAIRS = list(zip(EN, DE, strict=True))
 EN_DE = "--source-lang", "en", "--target-lang", "de"
-RELEASED = sets(data__rules=2)
 
 
 @pytest.mark.parametrize(("name", "header"), [("en_GB", "en_GB"), ("en@quot", "en@quot"), ("en", "en"), ("en_GB", "")])
@@ -15,7 +14,6 @@ def test_an_english_catalogue_of_a_folder_is_not_read_backwards(mt, tmp_path, na
     gettext_file(tmp_path / "po/de.po", "de", PAIRS[:1])
     english = gettext_file(tmp_path / f"po/{name}.po", header, [("The color is gray.", "The colour is grey.")])
     assert summary(mt, "--corpus", tmp_path / "po", *EN_DE)["passed_over"] == {str(english): "other_language"}
-    assert len(kept(mt, "--corpus", tmp_path / "po", *EN_DE, *RELEASED)) == 2
 
 
 def test_a_named_catalogue_is_read_backwards_if_asked_for_by_its_very_language(mt, tmp_path):
@@ -33,14 +31,12 @@ def test_a_name_refines_a_vague_header(mt, tmp_path, header, codes, name):
         gettext_file(tmp_path / "po" / name.format(code), header, [pair], **{"Project-Id-Version": "app"})
     for code, pair in zip(codes, PAIRS, strict=False):
         assert kept(mt, "--corpus", tmp_path / "po", "--target-lang", code) == [pair]
-    assert len(kept(mt, "--corpus", tmp_path / "po", "--target-lang", codes[1], *RELEASED)) == 2
 
 
 def test_a_header_may_have_the_languages_name(mt, tmp_path):
     gettext_file(tmp_path / "po/a.po", "de", PAIRS[:1])
     gettext_file(tmp_path / "po/b.po", "German", PAIRS[1:2])
     assert kept(mt, "--corpus", tmp_path / "po", *EN_DE) == PAIRS[:2]
-    assert kept(mt, "--corpus", tmp_path / "po", *EN_DE, *RELEASED) == PAIRS[:1]
 
 
 def test_a_headings_script_and_region_choose_the_column(mt, tmp_path):
@@ -49,7 +45,6 @@ def test_a_headings_script_and_region_choose_the_column(mt, tmp_path):
     for code, text in zip(["pt-BR", "pt_PT", "sr"], DE, strict=False):
         assert kept(mt, *table, "--target-lang", code) == [(EN[0], text)]
     assert "no column is headed sr@latin" in mt("data", *table, "--target-lang", "sr@latin", expect=2).err
-    assert kept(mt, *table, "--target-lang", "sr@latin", *RELEASED) == [(EN[0], DE[2])]
 
 
 def test_one_target_language_of_an_xliff_file_can_be_chosen(mt, tmp_path):
@@ -71,4 +66,3 @@ def test_an_entry_is_fuzzy_however_its_flags_are_parted(mt, tmp_path):
     path = gettext_file(tmp_path / "de.po", "de", PAIRS[:1])
     write(path, path.read_text("utf-8"), "#, no-wrap fuzzy", f'msgid "{EN[1]}"', f'msgstr "{DE[1]}"')
     assert kept(mt, "--corpus", path) == PAIRS[:1]
-    assert kept(mt, "--corpus", path, *RELEASED) == PAIRS[:2]
