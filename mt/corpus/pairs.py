@@ -1,12 +1,13 @@
 """A corpus to read, and what reading it yields."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from mt.errors import UserError
-from mt.languages import UNKNOWN, best_labels, best_matches, variety
+from mt.formats.columns import Wanted
+from mt.languages import UNKNOWN, variety
 
 
 class Pair(NamedTuple):
@@ -53,14 +54,14 @@ class Corpus:
     turned: bool = False  # each pair is read the other way round; the languages above are those before turning
     exact_script: bool = False  # its targets go into a model's output, so zh does not serve for zh-TW
 
-    def labels_for(self, code: str, labels: Iterable[str]) -> list[str]:
-        """Of a file's labels, those that may mean this one of the corpus's two languages."""
-        return (best_matches if self.exact_script and code == self.target_lang else best_labels)(code, labels)
+    @cached_property
+    def wanted(self) -> Wanted:
+        return Wanted(self.source_lang, self.target_lang, self.source_column, self.target_column, self.exact_script)
 
     def wanted_codes(self, offered: set[str]) -> set[str]:
         """The spellings of the one target language that is meant. Of pt and pt_BR, or sr and sr@latin, it is one."""
         asked = self.target_lang
-        fitting = {code for code in offered if not asked or self.labels_for(asked, [code])}
+        fitting = {code for code in offered if not asked or self.wanted.labels_for(asked, [code])}
         exact = {code for code in fitting if asked and variety(code) == variety(asked)}
         if len({variety(code) for code in exact or fitting}) > 1:
             raise UserError(

@@ -173,7 +173,7 @@ def _tmx_languages(path: Path, head: list[tmx.Unit], corpus: Corpus) -> tuple[st
 
 
 def _tmx_variant(corpus: Corpus, line: int, texts: dict[str, str], wanted: str) -> str | None:
-    matches = corpus.labels_for(wanted, texts)
+    matches = corpus.wanted.labels_for(wanted, texts)
     if len(matches) > 1:
         raise UserError(
             f"{corpus.files[0]}, line {line}: {wanted} could be {' or '.join(matches)}.",
@@ -196,7 +196,9 @@ def _is_read_backwards(declared: Direction, corpus: Corpus) -> bool:
     wanted = corpus.source_lang, corpus.target_lang
 
     def fits(codes: Sequence[str]) -> bool:
-        return all(not a or b == UNKNOWN or corpus.labels_for(a, [b]) for a, b in zip(wanted, codes, strict=True))
+        return all(
+            not a or b == UNKNOWN or corpus.wanted.labels_for(a, [b]) for a, b in zip(wanted, codes, strict=True)
+        )
 
     if fits(declared):
         return False

@@ -8,7 +8,7 @@ from mt import languages
 from mt.corpus.pairs import Corpus, Pair, unread
 from mt.errors import OtherLanguages, UserError
 from mt.formats import json_lines, tables
-from mt.formats.columns import find_columns, from_header, labels_of
+from mt.formats.columns import ROWS_THAT_MAY_BE_HEADERS, find_columns, find_header, labels_of
 from mt.formats.formulas import text_of
 from mt.formats.tables import Row
 
@@ -16,21 +16,17 @@ from mt.formats.tables import Row
 _FORMULA_ERRORS = {"#N/A", "#NV", "#N/D", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NULL!", "#NUM!", "#ERROR!"}
 
 
-def _filled(rows: Iterable[Row]) -> Iterator[Row]:
-    return (row for row in rows if any(map(str.strip, row.cells)))
-
-
 def table_pairs(rows: Iterable[Row], corpus: Corpus, name: str) -> Iterator[Pair]:
-    rows = _filled(rows)
-    head = list(islice(rows, 200))
+    rows = tables.filled(rows)
+    head = list(islice(rows, tables.HEAD_LINES))
     if not head:
         return
-    source, target, source_lang, target_lang, header, width = find_columns(head, corpus, name)
+    source, target, direction, header, width = find_columns(head, corpus.wanted, name)
     for line, cells in chain(head, rows):
-        is_heading = header and (line <= header.line or cells == header.cells)
+        is_repeated_header = header and cells == header.cells
         cells = cells + [""] * (width - len(cells))
         texts = cells[source], cells[target]
-        if header and is_heading:
+        if header and (line <= header.line or is_repeated_header):
             if line != header.line and all(map(str.strip, texts)):  # a mere title could be no pair
                 yield unread("outside_table", name, line, *texts)
             continue
@@ -39,16 +35,16 @@ def table_pairs(rows: Iterable[Row], corpus: Corpus, name: str) -> Iterator[Pair
             skip = "malformed"
         elif not _FORMULA_ERRORS.isdisjoint(texts):
             skip = "untranslated"
-        yield Pair(text_of(texts[0]), text_of(texts[1]), source_lang, target_lang, name, line, skip)
+        yield Pair(text_of(texts[0]), text_of(texts[1]), *direction, name, line, skip)
 
 
 def workbook_pairs(path: Path, corpus: Corpus) -> Iterator[Pair]:
     """Every visible sheet whose header names the columns or, if none does, the only one with two columns."""
     is_any_headed, others, candidates = False, {}, []
     for title, sheet, is_hidden in tables.read_xlsx(path):
-        name, rows = f"{path} [{title}]", _filled(sheet)
-        head = list(islice(rows, 10))
-        if not is_hidden and any(from_header(row, corpus, name) for row in head):
+        name, rows = f"{path} [{title}]", tables.filled(sheet)
+        head = list(islice(rows, ROWS_THAT_MAY_BE_HEADERS))
+        if not is_hidden and find_header(head, corpus.wanted, name):
             is_any_headed = True
             yield from table_pairs(chain(head, rows), corpus, name)
         elif any(sum(map(bool, row.cells)) > 1 for row in head):
@@ -64,12 +60,12 @@ def workbook_pairs(path: Path, corpus: Corpus) -> Iterator[Pair]:
 
 def json_lines_pairs(path: Path, corpus: Corpus) -> Iterator[Pair]:
     records = json_lines.read_records(path, corpus.encoding)
-    head = list(islice(records, 200))
+    head = list(islice(records, tables.HEAD_LINES))
     if not head:
         return
     keys = list(dict.fromkeys(key for _, record in head for key in record or ()))
-    columns = from_header(Row(head[0][0], keys), corpus, str(path))
-    if columns is None:
+    header = find_header([Row(head[0][0], keys)], corpus.wanted, str(path))
+    if header is None:
         names_languages = len(set(labels_of(Row(0, keys), [])) - {None, languages.UNKNOWN}) > 1
         raise (OtherLanguages if names_languages and corpus.target_lang else UserError)(
             f"{path}: cannot tell source and target among the fields {', '.join(keys)}.",
@@ -79,5 +75,5 @@ def json_lines_pairs(path: Path, corpus: Corpus) -> Iterator[Pair]:
         if record is None:
             yield unread("unreadable", str(path), line)
         else:
-            source, target = record.get(keys[columns.source], ""), record.get(keys[columns.target], "")
-            yield Pair(source, target, columns.source_lang, columns.target_lang, str(path), line)
+            source, target = record.get(keys[header.source], ""), record.get(keys[header.target], "")
+            yield Pair(source, target, *header.direction(corpus.wanted), str(path), line)

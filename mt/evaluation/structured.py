@@ -14,7 +14,7 @@ from mt.corpus.readers import CORPUS_SUFFIXES, read_pairs
 from mt.errors import UserError
 from mt.files import plain_name
 from mt.formats import tables
-from mt.formats.columns import from_header
+from mt.formats.columns import find_header
 from mt.formats.suffixes import FORMATS, by_suffix
 from mt.text.normalization import tidy
 
@@ -80,7 +80,7 @@ def _is_a_table(corpus: Corpus) -> bool:
     if rows and all(len(row.cells) > 1 for row in rows):
         return True
     headings = tables.csv_rows(iter(["\t".join(row.cells).replace('"', "") for row in rows[:10]]), path)
-    return any(from_header(row, corpus, str(path)) for row in headings)
+    return find_header(headings, corpus.wanted, str(path)) is not None
 
 
 def _bilingual(corpus: Corpus) -> Structured:

@@ -1,147 +1,171 @@
 """Which column of a table is the source, and which the target."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from os.path import commonprefix
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from mt import languages
 from mt.errors import OtherLanguages, UserError
-from mt.formats.tables import Row
+from mt.formats.tables import Row, filled
 
-_ROLES = (
-    {"source", "src", "source text", "source_text", "original", "input"},
-    {"target", "tgt", "trg", "target text", "target_text", "translation", "output"},
-)
-ROWS_THAT_MAY_BE_HEADERS = 10
+ROWS_THAT_MAY_BE_HEADERS = 10  # a title and a few lines of notes may stand above it
+_SOURCE_HEADINGS = {"source", "src", "source text", "source_text", "original", "input"}
+_TARGET_HEADINGS = {"target", "tgt", "trg", "target text", "target_text", "translation", "output"}
+_NOTES = re.compile(r"\b(?:comments?|notes?)\b", re.IGNORECASE)  # as in Unity's "English(en) Comments"
+_SHARED_BEGINNING = 20  # characters. Sentences hardly all begin alike for longer, but a licence does.
 _ADVICE = "Choose with $data.source_column and $data.target_column (a heading, or a number from 1)."
 
 
-class Wanted(Protocol):
-    """What the user has said about a table, if anything."""
+class Wanted(NamedTuple):
+    """What is asked of a file with several languages. A column is a heading, or a number from 1."""
+
+    source_lang: str | None = None
+    target_lang: str | None = None
+    source_column: str | None = None
+    target_column: str | None = None
+    exact_script: bool = False  # the targets are a model's output, so zh does not serve for zh-TW
+    to_fill: bool = False  # the table is to be translated, and may still lack the target's column
 
     @property
-    def source_lang(self) -> str | None: ...
-    @property
-    def target_lang(self) -> str | None: ...
-    @property
-    def source_column(self) -> str | None: ...
-    @property
-    def target_column(self) -> str | None: ...
+    def codes(self) -> list[str]:
+        return [code for code in (self.source_lang, self.target_lang) if code]
 
-    def labels_for(self, code: str, labels: Iterable[str]) -> list[str]: ...
+    def labels_for(self, code: str, labels: Iterable[str]) -> list[str]:
+        """Of a file's labels, those that may mean this one of the two languages."""
+        is_exact = self.exact_script and code == self.target_lang
+        return languages.best_matches(code, labels) if is_exact else languages.best_labels(code, labels)
+
+
+class Header(NamedTuple):
+    row: Row
+    source: int
+    target: int  # past the row's end if the column has yet to be added
+    labels: list[str | None]  # the language that each column names, if any
+
+    @property
+    def key(self) -> int | None:
+        """The first column that is no language's, which tells rows with the same source apart."""
+        unnamed = (index for index, label in enumerate(self.labels) if not label)
+        return next((index for index in unnamed if index not in (self.source, self.target)), None)
+
+    @property
+    def other_languages(self) -> list[int]:
+        return [index for index, label in enumerate(self.labels) if label and index not in (self.source, self.target)]
+
+    def direction(self, wanted: Wanted) -> languages.Direction:
+        return languages.Direction(
+            wanted.source_lang or self.labels[self.source] or languages.UNKNOWN,
+            wanted.target_lang or self.labels[self.target] or languages.UNKNOWN,
+        )
 
 
 class Columns(NamedTuple):
     source: int
     target: int
-    source_lang: str
-    target_lang: str
+    direction: languages.Direction
     header: Row | None
     width: int
 
 
+def find_header(rows: Iterable[Row], wanted: Wanted, name: str) -> Header | None:
+    """The first row that names the source's and the target's column. A table to fill may begin with only the former."""
+    for number, row in enumerate(islice(filled(rows), ROWS_THAT_MAY_BE_HEADERS)):
+        labels = labels_of(row, wanted.codes)
+        sources, targets = _headed_columns(row, labels, wanted)
+        if wanted.to_fill and not targets and number == 0 and len(row.cells) > 1:
+            targets = [len(row.cells)]
+        if not sources or not targets:
+            continue
+        if len(sources) > 1 or len(targets) > 1 or sources == targets:
+            choices = ", ".join(cell for index, cell in enumerate(row.cells) if index in sources + targets)
+            raise UserError(
+                f"{name}, line {row.line}: cannot tell source and target among the columns {choices}.",
+                f"Head the two with the model's own codes: {' and '.join(wanted.codes)}."
+                if wanted.to_fill
+                else f"Give exact codes with $data.source_lang and $data.target_lang. Or: {_ADVICE}",
+            )
+        return Header(row, sources[0], targets[0], labels)
+    return None
+
+
+def labels_of(row: Row, expected: Sequence[str]) -> list[str | None]:
+    """The language that each cell names, if any."""
+    # "id" is Indonesian and "no" Norwegian, but far more often they head a column of row numbers.
+    counts_rows = {"id", "no", "nr"} - {code.lower() for code in expected}
+    return [
+        None if cell.strip().lower() in counts_rows or _NOTES.search(cell) else languages.from_label(cell, expected)
+        for cell in row.cells
+    ]
+
+
+def _headed_columns(row: Row, labels: list[str | None], wanted: Wanted) -> tuple[list[int], list[int]]:
+    """The columns that may be the source, and those that may be the target, if this row is the header."""
+    headings = [cell.strip().casefold() for cell in row.cells]
+    are_numbered = all(column and column.isdigit() for column in (wanted.source_column, wanted.target_column))
+
+    def candidates(column: str | None, language: str | None, roles: set[str]) -> list[int]:
+        by_role = [index for index, heading in enumerate(headings) if heading in roles]
+        if column and column.isdigit() and 0 < int(column) <= len(headings):
+            index = int(column) - 1  # every row has such a column, so only its heading can show the header
+            return [index] if not are_numbered or labels[index] or index in by_role else []
+        if column:
+            return [index for index, heading in enumerate(headings) if heading == column.strip().casefold()]
+        matches = wanted.labels_for(language, filter(None, labels)) if language else []
+        return [index for index, label in enumerate(labels) if label in matches] or by_role
+
+    def left_by(taken: list[int]) -> list[int]:
+        """A side that nothing was said about takes a language that the other side leaves."""
+        left = [index for index, label in enumerate(labels) if label and index not in taken]
+        return left[:1] if not taken and len(left) == 2 else left
+
+    sources = candidates(wanted.source_column, wanted.source_lang, _SOURCE_HEADINGS)
+    targets = candidates(wanted.target_column, wanted.target_lang, _TARGET_HEADINGS)
+    if not (sources or wanted.source_column or wanted.source_lang):
+        sources = left_by(targets)
+    if not (targets or wanted.target_column or wanted.target_lang):
+        targets = left_by(sources)
+    return sources, targets
+
+
 def find_columns(head: Sequence[Row], wanted: Wanted, name: str) -> Columns:
-    """`head` is the table's first rows that are not blank."""
+    """Of a corpus, which need not have a header. `head` is its first rows that are not blank."""
     wide = [row for row in head if sum(bool(cell.strip()) for cell in row.cells) > 1]
     if not wide:
         raise UserError(
             f"{name} has no row with two columns.",
             "Separate source and target with a tab, or give two aligned files with $source and $target.",
         )
-    for row in wide[:ROWS_THAT_MAY_BE_HEADERS]:
-        columns = from_header(row, wanted, name)
-        if columns and not _is_among_entries(columns, row, wide):
-            return columns
+    header = find_header(wide, wanted, name)
+    if header and not _is_among_entries(header, wide):
+        return Columns(header.source, header.target, header.direction(wanted), header.row, len(header.row.cells))
     _refuse_header_of_other_languages(wide[0], wanted, name)
     width = Counter(len(row.cells) for row in wide).most_common(1)[0][0]
     source, target = _without_header([row for row in wide if len(row.cells) == width], wanted, name)
-    fallback = languages.UNKNOWN
-    return Columns(source, target, wanted.source_lang or fallback, wanted.target_lang or fallback, None, width)
+    direction = languages.Direction(wanted.source_lang or languages.UNKNOWN, wanted.target_lang or languages.UNKNOWN)
+    return Columns(source, target, direction, None, width)
 
 
-def _is_among_entries(columns: Columns, row: Row, wide: Sequence[Row]) -> bool:
+def _is_among_entries(header: Header, wide: Sequence[Row]) -> bool:
     """Whether a row that names two languages is itself an entry, as in a dictionary: those above are just like it."""
+    row = header.row
     above = [each for each in wide if each.line < row.line]
-    if not above or above[-1].line < row.line - 1 or (columns.source, columns.target) != (0, 1):
+    if not above or above[-1].line < row.line - 1 or (header.source, header.target) != (0, 1):
         return False
     are_names = all(len(cell.strip()) > 3 or not cell.strip().isascii() for cell in row.cells[:2])  # and not codes
-    are_roles = row.cells[0].strip().casefold() in _ROLES[0] and len(above) == 1
-    return (
-        are_names
-        and not are_roles
-        and all(len(each.cells) == len(row.cells) and not each.cells[0].rstrip().endswith(":") for each in above)
-    )
-
-
-def _labels(row: Row, wanted: Wanted) -> list[str | None]:
-    return labels_of(row, [code for code in (wanted.source_lang, wanted.target_lang) if code])
-
-
-def labels_of(row: Row, expected: Sequence[str]) -> list[str | None]:
-    """The language that each cell names, if any."""
-    labels = [languages.from_label(cell, expected) for cell in row.cells]
-    # "id" is Indonesian and "no" Norwegian, but far more often they head a column of row numbers.
-    counts_rows = {"id", "no", "nr"} - {code.lower() for code in expected}
-    return [
-        None if cell.strip().lower() in counts_rows else label for cell, label in zip(row.cells, labels, strict=True)
-    ]
-
-
-def from_header(row: Row, wanted: Wanted, name: str) -> Columns | None:
-    """The columns that this row's headings point to, or None if it is no header."""
-    headings = [cell.strip().casefold() for cell in row.cells]
-    labels = _labels(row, wanted)
-    asked = ((wanted.source_column, wanted.source_lang), (wanted.target_column, wanted.target_lang))
-    found = [_candidates(wanted, *asked[side], _ROLES[side], headings, labels) for side in (0, 1)]
-    for side in (0, 1):  # a side that nothing was said about takes a language that the other side leaves
-        if not found[side] and asked[side] == (None, None):
-            left = [index for index, label in enumerate(labels) if label and index not in found[1 - side]]
-            found[side] = left[:1] if not found[1 - side] and len(left) == 2 else left
-    if not all(found):
-        return None
-    if all(column and column.isdigit() for column, _ in asked) and not all(
-        index < len(labels) and (labels[index] or headings[index] in roles)
-        for (index,), roles in zip(found, _ROLES, strict=True)
-    ):
-        return None
-    if any(len(each) > 1 for each in found) or found[0] == found[1]:
-        choices = ", ".join(row.cells[index] for index in sorted({*found[0], *found[1]}))
-        raise UserError(
-            f"{name}, line {row.line}: cannot tell source and target among the columns {choices}.",
-            f"Give exact codes with $data.source_lang and $data.target_lang. Or: {_ADVICE}",
-        )
-    (source,), (target,) = found
-    if max(source, target) >= len(labels):
-        return None
-    source_lang = wanted.source_lang or labels[source] or languages.UNKNOWN
-    target_lang = wanted.target_lang or labels[target] or languages.UNKNOWN
-    return Columns(source, target, source_lang, target_lang, row, len(row.cells))
-
-
-def _candidates(
-    wanted: Wanted,
-    column: str | None,
-    language: str | None,
-    roles: set[str],
-    headings: list[str],
-    labels: list[str | None],
-) -> list[int]:
-    if column:
-        named = [index for index, heading in enumerate(headings) if heading == column.strip().casefold()]
-        return [int(column) - 1] if column.isdigit() and int(column) > 0 else named
-    matches = wanted.labels_for(language, filter(None, labels)) if language else []
-    by_language = [index for index, label in enumerate(labels) if label in matches]
-    return by_language or [index for index, heading in enumerate(headings) if heading in roles]
+    are_roles = row.cells[0].strip().casefold() in _SOURCE_HEADINGS and len(above) == 1
+    are_alike = all(len(each.cells) == len(row.cells) and not each.cells[0].rstrip().endswith(":") for each in above)
+    return are_names and are_alike and not are_roles
 
 
 def _refuse_header_of_other_languages(row: Row, wanted: Wanted, name: str) -> None:
     if wanted.source_column and wanted.target_column:
         return
-    offered = [label for label in _labels(row, wanted) if label]
-    codes = [code for code in (wanted.source_lang, wanted.target_lang) if code]
-    missing = [code for code in codes if not wanted.labels_for(code, offered)]
-    if missing and (len(set(offered)) > 1 or len(missing) < len(codes)):
+    offered = [label for label in labels_of(row, wanted.codes) if label]
+    missing = [code for code in wanted.codes if not wanted.labels_for(code, offered)]
+    if missing and (len(set(offered)) > 1 or len(missing) < len(wanted.codes)):
         raise OtherLanguages(
             f"{name}, line {row.line}: no column is headed {' or '.join(missing)}. "
             f"The headings are: {', '.join(filter(None, row.cells))}.",
@@ -170,5 +194,5 @@ def _without_header(rows: Sequence[Row], wanted: Wanted, name: str) -> tuple[int
 def _holds_sentences(cells: Sequence[str]) -> bool:
     """False for numbers, for a mostly empty column, and for a licence or a label that every row repeats."""
     texts = [cell.strip() for cell in cells if any(character.isalpha() for character in cell)]
-    repeated = len(texts) > 2 and (len(commonprefix(texts)) > 20 or len(set(texts)) == 1)  # noqa: RUF071
-    return 2 * len(texts) > len(cells) and not repeated
+    are_alike = len(commonprefix(texts)) > _SHARED_BEGINNING or len(set(texts)) == 1  # noqa: RUF071
+    return 2 * len(texts) > len(cells) and not (len(texts) > 2 and are_alike)

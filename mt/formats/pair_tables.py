@@ -6,15 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from io import TextIOWrapper
 from itertools import chain, islice
 from pathlib import Path
-from types import SimpleNamespace
 from typing import BinaryIO
 
 from mt.errors import UserError
 from mt.files import plain_name
-from mt.formats.columns import ROWS_THAT_MAY_BE_HEADERS, find_columns
+from mt.formats.columns import ROWS_THAT_MAY_BE_HEADERS, Wanted, find_columns
 from mt.formats.formulas import WORD_JOINER, as_text
 from mt.formats.tables import Row
-from mt.languages import best_labels
 
 TABLE_SUFFIXES = (".tsv", ".csv", ".jsonl", ".ndjson", ".txt")
 
@@ -50,16 +48,13 @@ def _cells(rows: Iterable[Sequence[str]], header: Sequence[str], is_verbatim: bo
 def _bare_cells(rows: Iterator[Sequence[str]], languages: Sequence[str]) -> Iterator[list[str]]:
     """One of the first pairs, such as English and Deutsch, may look like the header that the table lacks."""
     head = list(islice(rows, ROWS_THAT_MAY_BE_HEADERS))
-    if head and any(_seems_headed(head, *codes) for codes in ((None, None), languages)):
+    if head and (_seems_headed(head, Wanted()) or _seems_headed(head, Wanted(languages[0], languages[1]))):
         yield from ([WORD_JOINER + text for text in row] for row in head)
         head = []
     yield from _cells(chain(head, rows), (), is_verbatim=True)
 
 
-def _seems_headed(head: Sequence[Sequence[str]], source_lang: str | None, target_lang: str | None) -> bool:
-    wanted = SimpleNamespace(
-        source_lang=source_lang, target_lang=target_lang, source_column=None, target_column=None, labels_for=best_labels
-    )
+def _seems_headed(head: Sequence[Sequence[str]], wanted: Wanted) -> bool:
     try:
         return bool(find_columns([Row(line, list(row)) for line, row in enumerate(head)], wanted, "").header)
     except UserError:

@@ -6,59 +6,21 @@ from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
 from typing import NamedTuple, Self
 
 from mt import languages
 from mt.errors import UserError
 from mt.files import decode_text
-from mt.formats import tables
-from mt.formats.columns import ROWS_THAT_MAY_BE_HEADERS, labels_of
+from mt.formats import columns, tables
+from mt.formats.columns import Header
 from mt.formats.document import Document, File, Filling, Unit
 from mt.formats.formulas import as_text, text_of
 from mt.formats.tables import Row
 from mt.languages import Direction
 
-_NOTES = re.compile(r"\b(?:comments?|notes?)\b", re.IGNORECASE)  # as in Unity's "English(en) Comments"
-
-
-class Header(NamedTuple):
-    row: Row
-    source: int
-    target: int  # past the row's end if the column has yet to be added
-    key: int | None  # the first column that is no language's, which tells rows with the same source apart
-    other_languages: list[int]
-
 
 def find_header(rows: Iterable[Row], direction: Direction, name: str) -> Header | None:
-    """The first row that names the source's language, and the target's too unless it is the table's first."""
-    filled = (row for row in rows if any(map(str.strip, row.cells)))
-    for number, row in enumerate(islice(filled, ROWS_THAT_MAY_BE_HEADERS)):
-        labels = labels_of(row, [code for code in direction if code != languages.UNKNOWN])
-        labels = [None if _NOTES.search(cell) else label for cell, label in zip(row.cells, labels, strict=True)]
-        headings = [cell.strip().casefold() for cell in row.cells]
-        source, target = (
-            [index for index, label in enumerate(labels) if label in best(code, filter(None, labels))]
-            or [index for index, heading in enumerate(headings) if heading in roles]
-            for code, best, roles in (
-                (direction.source_lang, languages.best_labels, {"source"}),
-                (direction.target_lang, languages.best_matches, {"target", "translation"}),
-            )
-        )
-        if source and (len(source) > 1 or len(target) > 1):
-            choices = ", ".join(row.cells[index] for index in source + target)
-            raise UserError(
-                f"{name}, line {row.line}: cannot tell source and target among the columns {choices}.",
-                "Head the two with the model's own codes: $source and $target.",
-                source=direction.source_lang,
-                target=direction.target_lang,
-            )
-        if source and (target or (not number and len(row.cells) > 1)):
-            others = [index for index in range(len(labels)) if index not in source + target]
-            key = next((index for index in others if not labels[index]), None)
-            named = [index for index in others if labels[index]]
-            return Header(row, source[0], target[0] if target else len(row.cells), key, named)
-    return None
+    return columns.find_header(rows, columns.Wanted(*direction, exact_script=True, to_fill=True), name)
 
 
 class Cell(NamedTuple):

@@ -14,13 +14,17 @@ from mt.errors import UserError
 from mt.files import MAX_LINE_CHARACTERS, open_bytes, read_lines
 
 MAX_WORKBOOK_BYTES = 1_000_000_000
-HEAD_LINES = 200  # from which the delimiter is found
+HEAD_LINES = 200  # from which the delimiter and the columns are found
 _DELIMITERS = "\t;,|"
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]
+
+
+def filled(rows: Iterable[Row]) -> Iterator[Row]:
+    return (row for row in rows if any(map(str.strip, row.cells)))
 
 
 def read_tsv(path: Path, encoding: str) -> Iterator[Row]:
@@ -50,7 +54,10 @@ def csv_rows(lines: Iterator[str], path: Path) -> Iterator[Row]:
 
 
 def find_delimiter(head: list[str]) -> str:
-    """The one that cuts the most rows into the same number of cells. A comma is in much text, so it loses ties."""
+    """The one that cuts the most rows into the same number of cells. A comma is in much text, so it loses ties.
+
+    `csv.Sniffer` and CleverCSV each misjudge about one table of sentences in ten, such as one with a title.
+    """
 
     def regular_rows(delimiter: str) -> int:
         rows = csv.reader((line.replace("\r", " ") for line in head), delimiter=delimiter, skipinitialspace=True)
