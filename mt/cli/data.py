@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from mt.cli import options as o
 from mt.cli.options import option
 
-_SAMPLE_PAIRS = 150_000
+_SAMPLE_PAIRS = 150_000  # in which terms and near matches are looked for; their index takes seconds to build
 _REPETITIVE = 0.25  # of the sources. Teaching near matches gained 0.2 chrF where 21% had one, and 4.8 where 52% had.
 
 
@@ -34,8 +34,7 @@ def data(
     target_column: o.TargetColumn = None,
     encoding: o.Encoding = None,
     assignments: o.Assignments = None,
-    device: o.UnusedDevice = None,
-    threads: o.UnusedThreads = None,
+    threads: o.Threads = None,
 ) -> None:
     """Show what training would see of a corpus, and what it would drop."""
     settings = o.corpus_settings(locals(), "out", "dropped", "terms", "as_json")
@@ -58,7 +57,8 @@ def data(
             raise UserError(f"{output.path} exists, and someone may have worked on it.", f"Give {flag} another name.")
     if len({output.path.resolve() for output in outputs.values()}) < len(outputs):
         raise UserError("two of --out, --dropped and --terms name the same file.", "Give each its own.")
-    splits = read_splits(build_config(settings).data, hold_out=False)
+    asked = build_config(settings)
+    splits = read_splits(asked.data, hold_out=False, threads=asked.threads)
     train, directions = splits.train, splits.train.directions
     if terms and len(directions) > 1:
         raise UserError("a glossary is for one pair of languages.", "Give corpora of one direction.")
@@ -88,7 +88,7 @@ def data(
 
 
 def _lines(summary: dict[str, Any]) -> Iterator[str]:
-    from mt.corpus.folders import describe_passed_over
+    from mt.corpus.paths import describe_passed_over
 
     if summary["passed_over"]:
         yield f"files read: {summary['files']:,}; passed over: {describe_passed_over(summary['passed_over'].values())}"

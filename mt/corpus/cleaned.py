@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mt import languages
-from mt.corpus.cleaning import REASONS, Facts
+from mt.corpus.filters import REASONS, Features, count_reasons, rows_by
 from mt.corpus.pairs import Pair
 from mt.languages import Direction
 
@@ -34,12 +34,12 @@ class CleanedCorpus:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.facts: Facts = np.load(folder / "facts.npy", mmap_mode="r")
+        self.features: Features = np.load(folder / "features.npy", mmap_mode="r")
         index = json.loads((folder / "index.json").read_bytes())
         self.files: list[str] = index["files"]
         self.parts = [Part(part["corpus"], Direction(*part["direction"]), part["synthetic"]) for part in index["parts"]]
         self.warnings = [CorpusWarning(*warning) for warning in index["warnings"]]
-        self.counts: dict[str, int] = index["counts"]
+        self.counts = count_reasons(self.features)
         self.paragraphs: int = index["paragraphs"]  # pairs that were too long, and were split into sentences
 
     @property
@@ -47,11 +47,11 @@ class CleanedCorpus:
         return list(dict.fromkeys(part.direction for part in self.parts))
 
     def rows(self, reason: str = "kept") -> NDArray[np.intp]:
-        return np.flatnonzero(self.facts["reason"] == REASONS.index(reason))
+        return np.flatnonzero(self.features["reason"] == REASONS.index(reason))
 
     def source_hashes(self) -> NDArray[np.uint64]:
         """Of the kept pairs."""
-        return np.asarray(self.facts["source_hash"][self.rows()])
+        return np.asarray(self.features["source_hash"][self.rows()])
 
     def texts(self, rows: NDArray[np.intp]) -> Iterator[list[str]]:
         """The source and target of these rows, which must be in ascending order."""
@@ -62,14 +62,22 @@ class CleanedCorpus:
         return (cells[-2:] for cells in read_cells(self.folder, rows))
 
     def pairs(self, rows: NDArray[np.intp]) -> Iterator[Pair]:
-        for fact, (source, target) in zip(self.facts[rows], self.texts(rows), strict=True):
-            source_lang, target_lang = self.parts[fact["part"]].direction
-            yield Pair(source, target, source_lang, target_lang, self.files[fact["file"]], int(fact["line"]))
+        for row, (source, target) in zip(self.features[rows], self.texts(rows), strict=True):
+            source_lang, target_lang = self.parts[row["part"]].direction
+            yield Pair(source, target, source_lang, target_lang, self.files[row["file"]], int(row["line"]))
 
     def sample(self, size: int) -> NDArray[np.intp]:
         """Up to `size` kept rows, the same every time."""
         rows = self.rows()
         return rows if len(rows) <= size else np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
+
+
+def rows_by_direction(
+    features: Features, parts: Sequence[Part], among: NDArray[np.bool_]
+) -> Iterator[tuple[Direction, NDArray[np.intp]]]:
+    directions = [part.direction for part in parts]
+    numbers = np.array([directions.index(direction) for direction in directions], np.uint16)[features["part"]]
+    return ((directions[numbers[rows[0]]], rows) for rows in rows_by(numbers, among))
 
 
 def read_cells(folder: Path, rows: NDArray[np.intp]) -> Iterator[list[str]]:

@@ -8,7 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 from mt.errors import UserError
 from mt.files import read_lines
 
-_WINDOW = 100
+_WINDOW = (
+    100  # lines. Over so many, unrelated lengths correlate by about 0.1, and those of translations by 0.8 or more.
+)
+_LEAST_CORRELATION, _LEAST_LEAD = 0.6, 0.4  # of the shifted lines, and over the unshifted: several times that 0.1
 _SHIFTS = (-3, -2, -1, 1, 2, 3)
 
 
@@ -26,7 +29,7 @@ def first_shift(source_lengths: ArrayLike, target_lengths: ArrayLike) -> int | N
     reference = standardised(source)
     own, *others = ((reference * standardised(np.roll(target, shift))).mean(1) for shift in (0, *_SHIFTS))
     best = np.max(others, axis=0)
-    shifted = np.flatnonzero((best > 0.6) & (best > own + 0.4))
+    shifted = np.flatnonzero((best > _LEAST_CORRELATION) & (best > own + _LEAST_LEAD))
     return int(shifted[0]) * _WINDOW if len(shifted) else None
 
 

@@ -14,25 +14,26 @@ from numpy.typing import NDArray
 from mt.corpus.alignment.parallelism import Scorer, Scores
 from mt.corpus.alignment.stems import Stems
 from mt.corpus.cleaned import read_cells
-from mt.corpus.cleaning import REASONS, Facts, pair_hashes
+from mt.corpus.filters import REASONS, Features, pair_hashes
 from mt.devices.cpu import map_ahead
 
 Rows = NDArray[np.intp]
 
+# The sample is as large as can be learned from in a few seconds.
 _MOST_SAMPLE_PAIRS = 60_000
 _MOST_SAMPLE_CELLS = 20e6  # source stems times target stems, over all of its pairs
-_DECOY_FRACTION = 0.1
-_MOST_DECOYS = 2000
+_DECOY_FRACTION = 0.1  # of the sample. More would blur what is learned from the rest.
+_MOST_DECOYS = 2000  # which leaves twenty above their 99th percentile
 _FEWEST_DECOYS = 80  # with a score. Fewer give no threshold, so a corpus of under 800 pairs is left as it is.
 _LEAST_CLEAR_FRACTION = 0.25  # of the real pairs must score above nearly all decoys, or the scores mean little
-_BLOCK = 20_000
-_MOST_FOR_ONE_THREAD = 1_000_000
+_BLOCK = 20_000  # pairs whose text is in memory at a time
+_MOST_FOR_ONE_THREAD = 1_000_000  # pairs. With fewer, more threads save only seconds, and take memory.
 
 
-def drop_misaligned(folder: Path, facts: Facts, rows: Rows) -> bool:
+def drop_misaligned(folder: Path, features: Features, rows: Rows, threads: int) -> bool:
     """Judge these rows, which are of one direction. Gives False if they hardly look like translations at all."""
     # Equal pairs would vouch for each other. The order of the hashes is as good as a random one.
-    _, firsts, copies = np.unique(pair_hashes(facts, rows), return_index=True, return_inverse=True)
+    _, firsts, copies = np.unique(pair_hashes(features, rows), return_index=True, return_inverse=True)
     distinct = rows[firsts]
     sources, targets = _sample(folder, distinct[:_MOST_SAMPLE_PAIRS])
     size = len(sources.lengths)
@@ -40,7 +41,7 @@ def drop_misaligned(folder: Path, facts: Facts, rows: Rows) -> bool:
     if decoy_count < _FEWEST_DECOYS:
         return True
     donors = np.arange(size)
-    donors[:decoy_count] = _neighbours_in_length(facts["target_length"][distinct[:decoy_count]])
+    donors[:decoy_count] = _neighbours_in_length(features["target_length"][distinct[:decoy_count]])
     scorer = Scorer(sources, targets.take(donors))
     decoys, real = (scores[~np.isnan(scores)] for scores in np.split(scorer.sample, [decoy_count]))
     if min(len(decoys), len(real)) < _FEWEST_DECOYS:
@@ -48,11 +49,11 @@ def drop_misaligned(folder: Path, facts: Facts, rows: Rows) -> bool:
     if (real > np.quantile(decoys, 0.99, method="lower")).mean() < _LEAST_CLEAR_FRACTION:
         return False
 
-    facts["score"][distinct[decoy_count:size]] = scorer.sample[decoy_count:]
+    features["score"][distinct[decoy_count:size]] = scorer.sample[decoy_count:]
     others = np.sort(np.concatenate([distinct[:decoy_count], distinct[size:]]))
-    facts["score"][others] = np.concatenate(list(_scores(scorer, folder, others)))
-    facts["score"][rows] = facts["score"][distinct][copies]
-    facts["reason"][rows[facts["score"][rows] <= _threshold(real, decoys)]] = REASONS.index("misaligned")
+    features["score"][others] = np.concatenate(list(_scores(scorer, folder, others, threads)))
+    features["score"][rows] = features["score"][distinct][copies]
+    features["reason"][rows[features["score"][rows] <= _threshold(real, decoys)]] = REASONS.index("misaligned")
     return True
 
 
@@ -77,13 +78,14 @@ def _neighbours_in_length(lengths: NDArray[np.uint32]) -> Rows:
     return neighbours
 
 
-def _scores(scorer: Scorer, folder: Path, rows: Rows) -> Iterator[Scores]:
+def _scores(scorer: Scorer, folder: Path, rows: Rows, threads: int) -> Iterator[Scores]:
     def score(block: list[list[str]]) -> Scores:
         return scorer.score(*_stems(block))
 
     pairs = read_cells(folder, rows)
     blocks = iter(lambda: list(islice(pairs, _BLOCK)), [])
-    return map_ahead(score, blocks) if len(rows) > _MOST_FOR_ONE_THREAD else map(score, blocks)
+    is_parallel = len(rows) > _MOST_FOR_ONE_THREAD and threads > 2  # `map_ahead` adds two threads to this one
+    return map_ahead(score, blocks) if is_parallel else map(score, blocks)
 
 
 def _threshold(real: Scores, decoys: Scores) -> float:

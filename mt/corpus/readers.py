@@ -22,19 +22,10 @@ from mt.markup.syntaxes.xliff import Xliff
 
 log = logging.getLogger(__name__)
 
+_XLIFF_SUFFIXES = FORMATS["xliff"].suffixes
 # What is taken from a folder. A .txt or .json file is too often something else, so it has to be named.
-CORPUS_SUFFIXES = {
-    ".tsv",
-    ".csv",
-    ".xlsx",
-    ".xlsm",
-    ".jsonl",
-    ".ndjson",
-    ".tmx",
-    ".po",
-    ".mo",
-    *FORMATS["xliff"].suffixes,
-}
+CORPUS_SUFFIXES = {".tsv", ".csv", ".xlsx", ".xlsm", ".jsonl", ".ndjson", ".tmx", ".po", ".mo", *_XLIFF_SUFFIXES}
+_TMX_HEAD = 1000  # units, which show the languages of a file that may be too large to read twice
 _TMX_SYNTAX = Xliff(preserves_space=True)
 
 
@@ -53,7 +44,7 @@ def declared_target_lang(corpus: Corpus) -> str:
     suffix = plain_name(path).suffix.lower()
     if suffix in (".po", ".mo"):
         own = _gettext_languages(gettext_catalogues.language_fields(path), corpus)
-    elif suffix in FORMATS["xliff"].suffixes:
+    elif suffix in _XLIFF_SUFFIXES:
         others = _other_xliff_directions(path, corpus)
         directions = map(_xliff_languages, xliff.read_entries(path))
         own = next((each for each in directions if each not in others), Direction(UNKNOWN, UNKNOWN))
@@ -90,7 +81,7 @@ def _read(corpus: Corpus) -> Iterator[Pair]:
             return json_lines_pairs(path, corpus)
         case ".tmx":
             return _tmx(path, corpus)
-        case suffix if suffix in FORMATS["xliff"].suffixes:
+        case suffix if suffix in _XLIFF_SUFFIXES:
             return _xliff(path, corpus)
         case ".po" | ".pot" | ".mo":
             return _gettext(path, corpus)
@@ -124,7 +115,7 @@ def _aligned(corpus: Corpus) -> Iterator[Pair]:
 
 def _tmx(path: Path, corpus: Corpus) -> Iterator[Pair]:
     units = tmx.read_units(path)
-    head = list(islice(units, 1000))
+    head = list(islice(units, _TMX_HEAD))
     if not head:
         return
     source_lang, target_lang = _tmx_languages(path, head, corpus)

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from mt.config.sections import CorpusConfig, DataConfig
 from mt.corpus.cleaned import CleanedCorpus
-from mt.corpus.locating import locate
 from mt.corpus.pairs import Corpus, Pair
-from mt.corpus.preparing import write_cleaned
+from mt.corpus.paths import locate
 from mt.corpus.readers import read_pairs
+from mt.corpus.writer import write_cleaned
+from mt.devices.cpu import core_count
 from mt.errors import UserError
 from mt.files import digest
 from mt.storage.cache import cache_folder, cached
@@ -26,8 +27,8 @@ class Splits:
     passed_over: dict[Path, str]  # the other files of their folders, each with its reason
 
 
-def read_splits(data: DataConfig, hold_out: bool) -> Splits:
-    """With `hold_out`, validation pairs are taken from the training data if none are given."""
+def read_splits(data: DataConfig, hold_out: bool, threads: int | None = None) -> Splits:
+    """With `hold_out`, validation pairs are taken from the training data if none are given. `threads` is a limit."""
     if not data.train:
         raise UserError("no training data.", "Give $source and $target, or $corpus, or $data.train in a config.")
     corpora, passed_over = locate(data.train, data)
@@ -45,7 +46,7 @@ def read_splits(data: DataConfig, hold_out: bool) -> Splits:
     ]
 
     def clean(folder: Path) -> None:
-        write_cleaned(folder, corpora, valid + test, data, hold_out)
+        write_cleaned(folder, corpora, valid + test, data, hold_out, threads or core_count())
 
     sources = dict(zip((path for corpus in corpora for path in corpus.files), digests, strict=True))
     train = CleanedCorpus(cached(cache_folder(data.cache) / "corpora", key, clean, sources))
@@ -64,9 +65,9 @@ def read_references(given: Sequence[CorpusConfig], data: DataConfig) -> list[Pai
     return found + [pair.turned() for pair in found if data.both_directions]
 
 
-def training_splits(data: DataConfig) -> Splits:
+def training_splits(data: DataConfig, threads: int | None = None) -> Splits:
     """The splits, checked to be enough for training."""
-    splits = read_splits(data, hold_out=True)
+    splits = read_splits(data, hold_out=True, threads=threads)
     if not splits.train.counts.get("kept") or not splits.valid:
         fates = ", ".join(f"{count:,} {reason}" for reason, count in splits.train.counts.items())
         raise UserError(

@@ -166,7 +166,7 @@ def _blocks(corpus: CleanedCorpus, encoders: Sequence[Encoder]) -> Iterator[tupl
     rows = corpus.rows()
     texts = corpus.tagged_texts(rows)
     for start in range(0, len(rows), _BLOCK):
-        for part, run in groupby(corpus.facts["part"][rows[start : start + _BLOCK]].tolist()):
+        for part, run in groupby(corpus.features["part"][rows[start : start + _BLOCK]].tolist()):
             pairs = islice(texts, len(list(run)))
             yield part, [mask_pair(source, target, encoders[part].spelling) for source, target in pairs]
 

@@ -54,7 +54,7 @@ def measure_conventions(
 
 def _by_direction(corpus: CleanedCorpus, rows: NDArray[np.intp]) -> dict[Direction, list[list[str]]]:
     by_direction = defaultdict(list)
-    for part, pair in zip(corpus.facts["part"][rows].tolist(), corpus.texts(rows), strict=True):
+    for part, pair in zip(corpus.features["part"][rows].tolist(), corpus.texts(rows), strict=True):
         by_direction[corpus.parts[part].direction].append(pair)
     return by_direction
 

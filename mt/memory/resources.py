@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from mt import languages
-from mt.corpus.folders import describe_passed_over, expand, files_under, is_several
 from mt.corpus.pairs import Corpus
+from mt.corpus.paths import describe_passed_over, expand, files_under, is_several
 from mt.corpus.readers import read_pairs
 from mt.errors import OtherLanguages, UserError
 from mt.languages import UNKNOWN, Direction

@@ -36,7 +36,7 @@ def measure_corpus(splits: Splits, config: Config) -> CorpusSize:
     source_tokens = estimate_tokens(sources) + len(sample)  # with the end tokens
     target_tokens = estimate_tokens(targets) + len(sample)
 
-    sizes = np.bincount(corpus.facts["part"][corpus.rows()], minlength=len(corpus.parts)).tolist()
+    sizes = np.bincount(corpus.features["part"][corpus.rows()], minlength=len(corpus.parts)).tolist()
     pairs_in_an_epoch = float(np.dot(sizes, part_weights(splits, sizes, config.data.temperature)))
     tokens_per_pair = target_tokens / len(sample)
     return CorpusSize(

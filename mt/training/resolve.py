@@ -9,7 +9,7 @@ import torch
 
 from mt.config.loading import Settings, UserSettings, check, flatten, merge, without
 from mt.config.sections import Config, Precision
-from mt.corpus.folders import describe_passed_over
+from mt.corpus.paths import describe_passed_over
 from mt.corpus.splits import Splits, training_splits
 from mt.dataset.build import obtain_tokenizer
 from mt.devices.distributed import Processes
@@ -70,7 +70,7 @@ def resolve(
     """The leading process decides for all. This reads the corpus, but writes nothing to the run's folder."""
     if not processes.is_leader:
         run: ResolvedRun = processes.receive()
-        return run, training_splits(run.config.data)
+        return run, training_splits(run.config.data, run.config.threads)
     manifest, stored = folder.read_manifest(), folder.read_settings()
     if stored and manifest:
         if "data" not in manifest:
@@ -89,7 +89,7 @@ def _new_run(
     parent = open_model(asked.config.init) if asked.config.init else None
     if parent:
         asked = inherit_settings(asked, parent)
-    splits = training_splits(asked.config.data)
+    splits = training_splits(asked.config.data, asked.config.threads)
     by_direction(splits.valid + splits.test, splits.train.directions)  # refuses other directions before any work
     _report_data(splits)
 
@@ -152,7 +152,7 @@ def _stored_run(
     config = asked.over(beneath)
     folder.refuse_changes(before, config)
 
-    splits = training_splits(config.data)
+    splits = training_splits(config.data, config.threads)
     _refuse_other_data(folder, manifest["data"], _data_identity(splits))
     tokenizer = folder.read_tokenizer(load_tokenizer)
     names_another = config.tokenizer.path not in (None, before.tokenizer.path)
@@ -169,7 +169,7 @@ def _device_identity(device: torch.device) -> dict[str, str]:
 def _data_identity(splits: Splits) -> dict[str, Any]:
     """What tells one run's data from another's, and the counts for its report."""
     corpus = splits.train
-    kept = corpus.facts[["source_hash", "target_hash"]][corpus.rows()]
+    kept = corpus.features[["source_hash", "target_hash"]][corpus.rows()]
     places = np.arange(1, len(kept) + 1, dtype=np.uint64)  # so that the order counts
     paths = [str(path) for each in splits.corpora for path in each.files]
     return {

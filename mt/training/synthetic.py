@@ -13,7 +13,7 @@ from typing import Any
 from mt import languages
 from mt.config.loading import UserSettings, without
 from mt.config.sections import TrainingConfig
-from mt.corpus.locating import fetch
+from mt.corpus.paths import fetch
 from mt.corpus.splits import read_references, training_splits
 from mt.devices.distributed import Processes
 from mt.engines.opening import open_model
@@ -66,7 +66,7 @@ class SyntheticCorpus:
         teachers = [open_model(name) for name in config.teacher]
 
         needs_pairs = config.data.train or not (teachers and self._monolingual)
-        self._splits = training_splits(asked.config.data) if needs_pairs else None
+        self._splits = training_splits(asked.config.data, asked.config.threads) if needs_pairs else None
         directions = self._splits.train.directions if self._splits else [self._named_direction(teachers[0].metadata)]
         if len(directions) > 1:
             raise UserError(

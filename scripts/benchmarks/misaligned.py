@@ -32,7 +32,7 @@ def judged(pairs, fraction):
         data = DataConfig(train=write_table(Path(folder, "noisy.tsv"), noisy), cache=folder)
         corpus = read_splits(data, False).train
         kept, misaligned = (
-            set((corpus.facts["line"][corpus.rows(each)] - 2).tolist()) for each in ("kept", "misaligned")
+            set((corpus.features["line"][corpus.rows(each)] - 2).tolist()) for each in ("kept", "misaligned")
         )
     lost = f"{len(misaligned - swapped) / (len(pairs) - len(swapped)):.2%}"
     return f"{len(swapped - kept) / len(swapped):.1%}, {lost}" if swapped else lost

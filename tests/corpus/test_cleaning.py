@@ -1,9 +1,8 @@
-import json
-
 import pytest
 
 from mt.config.sections import DataConfig
 from mt.corpus.splits import training_splits
+from tests.corpus.catalogues import summary
 from tests.toys import TOY, sets, toy_flags, toy_lines, write
 
 CLEAN = list(map("\t".join, zip(toy_lines("valid.en"), toy_lines("valid.zh-TW"), strict=True)))
@@ -16,10 +15,6 @@ DIRT = {
     "wrong_script": ("The dog sees the cat in the park.\tСобака видит", "script=no"),
     "overlap": (toy_lines("test.en")[0] + "\t那匹馬今天在公園裡看著車。", "overlap=no"),
 }
-
-
-def summary(mt, *arguments):
-    return json.loads(mt("data", *arguments, "--json").out)
 
 
 @pytest.mark.parametrize("reason", DIRT)

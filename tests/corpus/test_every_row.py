@@ -4,11 +4,11 @@ import json
 
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from mt.corpus.pairs import Pair
-from mt.corpus.paragraphs import sentence_pairs
+from mt.corpus.writer import sentence_pairs
 from tests.corpus.catalogues import DE, EN, gettext_file, kept, summary
 from tests.toys import TOY, toy_flags, write
 
@@ -103,7 +103,9 @@ def test_a_long_paragraph_becomes_sentences_if_both_sides_allow_it(mt, tmp_path)
 @given(st.lists(st.integers(0, len(EN) - 1), min_size=2, max_size=8))
 def test_splitting_gives_the_sentences_own_pairs_or_nothing(numbers):
     paragraph = Pair(" ".join(EN[n] for n in numbers), " ".join(DE[n] for n in numbers), "en", "de", "file", 1)
-    assert [pair[:2] for pair in sentence_pairs(paragraph)] in ([], [(EN[n], DE[n]) for n in numbers])
+    found = [pair[:2] for pair in sentence_pairs(paragraph)]
+    assume(found)  # the test fails if most paragraphs are left whole
+    assert found == [(EN[n], DE[n]) for n in numbers]
 
 
 def test_sentences_that_were_joined_and_divided_are_not_paired():

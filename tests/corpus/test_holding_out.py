@@ -3,7 +3,7 @@ import json
 import pytest
 
 from mt.config.sections import DataConfig
-from mt.corpus.cleaning import text_key
+from mt.corpus.filters import text_key
 from mt.corpus.splits import training_splits
 from mt.engines.opening import open_folder
 from tests.toys import INPUTS, MINUTE, sets, toy_lines, write

@@ -13,8 +13,9 @@ from mt.config.sections import DataConfig
 from mt.corpus import misaligned
 from mt.corpus.alignment.stems import Stems
 from mt.corpus.splits import read_splits
+from mt.devices.cpu import map_ahead
 from scripts.benchmarks.misaligned import with_noise
-from tests.toys import MINUTE, real_data, write
+from tests.toys import MINUTE, real_data, sets, write
 
 LANGUAGES = "--source-lang", "en", "--target-lang", "de"
 
@@ -45,7 +46,7 @@ def dropped(path, **settings):
     corpus = read_splits(
         DataConfig(**{"train": path, "source_lang": "en", "target_lang": "de"} | settings), False
     ).train
-    return set((corpus.facts["line"][corpus.rows("misaligned")] - 1).tolist())
+    return set((corpus.features["line"][corpus.rows("misaligned")] - 1).tolist())
 
 
 @pytest.mark.parametrize("han", [False, True])
@@ -123,6 +124,16 @@ def test_the_dropped_pairs_are_shown_and_written_with_their_lines(mt, tmp_path):
     rows = [line.split("\t") for line in out.read_text("utf-8").splitlines()[1:]]
     assert sum(reason == "misaligned" for _, _, reason, _, _ in rows) == found["dropped"]["misaligned"]
     assert all(pairs[int(line) - 1] == (source, target) for source, target, _, _, line in rows)
+
+
+def test_one_thread_starts_no_other_and_drops_the_same_pairs(mt, tmp_path, monkeypatch):
+    pools = []
+    monkeypatch.setattr(misaligned, "_MOST_FOR_ONE_THREAD", 0)
+    monkeypatch.setattr(misaligned, "map_ahead", lambda *arguments: pools.append(1) or map_ahead(*arguments))
+    arguments = "data", "--corpus", table(tmp_path / "c.tsv", with_noise(invented(2000), 0.1)[0]), "--out", "-"
+    alone = mt(*arguments, "--threads", 1, *sets(data__cache=tmp_path / "one")).out
+    assert not pools and len(alone.splitlines()) < 1900
+    assert mt(*arguments, "--threads", 4, *sets(data__cache=tmp_path / "four")).out == alone and pools
 
 
 def test_what_is_not_judged(tmp_path):

@@ -18,11 +18,11 @@ Floats = NDArray[np.float32]
 Scores = NDArray[np.float32]
 """One for each pair. Above 0 speaks for a translation, and below against. NaN: too few of its stems are known."""
 
-_ITERATIONS = 3
+_ITERATIONS = 3  # of EM. Model 1 has nearly converged by then, and each costs a pass.
 _BATCH_CELLS = 100_000  # about what a core's cache takes
-_BATCH_PAIRS = 2000
+_BATCH_PAIRS = 2000  # at most, if they are very short
 _STEM_BITS = 20  # of the table that counts single stems
-_MOST_LINK_BITS = 24
+_MOST_LINK_BITS = 24  # of the table that counts links, which then takes 64 MB
 _SAME_SPELLING = 0.5  # links that a name or a number has with itself from the start
 _UNEXPLAINED = 0.3  # the weight of "this stem translates nothing", as a multiple of the stem's frequency
 _LEAST_KNOWN = 2  # stems on each side that at least two other pairs have

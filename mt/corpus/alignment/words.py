@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from mt.text.scripts import UNSPACED
 from mt.tokenizer.tokenizer import WORD_START, Tokenizer
 
-_ITERATIONS = 4
-_LEAST_CERTAINTY = 0.5
+_ITERATIONS = 4  # of EM; fast_align makes five
+_LEAST_CERTAINTY = 0.5  # above it, a word can have only one link
 _HASH_BASE = np.uint64(1_000_003)
 
 Sentences = tuple[NDArray[np.int32], NDArray[np.int32]]

@@ -20,7 +20,7 @@ REASONS = (
     "empty", "too_long", "copy", "wrong_script", "length_ratio", "duplicate", "overlap", "misaligned", "held_out",
 )  # fmt: skip
 
-FACTS = np.dtype(
+FEATURES = np.dtype(
     [
         ("reason", "u1"), ("part", "u2"), ("target_lang", "u2"), ("line", "u4"), ("file", "u4"),
         ("score", "f4"),  # how well its sides translate each other, or 0 if that was not asked
@@ -30,17 +30,16 @@ FACTS = np.dtype(
         ("source_scripts", "u4"), ("target_scripts", "u4"),
     ]
 )  # fmt: skip
-Facts = NDArray[Any]
+Features = NDArray[Any]  # one row of `FEATURES` for each pair
 
 # First words of the letters' Unicode names. All other scripts share one more bit.
-_SCRIPTS = (
+SCRIPTS = (
     "LATIN", "CYRILLIC", "GREEK", "ARABIC", "HEBREW", "CJK", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN",
     "DEVANAGARI", "BENGALI", "GURMUKHI", "GUJARATI", "ORIYA", "TAMIL", "TELUGU", "KANNADA", "MALAYALAM", "SINHALA",
     "GEORGIAN", "ARMENIAN", "ETHIOPIC", "CANADIAN", "CHEROKEE",
 )  # fmt: skip
-_COMMON_SCRIPT_FRACTION = 0.1
-_RIVAL_SCRIPT_FRACTION = 0.05  # below this, the other script is that of names and codes
-_PAIRS_FOR_STATISTICS = 30
+_COMMON_SCRIPT_FRACTION = 0.1  # of a side's texts. The second script of a language such as Serbian has more.
+_PAIRS_FOR_STATISTICS = 30  # fewer do not show which ratio and which scripts are usual
 # Chinese and Japanese put an access key in brackets after the label: 打开(_O).
 _NOT_OF_A_WORD = regex.compile(r"\([_&~]\w\)|[^\p{L}\p{M}\p{N}]+")
 _ASCII_SIGNS = (string.punctuation + " ").encode()
@@ -59,7 +58,7 @@ def _script_bit(character: str) -> int:
         return 0
     name = unicodedata.name(unicodedata.normalize("NFKC", character)[0], "CJK").split()[0]
     name = "CJK" if name in ("HIRAGANA", "KATAKANA") else name
-    return 1 << (_SCRIPTS.index(name) if name in _SCRIPTS else len(_SCRIPTS))
+    return 1 << (SCRIPTS.index(name) if name in SCRIPTS else len(SCRIPTS))
 
 
 def _scripts(text: str) -> int:
@@ -70,33 +69,41 @@ def _scripts(text: str) -> int:
 
 
 def describe(source: str, target: str) -> tuple[int, ...]:
-    """The last eight columns of `FACTS`."""
+    """The last eight columns of `FEATURES`."""
     hashes = text_hash(source), text_hash(target), text_key(source), text_key(target)
     return *hashes, len(source), len(target), _scripts(source), _scripts(target)
 
 
-def drop(facts: Facts, reason: str, where: NDArray[np.bool_]) -> None:
-    facts["reason"][where & (facts["reason"] == KEPT)] = REASONS.index(reason)
+def drop(features: Features, reason: str, where: NDArray[np.bool_]) -> None:
+    features["reason"][where & (features["reason"] == KEPT)] = REASONS.index(reason)
 
 
-def clean(facts: Facts, config: CleaningConfig) -> None:
+def apply(features: Features, config: CleaningConfig) -> None:
     """Drop the pairs that their own lengths, scripts and hashes rule out."""
     if config.empty:
-        drop(facts, "empty", (facts["source_length"] == 0) | (facts["target_length"] == 0))
+        drop(features, "empty", (features["source_length"] == 0) | (features["target_length"] == 0))
     if config.max_characters:
-        drop(facts, "too_long", np.maximum(facts["source_length"], facts["target_length"]) > config.max_characters)
+        drop(
+            features,
+            "too_long",
+            np.maximum(features["source_length"], features["target_length"]) > config.max_characters,
+        )
     if config.copies:
-        drop(facts, "copy", facts["source_hash"] == facts["target_hash"])
-    for rows in rows_by(facts["part"], facts["reason"] == KEPT):
+        drop(features, "copy", features["source_hash"] == features["target_hash"])
+    for rows in rows_by(features["part"], features["reason"] == KEPT):
         if len(rows) < _PAIRS_FOR_STATISTICS:
             continue
         if config.max_ratio:
-            disproportion = _disproportion(facts["source_length"][rows], facts["target_length"][rows])
-            facts["reason"][rows[disproportion > config.max_ratio]] = REASONS.index("length_ratio")
+            disproportion = _disproportion(features["source_length"][rows], features["target_length"][rows])
+            features["reason"][rows[disproportion > config.max_ratio]] = REASONS.index("length_ratio")
         for side in ("source_scripts", "target_scripts") if config.script else ():  # this reason comes first
-            facts["reason"][rows[_in_rare_script(facts[side][rows])]] = REASONS.index("wrong_script")
+            features["reason"][rows[_in_rare_script(features[side][rows])]] = REASONS.index("wrong_script")
     if config.duplicates:
-        drop(facts, "duplicate", _repeats(facts))
+        drop(features, "duplicate", _repeats(features))
+
+
+def count_reasons(features: Features) -> dict[str, int]:
+    return {REASONS[reason]: int(count) for reason, count in enumerate(np.bincount(features["reason"])) if count}
 
 
 def rows_by(column: NDArray[Any], among: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
@@ -108,17 +115,9 @@ def rows_by(column: NDArray[Any], among: NDArray[np.bool_]) -> list[NDArray[np.i
 
 def _in_rare_script(scripts: NDArray[np.uint32]) -> NDArray[np.bool_]:
     kinds, counts = np.unique(scripts, return_counts=True)
-    bits = (1 << place for place in range(len(_SCRIPTS) + 1))
+    bits = (1 << place for place in range(len(SCRIPTS) + 1))
     common = sum(bit for bit in bits if counts[kinds & bit > 0].sum() >= _COMMON_SCRIPT_FRACTION * counts.sum())
     return np.asarray((scripts != 0) & (scripts & common == 0))
-
-
-def rival_scripts(scripts: NDArray[np.uint32]) -> dict[str, int]:
-    """If a side is written now in one script and now in another: how many texts are wholly in each."""
-    wholly = {name: int((scripts == 1 << place).sum()) for place, name in enumerate(_SCRIPTS)}
-    least = max(2, _RIVAL_SCRIPT_FRACTION * len(scripts))
-    rivals = {name if name == "CJK" else name.title(): count for name, count in wholly.items() if count >= least}
-    return rivals if len(rivals) > 1 else {}
 
 
 def _disproportion(source_lengths: NDArray[np.uint32], target_lengths: NDArray[np.uint32]) -> NDArray[np.float32]:
@@ -130,13 +129,13 @@ def _disproportion(source_lengths: NDArray[np.uint32], target_lengths: NDArray[n
     return np.asarray(np.maximum(off, 1 / off))
 
 
-def pair_hashes(facts: Facts, rows: NDArray[np.intp]) -> NDArray[np.uint64]:
-    return np.asarray(facts["source_hash"][rows] * np.uint64(0x9E3779B97F4A7C15) + facts["target_hash"][rows])
+def pair_hashes(features: Features, rows: NDArray[np.intp]) -> NDArray[np.uint64]:
+    return np.asarray(features["source_hash"][rows] * np.uint64(0x9E3779B97F4A7C15) + features["target_hash"][rows])
 
 
-def _repeats(facts: Facts) -> NDArray[np.bool_]:
+def _repeats(features: Features) -> NDArray[np.bool_]:
     """Within one target language, since pt-BR and pt-PT must both learn what they have in common."""
-    kept = np.flatnonzero(facts["reason"] == KEPT)
-    repeats = np.ones(len(facts), bool)
-    repeats[kept[np.unique(pair_hashes(facts, kept) + facts["target_lang"][kept], return_index=True)[1]]] = False
+    kept = np.flatnonzero(features["reason"] == KEPT)
+    repeats = np.ones(len(features), bool)
+    repeats[kept[np.unique(pair_hashes(features, kept) + features["target_lang"][kept], return_index=True)[1]]] = False
     return repeats
