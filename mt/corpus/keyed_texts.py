@@ -14,8 +14,6 @@ from mt.languages import UNKNOWN, Direction
 from mt.markup.masking import as_tagged_text
 from mt.markup.segments import Segment
 
-_CATALOGUES = {"json", "android", "strings", "properties", "po"}
-
 
 class KeyedText(NamedTuple):
     segment: Segment
@@ -28,7 +26,8 @@ class KeyedText(NamedTuple):
 
 
 def is_catalogue(path: Path) -> bool:
-    return by_suffix(path) in _CATALOGUES
+    name = by_suffix(path)
+    return name is not None and FORMATS[name].document.is_catalogue
 
 
 def read_keyed_texts(path: Path, encoding: str) -> dict[Hashable, KeyedText]:
@@ -45,8 +44,7 @@ def read_keyed_texts(path: Path, encoding: str) -> dict[Hashable, KeyedText]:
         seen[group] += 1
         text = unit.source
         if kind.bilingual:
-            _, entry = unit.origin
-            text = "" if entry.fuzzy else unit.target
+            text = "" if unit.fuzzy else unit.target
         texts[group, seen[group], sizes[group]] = KeyedText(unit.syntax.literal().parse(text), unit.line)
     return texts
 

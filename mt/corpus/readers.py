@@ -260,7 +260,7 @@ def _gettext_languages(header: Mapping[str, str], corpus: Corpus) -> Direction:
 def _gettext(path: Path, corpus: Corpus) -> Iterator[Pair]:
     direction = Direction(UNKNOWN, corpus.target_lang or UNKNOWN)
     file = File.read(path, corpus.encoding)
-    catalogue, bad_lines = gettext_catalogues.read_catalogue(file, direction, tidy_flags=True)
+    catalogue, bad_lines = gettext_catalogues.read_catalogue(file, direction)
     source_lang, target_lang = _gettext_languages(catalogue.header, corpus)
     if source_lang == target_lang == UNKNOWN and corpus.target_lang and languages.compatible(corpus.target_lang, "en"):
         source_lang = "en"  # by gettext's convention
@@ -276,6 +276,6 @@ def _gettext(path: Path, corpus: Corpus) -> Iterator[Pair]:
             texts = po.translations(entry) if skip else catalogue.singular_and_plural(entry)
             forms = [(source, target, None) for source, target in texts[: 1 if skip else None]]
         for source, target, form in forms:
-            pair = Pair(source, target, source_lang, target_lang, str(path), entry.linenum, skip)
+            pair = Pair(source, target, source_lang, target_lang, str(path), entry.line, skip)
             yield _oriented(pair._replace(context=entry.msgctxt or "", form=form), corpus)
     yield from (unread("unreadable", str(path), line) for line in bad_lines)

@@ -13,6 +13,7 @@ from mt.markup.syntaxes.html import tag_shaped
 from mt.markup.syntaxes.xml import Node, Xml, parse_nodes
 from mt.text.normalization import joined_surrogates
 
+_RESOURCES = "string", "plurals", "string-array", "item"
 _TOKEN = re.compile(r'\\u([0-9A-Fa-f]{4})|\\(.)|(")|([ \t\n]+)', re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t"}
 _NEEDS_AN_ESCAPE = re.compile(r"""[\\'"\n\t]|\A[@? ]| \Z|(?<= ) """)
@@ -60,30 +61,23 @@ def _quotes_of_attributes(text: str) -> Iterator[Span]:
             yield Span(*quote.span(), "tag")
 
 
-def _is_translatable(element: Node) -> bool:
-    # An array of the values behind a setting's labels is often marked only by silencing the linter.
-    holds_values = element.name == "string-array" and "MissingTranslation" in element.attributes.get("tools:ignore", "")
-    return element.attributes.get("translatable", "").lower() != "false" and not holds_values
-
-
 _STRING = _AndroidString()
 
 
 class AndroidDocument(TextDocument):
+    is_catalogue = True
+
     def find_places(self) -> Iterator[Place]:
         try:
             self._root = parse_nodes(self.file.text)
         except expat.ExpatError as error:
-            raise UserError(
-                f"{self.file.path}, line {getattr(error, 'lineno', 1)}: not well-formed XML ({error}).",
-                "Correct it there.",
-            ) from None
+            raise self.file.error(getattr(error, "lineno", 1), f"not well-formed XML ({error}).") from None
         if self._root.name != "resources":
             raise UserError(
                 f"{self.file.path} is XML, but not Android's resources: its top element is <{self._root.name}>.",
                 "Convert it to XLIFF or PO, with Okapi's Tikal or itstool.",
             )
-        for resource in self._translatable("string", "plurals", "string-array", "item"):
+        for resource in filter(self._is_translatable, self._root.elements(*_RESOURCES)):
             name = resource.name, resource.attributes.get("name"), resource.attributes.get("product")
             if resource.name == "string" or (resource.name == "item" and resource.attributes.get("type") == "string"):
                 yield from self._place(resource, key=name)
@@ -93,8 +87,11 @@ class AndroidDocument(TextDocument):
                 else:
                     yield from self._place(item, series=name)
 
-    def _translatable(self, *names: str) -> list[Node]:
-        return list(filter(_is_translatable, self._root.elements(*names))) if _is_translatable(self._root) else []
+    def _is_translatable(self, resource: Node) -> bool:
+        is_refused = any(each.attributes.get("translatable", "").lower() == "false" for each in (self._root, resource))
+        # An array of the values behind a setting's labels is often marked only by silencing the linter.
+        is_silenced = "MissingTranslation" in resource.attributes.get("tools:ignore", "")
+        return not is_refused and not (resource.name == "string-array" and is_silenced)
 
     def _content(self, element: Node) -> str:
         return self.file.text[element.content_start : element.content_end]
@@ -106,17 +103,13 @@ class AndroidDocument(TextDocument):
             yield Place(element.content_start, element.content_end, unit)
 
     def prepared(self, earlier: Self | None) -> Self:
-        edits = [edit for plurals in self._translatable("plurals") for edit in self._plural_edits(plurals)]
-        edits += map(self._removal, self._untranslatable())
+        plurals = filter(self._is_translatable, self._root.elements("plurals"))
+        edits = [edit for each in plurals for edit in self._plural_edits(each)]
+        # What is not translated belongs only to the default resources. A copy would hide any later change to it.
+        edits += (self._removal(each) for each in self._root.elements(*_RESOURCES) if not self._is_translatable(each))
         if declared := _DECLARED_ENCODING.match(self.file.text):
             edits.append(Edit(*declared.span(1), "utf-8"))
         return self.with_edits(edits)
-
-    def _untranslatable(self) -> list[Node]:
-        """They belong only to the default resources. A copy would hide any later change of theirs."""
-        names = "string", "plurals", "string-array", "item"
-        translatable = set(map(id, self._translatable(*names)))
-        return [each for each in self._root.elements(*names) if id(each) not in translatable]
 
     def _indent(self, element: Node) -> str:
         """The white space before it."""

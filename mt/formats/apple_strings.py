@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from mt.errors import UserError
 from mt.formats.document import Place, TextDocument, Unit
 from mt.text.normalization import joined_surrogates
 
@@ -17,12 +16,14 @@ _SPELLINGS = str.maketrans({"\\": "\\\\", '"': '\\"', **{sign: "\\" + letter for
 
 
 class StringsDocument(TextDocument):
+    is_catalogue = True
+
     def find_places(self) -> Iterator[Place]:
         text, place = self.file.text, 0
         while (skipped := _BETWEEN.match(text, place)) and skipped.end() < len(text):
             line, entry = self.file.line_at(skipped.end()), _ENTRY.match(text, skipped.end())
             if not entry:
-                raise UserError(f"{self.file.path}, line {line}: not a valid entry.", 'Write it as "key" = "text";')
+                raise self.file.error(line, "not a valid entry.", 'Write it as "key" = "text";')
             if entry[2]:
                 yield Place(*entry.span(2), Unit(_unquoted(entry[1]), _unquoted(entry[2]), line))
             place = entry.end()

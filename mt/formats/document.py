@@ -16,7 +16,7 @@ from mt.files import STANDARD_STREAM, decode_text, open_bytes
 from mt.languages import Direction
 from mt.markup.segments import PLAIN, Syntax
 
-MAX_DOCUMENT_BYTES = 200_000_000
+MAX_DOCUMENT_BYTES = 200_000_000  # a document is held in memory several times over
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,9 @@ class File:
     def line_at(self, place: int) -> int:
         return bisect_right(self.line_starts, place)
 
+    def error(self, line: int, cause: str, advice: str = "Correct it there.") -> UserError:
+        return UserError(f"{self.path}, line {line}: {cause}", advice)
+
     def with_text(self, text: str) -> "File":
         """In UTF-8, with this file's line ends and byte-order mark."""
         if b"\r\n" in self.content[:65536].replace(b"\0", b""):
@@ -65,6 +68,7 @@ class Unit:
     line: int
     syntax: Syntax = PLAIN
     target: str = ""  # in a file of two languages, the translation that is there already
+    fuzzy: bool = False  # the file says that nobody has vouched for that translation
     context: str = ""
     form: int | None = None  # which of gettext's plural forms it is
     by_machine: bool = False  # the file's own note shows that mt wrote the translation, and nobody has touched it
@@ -72,8 +76,8 @@ class Unit:
     origin: Any = field(default=None, compare=False)  # whatever the format needs to write it
 
 
-class Filling(NamedTuple):
-    """What a unit is to hold."""
+class Replacement(NamedTuple):
+    """The text to write into a unit."""
 
     text: str
     kept: Unit | None = None  # the unit of an earlier output that it is from, whose state it keeps; else it is new
@@ -84,6 +88,7 @@ class Document(ABC):
     """Making one parses the file, and raises a `UserError` if it is malformed."""
 
     bilingual: ClassVar[bool] = False  # the file holds sources and their translations
+    is_catalogue: ClassVar[bool] = False  # its keys pair the texts of two languages' files, for training or a memory
     has_notes: ClassVar[bool] = False  # it has a place to say where each translation came from
     has_access_keys: ClassVar[bool] = False
 
@@ -99,7 +104,7 @@ class Document(ABC):
         """What else in the file someone may have written, such as comments."""
 
     @abstractmethod
-    def written(self, fillings: Mapping[int, Filling]) -> File:
+    def written(self, replacements: Mapping[int, Replacement]) -> File:
         """The file with other texts in some units, which are given by their index."""
 
     def structure(self) -> Hashable:
@@ -166,11 +171,11 @@ class TextDocument(Document):
         """All but the units' texts."""
         return edited(self.file.text, (Edit(place.start, place.end, "") for place in self._places))
 
-    def written(self, fillings: Mapping[int, Filling]) -> File:
+    def written(self, replacements: Mapping[int, Replacement]) -> File:
         edits = (
-            Edit(start, end, self.spelled(unit, fillings[index].text))
+            Edit(start, end, self.spelled(unit, replacements[index].text))
             for index, (start, end, unit) in enumerate(self._places)
-            if index in fillings and fillings[index].text != unit.source
+            if index in replacements and replacements[index].text != unit.source
         )
         return self.file.with_text(edited(self.file.text, edits))
 

@@ -8,36 +8,20 @@ import polib
 
 from mt.errors import UserError
 from mt.files import plain_name
-from mt.formats.bad_units import tolerate
-from mt.formats.document import Edit, File, edited
-from mt.formats.po import BadSyntax, PoDocument, in_declared_encoding, parse
+from mt.formats.document import File
+from mt.formats.po import PoDocument
+from mt.formats.po_entries import in_declared_encoding
 from mt.languages import Direction
 
 _LANGUAGE_FIELD = re.compile(rb"""(?m)^"?((?:X-Source-)?Language): *([\w@-]*) *(?:\\n"?\r?)?$""")
 
 
-def read_catalogue(file: File, direction: Direction, tidy_flags: bool) -> tuple[PoDocument, list[int]]:
+def read_catalogue(file: File, direction: Direction) -> tuple[PoDocument, list[int]]:
     """The catalogue, and the lines of the entries that could not be read."""
     if plain_name(file.path).suffix.lower() == ".mo":
         return PoDocument(_decompiled(file), direction), [0] * _system_dependent_entries(file.content)
-    try:
-        return PoDocument(file, direction, tidy_flags), []
-    except BadSyntax as error:
-        file = in_declared_encoding(file)
-        blocks = list(re.finditer(r"(?m)(?:^.*\S.*\n?)+", file.text))
-        bad = [block for block in blocks if not _is_sound(File(file.path, block[0].encode()), tidy_flags)]
-        tolerate(error, len(bad), len(blocks))
-        text = edited(file.text, (Edit(*block.span(), "\n" * block[0].count("\n")) for block in bad))
-        mended = File(file.path, text.encode("utf-8-sig"), file.encoding)  # the mark overrules the header's charset
-        return PoDocument(mended, direction, tidy_flags), [file.line_at(block.start()) for block in bad]
-
-
-def _is_sound(block: File, tidy_flags: bool) -> bool:
-    try:
-        parse(block, tidy_flags)
-    except BadSyntax:
-        return False
-    return True
+    catalogue = PoDocument(file, direction, skips_bad_entries=True)
+    return catalogue, catalogue.bad_lines
 
 
 def _decompiled(file: File) -> File:

@@ -6,7 +6,7 @@ from typing import Self
 
 from mt import languages
 from mt.formats.document import Edit, File, Place, TextDocument, Unit
-from mt.markup.syntaxes.html import ATTRIBUTE, BLOCKS, HTML, Tag, attribute_span, partners, tags_of, text_attributes
+from mt.markup.syntaxes.html import ATTRIBUTE, BLOCKS, HTML, Tag, partners, tags_of, text_attributes
 
 _CHARSET = re.compile(r"""(?i)\b(?:charset|encoding)\s*=\s*["']?([\w-]+)""")
 
@@ -40,8 +40,10 @@ class HtmlDocument(TextDocument):
             values["dir"] = locale.text_direction
         after_name = root.start + len("<html")
         for name, value in values.items():
-            span = attribute_span(root, name)
-            yield Edit(*span, f'"{value}"') if span else Edit(after_name, after_name, f' {name}="{value}"')
+            if span := root.value_spans.get(name):
+                yield Edit(root.start + span[0], root.start + span[1], f'"{value}"')
+            else:
+                yield Edit(after_name, after_name, f' {name}="{value}"')
 
 
 def html_places(file: File, tags: Sequence[Tag], start: int, end: int) -> Iterator[Place]:

@@ -10,7 +10,7 @@ from mt.errors import UserError
 from mt.formats.document import Edit, File, Place, TextDocument, Unit
 from mt.languages import UNKNOWN, Direction, best_matches, for_flutter
 from mt.markup.plurals import CATEGORIES, plural_numbers, plural_sources, singular_serves
-from mt.markup.segments import PLAIN, Segment, Span, Syntax
+from mt.markup.segments import PLAIN, Segment, Syntax, spans_of
 
 Key = tuple[str | int, ...]
 
@@ -51,7 +51,7 @@ class _Bars(Syntax):
         segment = Segment.of(string)
         if "|" not in string or re.search(r",\s*(plural|select)", string):
             return segment
-        return segment.protect(Span(*bar.span(), "break") for bar in _BAR.finditer(segment.text)).sealed()
+        return segment.protect(spans_of(_BAR, segment.text, "break")).sealed()
 
 
 _BARS = _Bars()
@@ -62,9 +62,7 @@ def load_json(file: File, object_pairs_hook: Callable[..., Any] | None = None) -
         loaded = json.loads(file.text, object_pairs_hook=object_pairs_hook)
         json.dumps(loaded, ensure_ascii=False).encode()  # JSON can spell half of a surrogate pair, which is not text
     except json.JSONDecodeError as error:
-        raise UserError(
-            f"{file.path}, line {error.lineno}: not valid JSON: {error.msg}.", "Correct it there."
-        ) from None
+        raise file.error(error.lineno, f"not valid JSON: {error.msg}.") from None
     except (RecursionError, ValueError):
         raise UserError(
             f"{file.path} is nested too deeply, or escapes something that is not text.", "Check the file."
@@ -73,7 +71,7 @@ def load_json(file: File, object_pairs_hook: Callable[..., Any] | None = None) -
 
 
 class JsonDocument(TextDocument):
-    has_access_keys = True
+    is_catalogue = has_access_keys = True
 
     def find_places(self) -> Iterator[Place]:
         root = load_json(self.file, _Object)

@@ -10,13 +10,12 @@ import yaml
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from mt.errors import UserError
 from mt.formats.document import Place, TextDocument, Unit
 from mt.formats.html import html_places
 from mt.markup.syntaxes.html import Tag, partners, tags_of
 from mt.markup.syntaxes.markdown import Markdown
 
-_DEEPEST = 100
+_DEEPEST = 100  # the parser recurses, and past its limit it drops the rest without a word
 _FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n(?!\n)(.*?\n)(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _FRONT_MATTER_TEXTS = {"title", "subtitle", "description", "summary"}
 # MkDocs' admonitions and tabs, whose content is indented by four spaces.
@@ -68,10 +67,8 @@ class MarkdownDocument(TextDocument):
         done_until = 0
         for before, token in zip([None, *self._tokens], self._tokens, strict=False):
             if token.map and token.level >= _DEEPEST - 1:
-                raise UserError(
-                    f"{self.file.path}, line {token.map[0] + 1}: nested past the limit of {_DEEPEST} levels.",
-                    "Nest it less deeply.",
-                )
+                cause = f"nested past the limit of {_DEEPEST} levels."
+                raise self.file.error(token.map[0] + 1, cause, "Nest it less deeply.")
             if token.type == "html_block":
                 yield from self._html_places(token)
             elif token.type == "hr":

@@ -1,10 +1,17 @@
-"""gettext's Plural-Forms header for a catalogue that has none.
+"""gettext's Plural-Forms header, and a rule for a catalogue that has none.
 
 The rules are those that translators' own catalogues have. They are written out here, since Babel's differ by version.
 """
 
-from mt import languages
+import gettext
+import re
+from contextlib import suppress
+from functools import lru_cache
 
+from mt import languages
+from mt.markup.plurals import NUMBERS
+
+_HEADER = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
 _ENDS_IN_1 = "n%10==1 && n%100!=11"
 _ENDS_IN_2_TO_4 = "n%10>=2 && n%10<=4 && (n%100<10 || n%100>=20)"
 _RULES = {
@@ -28,7 +35,13 @@ _RULES = {
 _RULE_OF = {code: rule for rule, codes in _RULES.items() for code in codes.split()}
 
 
-def usual_plural_forms(code: str) -> str:
+@lru_cache
+def plural_rule(declared: str, code: str) -> tuple[str, list[list[int]]]:
+    """The declared rule if it is sound, or else the language's, and the small numbers that take each form."""
+    with suppress(ValueError, ZeroDivisionError):
+        if match := _HEADER.search(declared):
+            form_of = gettext.c2py(match[2])
+            return declared, [[n for n in NUMBERS if form_of(n) == form] for form in range(int(match[1]))]
     language, _, region, _ = languages.parse(code)
     count, rule = _RULE_OF.get(f"{language}_{region}") or _RULE_OF.get(language, (2, "n != 1"))
-    return f"nplurals={count}; plural=({rule});"
+    return plural_rule(f"nplurals={count}; plural=({rule});", code)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import javaproperties
 
-from mt.errors import UserError
 from mt.formats.document import Place, TextDocument, Unit
 from mt.formats.format_strings import syntax_by_flags
 from mt.markup.segments import PLAIN, Syntax
@@ -34,7 +33,7 @@ def _syntax_of(value: str) -> Syntax:
 
 
 class PropertiesDocument(TextDocument):
-    has_access_keys = True
+    is_catalogue = has_access_keys = True
 
     def find_places(self) -> Iterator[Place]:
         self._escapes_all_but_ascii = self.file.text.isascii()  # as Java before version 9 needs
@@ -47,10 +46,8 @@ class PropertiesDocument(TextDocument):
                     yield Place(place + head.end(), place + len(entry.source.rstrip("\r\n")), unit)
                 place += len(entry.source)
         except javaproperties.InvalidUEscapeError as error:
-            raise UserError(
-                f"{self.file.path}, line {self.file.line_at(place)}: {error}.",
-                "Write four hexadecimal digits after \\u, or double the backslash.",
-            ) from None
+            advice = "Write four hexadecimal digits after \\u, or double the backslash."
+            raise self.file.error(self.file.line_at(place), f"{error}.", advice) from None
 
     def spelled(self, unit: Unit, text: str) -> str:
         text = re.sub(r"^[ =:]", r"\\\g<0>", text.translate(_SPELLINGS))

@@ -13,7 +13,7 @@ from mt.errors import UserError
 from mt.files import decode_text
 from mt.formats import columns, tables
 from mt.formats.columns import Header
-from mt.formats.document import Document, File, Filling, Unit
+from mt.formats.document import Document, File, Replacement, Unit
 from mt.formats.formulas import as_text, text_of
 from mt.formats.tables import Row
 from mt.languages import Direction
@@ -36,15 +36,12 @@ def _cell(cells: Sequence[str], column: int) -> str:
 class Table(Document):
     bilingual = has_access_keys = True
 
+    @cached_property
     @abstractmethod
-    def _read_sheets(self) -> dict[str, list[Row]]: ...
+    def _sheets(self) -> dict[str, list[Row]]: ...
 
     @abstractmethod
     def _with_cells(self, texts: Mapping[Cell, str]) -> File: ...
-
-    @cached_property
-    def _sheets(self) -> dict[str, list[Row]]:
-        return self._read_sheets()
 
     @cached_property
     def _headers(self) -> dict[str, Header]:
@@ -118,8 +115,11 @@ class Table(Document):
             if text.strip() and Cell(title, row.line, column) not in own
         }
 
-    def written(self, fillings: Mapping[int, Filling]) -> File:
-        texts = {self.units[index].origin: self._safe(each) for index, each in fillings.items()}
+    def written(self, replacements: Mapping[int, Replacement]) -> File:
+        texts = {
+            self.units[index].origin: each.text if each.kept else self._as_cell(each.text)
+            for index, each in replacements.items()
+        }
         heading = self.direction.target_lang if languages.is_known(self.direction.target_lang) else "target"
         for title, header in self._headers.items():
             if header.target == len(header.row.cells):
@@ -127,8 +127,8 @@ class Table(Document):
                 texts |= {Cell(title, line, header.target): heading for line in lines}
         return self._with_cells(texts) if texts else self.file
 
-    def _safe(self, filling: Filling) -> str:
-        return filling.text
+    def _as_cell(self, translation: str) -> str:
+        return translation
 
 
 class CsvDocument(Table):
@@ -137,11 +137,12 @@ class CsvDocument(Table):
         """With their own ends, since a spreadsheet ends rows with CRLF and the lines within a cell with LF."""
         return re.findall(r"[^\n]*\n|[^\n]+", decode_text(self.file.content, str(self.file.path), self.file.encoding))
 
-    def _read_sheets(self) -> dict[str, list[Row]]:
+    @cached_property
+    def _sheets(self) -> dict[str, list[Row]]:
         return {"": list(tables.csv_rows(iter(self._lines), self.file.path))}
 
-    def _safe(self, filling: Filling) -> str:
-        return filling.text if filling.kept else as_text(filling.text, is_verbatim=isinstance(self, TsvDocument))
+    def _as_cell(self, translation: str) -> str:
+        return as_text(translation, is_verbatim=isinstance(self, TsvDocument))
 
     def _with_cells(self, texts: Mapping[Cell, str]) -> File:
         starts = [row.line for row in self._sheets[""]]
@@ -180,7 +181,8 @@ class CsvDocument(Table):
 class TsvDocument(CsvDocument):
     """A quote is a character like any other."""
 
-    def _read_sheets(self) -> dict[str, list[Row]]:
+    @cached_property
+    def _sheets(self) -> dict[str, list[Row]]:
         return {"": [Row(number, line.rstrip("\r\n").split("\t")) for number, line in enumerate(self._lines, 1)]}
 
     def _delimiter(self) -> str:

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import zip_longest
 from typing import NamedTuple, Self
 
-from mt.errors import UserError
 from mt.formats.document import Edit, Place, TextDocument, Unit
 from mt.languages import UNKNOWN, for_bcp47
 from mt.markup.syntaxes.subtitles import Cue
@@ -29,12 +28,9 @@ class SrtDocument(TextDocument):
         lines = self.file.text.split("\n")
         timed = {index: match for index, line in enumerate(lines) if (match := _TIMES.fullmatch(line))}
         self._check(lines, list(timed))
-        for number, (index, following) in enumerate(pairwise([*timed, None])):
-            assert index is not None
-            start, end = (
-                self.file.line_starts[index + 1],
-                self.file.line_starts[self._text_end(lines, index, following)],
-            )
+        for number, (index, following) in enumerate(zip_longest(timed, list(timed)[1:])):
+            start = self.file.line_starts[index + 1]
+            end = self.file.line_starts[self._text_end(lines, index, following)]
             if source := self.file.text[start:end].strip():
                 start = self.file.text.index(source, start)
                 times = _seconds(*timed[index].groups()[:4]), _seconds(*timed[index].groups()[4:])
@@ -48,23 +44,16 @@ class SrtDocument(TextDocument):
         return next_times_line - 1 if lines[next_times_line - 1].strip().isdigit() else next_times_line
 
     def _check(self, lines: list[str], times_lines: list[int]) -> None:
-        broken = [
-            index for index, line in enumerate(lines) if re.match(r"\s*\d.*-->", line) and not _TIMES.fullmatch(line)
-        ]
-        if broken:
-            raise UserError(
-                f"{self.file.path}, line {broken[0] + 1}: these are not a cue's times.",
-                f"They should be like {self._EXAMPLE}.",
-            )
+        for number, line in enumerate(lines, 1):
+            if re.match(r"\s*\d.*-->", line) and not _TIMES.fullmatch(line):
+                raise self.file.error(number, "these are not a cue's times.", f"They should be like {self._EXAMPLE}.")
         self._check_start(lines[: times_lines[0]] if times_lines else lines)
 
     def _check_start(self, lines: list[str]) -> None:
         for number, line in enumerate(lines, 1):
             if line.strip() and not line.strip().isdigit():
-                raise UserError(
-                    f"{self.file.path}, line {number}: this is not SubRip.",
-                    "A cue begins with its number, and has its times on the next line.",
-                )
+                advice = "A cue begins with its number, and has its times on the next line."
+                raise self.file.error(number, "this is not SubRip.", advice)
 
 
 class VttDocument(SrtDocument):
@@ -77,7 +66,7 @@ class VttDocument(SrtDocument):
 
     def _check_start(self, lines: list[str]) -> None:
         if not lines or not lines[0].startswith("WEBVTT"):
-            raise UserError(f"{self.file.path}, line 1: this is not WebVTT.", "Its first line should be WEBVTT.")
+            raise self.file.error(1, "this is not WebVTT.", "Its first line should be WEBVTT.")
 
     def prepared(self, earlier: Self | None) -> Self:
         declared = _LANGUAGE.match(self.file.text) if self.direction.target_lang != UNKNOWN else None

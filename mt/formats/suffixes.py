@@ -76,9 +76,10 @@ _BEGINNINGS = {
     "Markdown": r"\A---\n\w+: |^```\w*\n(?:.*\n)+?```$",
     "YAML": r"\A(?:(?:#.*|---)?\n)*(?-i:[a-z])[\w-]*: *\n(?: +\w[\w.-]*:(?: .*)?$\n*){2}",
 }
-_LONGEST_HEADER = 1000
+_LONGEST_HEADER = 1000  # characters; a longer first line is a paragraph
 _HEADING = re.compile(r"(?:[A-Za-z][\w.-]*(?<!\.)(?: [\w()-]+){0,2})?")  # in prose, a space follows a comma
-_FEWEST_ROWS, _TELLING_ROWS = 3, 10
+_FEWEST_ROWS = 3  # two lines of prose often have as many commas by chance
+_SAMPLED_ROWS = 10
 _MAY_HOLD_LINES = ".md .markdown .html .htm .xml .csv .tsv .yaml .yml .rst .adoc .tex .sfm .usfm"
 _OVERRULE = "If it is plain text, one sentence or paragraph on each line, set $format to text."
 
@@ -99,7 +100,7 @@ def format_of(path: Path, asked: str | None, encoding: str) -> str:
         return name if any(len(row.cells) > 1 for row in rows) else TEXT
     if name == "android" and b"<xliff " in _head(path):
         return "xliff"
-    if conversion := _conversion(_suffix(path)):
+    if not name and (conversion := _conversion(_suffix(path))):
         raise UserError(f"{path}: {_suffix(path)} files are not translated.", f"Convert it {conversion}. {_OVERRULE}")
     return name or TEXT
 
@@ -121,7 +122,7 @@ def _has_columns(lines: Sequence[str]) -> bool:
     """Whether the first line has only short headings, and those below it have as many cells."""
     for delimiter in ",;\t":
         with suppress(csv.Error):
-            rows = list(islice(filter(None, csv.reader(lines, delimiter=delimiter)), _TELLING_ROWS))
+            rows = list(islice(filter(None, csv.reader(lines, delimiter=delimiter)), _SAMPLED_ROWS))
             is_even = len(rows) >= _FEWEST_ROWS and all(len(row) == len(rows[0]) > 1 for row in rows)
             has_header = is_even and len(lines[0]) < _LONGEST_HEADER and all(map(_HEADING.fullmatch, rows[0]))
             if has_header and rows[0][-1] and any(rows[0][:-1] + rows[1][:-1]):  # lines may begin or end with one

@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from io import BytesIO
 from typing import Any
 
@@ -21,7 +22,8 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_
 class XlsxDocument(Table):
     """Only the sheets' own XML changes, since a library that loads and saves a workbook drops what it does not know."""
 
-    def _read_sheets(self) -> dict[str, list[Row]]:
+    @cached_property
+    def _sheets(self) -> dict[str, list[Row]]:
         sheets = tables.xlsx_sheets(BytesIO(self.file.content), self.file.path)
         return {title: list(rows) for title, rows, is_hidden in sheets if not is_hidden}
 
@@ -33,18 +35,16 @@ class XlsxDocument(Table):
         return super().remarks() | {str(member.CRC) for member in added}
 
     def _with_cells(self, texts: Mapping[Cell, str]) -> File:
-        original, content = zipfile.ZipFile(BytesIO(self.file.content)), BytesIO()
+        original = zipfile.ZipFile(BytesIO(self.file.content))
         part_of = self._sheet_parts(original)
         changes: defaultdict[str, dict[Cell, str]] = defaultdict(dict)
         for cell, text in texts.items():
             changes[part_of[cell.sheet]][cell] = text
-        with zipfile.ZipFile(content, "w") as written:
-            for member in original.infolist():
-                part = original.read(member)
-                if member.filename in changes:
-                    part = _filled_sheet(xml.parse(File(self.file.path, part)), changes[member.filename])
-                written.writestr(member, part)
-        return File(self.file.path, content.getvalue())
+        sheets = {
+            name: _filled_sheet(xml.parse(File(self.file.path, original.read(name))), cells)
+            for name, cells in changes.items()
+        }
+        return with_parts(self.file, sheets)
 
     def _sheet_parts(self, workbook: zipfile.ZipFile) -> dict[str, str]:
         """The name of each sheet's XML within the archive, by the sheet's title."""
@@ -57,6 +57,15 @@ class XlsxDocument(Table):
         return {title: part[1:] if part.startswith("/") else f"xl/{part}" for title, part in parts.items()}
 
 
+def with_parts(archive: File, parts: Mapping[str, bytes]) -> File:
+    """The zip archive with these members replaced."""
+    original, content = zipfile.ZipFile(BytesIO(archive.content)), BytesIO()
+    with zipfile.ZipFile(content, "w") as written:
+        for member in original.infolist():
+            written.writestr(member, parts.get(member.filename) or original.read(member))
+    return File(archive.path, content.getvalue())
+
+
 def _filled_sheet(sheet: Any, texts: Mapping[Cell, str]) -> bytes:
     """Each new cell is typed as text, so that it is never a formula or a date."""
     from openpyxl.utils import get_column_letter
@@ -64,7 +73,7 @@ def _filled_sheet(sheet: Any, texts: Mapping[Cell, str]) -> bytes:
     rows = dict(_numbered(sheet.find("{*}sheetData")))
     for (_, line, column), text in texts.items():
         row = rows[line]
-        namespace, cells = row.tag.removesuffix("row"), dict(_numbered(row))
+        namespace, cells = xml.namespace(row), dict(_numbered(row))
         cell = cells.get(column + 1)
         if cell is None:
             cell = row.makeelement(f"{namespace}c", r=f"{get_column_letter(column + 1)}{line}")

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from mt import languages
 from mt.errors import UserError
-from mt.formats.document import Document, File, Filling, Unit
+from mt.formats.document import Document, File, Replacement, Unit
 from mt.formats.json_catalogue import load_json
 from mt.languages import Direction
 from mt.markup.plurals import plural_sources
@@ -53,9 +53,8 @@ class XcstringsDocument(Document):
                 is_copy_to_do = old.get("state") == "new" and old.get("value") == source
                 target = "" if is_copy_to_do else old.get("value", "")
                 if source.strip():
-                    found.append(
-                        Unit((key, path, source), source, 0, target=target, origin=(key, path, old.get("state")))
-                    )
+                    fuzzy, origin = old.get("state") != "translated", (key, path, old.get("state"))
+                    found.append(Unit((key, path, source), source, 0, target=target, fuzzy=fuzzy, origin=origin))
         return found
 
     def _needed(self, key: str) -> dict[str, Any]:
@@ -82,15 +81,15 @@ class XcstringsDocument(Document):
                     _member(_member(entry, "localizations"), code).update(own)
         return self if catalogue == self._catalogue else type(self)(self._file_of(catalogue), self.direction)
 
-    def written(self, fillings: Mapping[int, Filling]) -> File:
+    def written(self, replacements: Mapping[int, Replacement]) -> File:
         if self._target_lang == languages.UNKNOWN:
             raise UserError(
                 f"{self.file.path} needs the name of the target language, which the model lacks.", "Give it with $to."
             )
-        if not fillings:
+        if not replacements:
             return self.file
         catalogue = copy.deepcopy(self._catalogue)
-        for index, filling in fillings.items():
+        for index, replacement in replacements.items():
             key, path, _ = self.units[index].origin
             entry = catalogue["strings"][key]
             node = _member(_member(entry, "localizations"), self._target_lang)
@@ -98,13 +97,13 @@ class XcstringsDocument(Document):
             for name in (name for name in path if isinstance(name, str)):
                 node, model = _member(node, name), model.get(name, {})
                 node.update({field: value for field, value in model.items() if field in ("argNum", "formatSpecifier")})
-            state = filling.kept.origin[2] if filling.kept else "needs_review"
+            state = replacement.kept.origin[2] if replacement.kept else "needs_review"
             if path and isinstance(path[-1], int):
                 node["state"] = "needs_review" if node.get("state") == "needs_review" else state
                 node["values"] = node.get("values", []) + model.get("values", [])[len(node.get("values", [])) :]
-                node["values"][path[-1]] = filling.text
+                node["values"][path[-1]] = replacement.text
             else:
-                _member(node, "stringUnit").update(state=state, value=filling.text)
+                _member(node, "stringUnit").update(state=state, value=replacement.text)
         return self._file_of(catalogue)
 
     def _file_of(self, catalogue: Any) -> File:

@@ -10,7 +10,7 @@ from pathlib import Path
 from lxml import etree
 
 from mt.formats import xml
-from mt.formats.document import Document, File, Filling, Unit
+from mt.formats.document import Document, File, Replacement, Unit
 from mt.formats.notes import NOTE, is_note_for, note_for
 from mt.formats.xml import Element
 from mt.languages import UNKNOWN, Direction, for_bcp47
@@ -135,18 +135,18 @@ class XliffDocument(Document):
         peoples_notes = {note for note in notes if not _OWN_NOTE.fullmatch(note)}
         return peoples_notes | {xml.plain_text(entry.target) for entry in closed} - {""}
 
-    def written(self, fillings: Mapping[int, Filling]) -> File:
+    def written(self, replacements: Mapping[int, Replacement]) -> File:
         tree = copy.deepcopy(self._tree)
         entries = _open_entries(tree)
-        for index, filling in fillings.items():
+        for index, replacement in replacements.items():
             target = _empty_target(entries[index])
-            xml.set_content(target, filling.text)
-            if filling.kept:
-                _copy_state(filling.kept.origin, entries[index])
-                _set_note(entries[index], _note_text(filling.kept.origin))
+            xml.set_content(target, replacement.text)
+            if replacement.kept:
+                _copy_state(replacement.kept.origin, entries[index])
+                _set_note(entries[index], _note_text(replacement.kept.origin))
             else:
                 _mark_for_review(entries[index])
-                _set_note(entries[index], note_for(filling.summary, [xml.content(target)]))
+                _set_note(entries[index], note_for(replacement.summary, [xml.content(target)]))
         root = tree.getroot()
         holders, name = ([root], "trgLang") if root.get("srcLang") else (root.findall("{*}file"), "target-language")
         for holder in holders:
@@ -172,7 +172,7 @@ def _unit(entry: Entry) -> Unit:
     target = "" if entry.target is None or _needs_translation(entry) else xml.content(entry.target)
     by_machine = entry.fuzzy and is_note_for(_note_text(entry), [target])
     line, context = entry.source.sourceline, entry.context or ""
-    return Unit(key, source, line, entry.syntax, target, context, by_machine=by_machine, origin=entry)
+    return Unit(key, source, line, entry.syntax, target, entry.fuzzy, context, by_machine=by_machine, origin=entry)
 
 
 def _note_prefix(entry: Entry) -> str:
@@ -195,15 +195,13 @@ def _note_text(entry: Entry) -> str:
 def _set_note(entry: Entry, text: str) -> None:
     """In XLIFF 1.2 a note follows the target. In XLIFF 2, the unit's notes follow its modules and precede all else."""
     note, unit = _note(entry), entry.unit
-    namespace = unit.tag.removesuffix(xml.name(unit))
+    namespace = xml.namespace(unit)
     if note is None and text and xml.name(unit) == "trans-unit":
         note = _add_after(unit.find("{*}target"), unit.makeelement(f"{namespace}note", {"from": "mt"}))
     elif note is None and text:
         notes = unit.find("{*}notes")
         if notes is None:
-            first = next(
-                child for child in unit if xml.name(child) and child.tag.removesuffix(xml.name(child)) == namespace
-            )
+            first = next(child for child in unit if xml.name(child) and xml.namespace(child) == namespace)
             first.addprevious(notes := unit.makeelement(f"{namespace}notes"))
             notes.tail = unit.text
         note = etree.SubElement(notes, f"{namespace}note", category="mt")
@@ -234,7 +232,7 @@ def _empty_target(entry: Entry) -> Element:
 
 def _add_target(source: Element) -> Element:
     """A target right after this source."""
-    target = source.makeelement(source.tag.removesuffix(xml.name(source)) + "target")
+    target = source.makeelement(xml.namespace(source) + "target")
     if space := source.get(xml.XML_SPACE):
         target.set(xml.XML_SPACE, space)
     return _add_after(source, target)

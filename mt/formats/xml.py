@@ -113,6 +113,11 @@ def require_root(path: Path, element: Element, expected: str) -> None:
         raise UserError(f"{path} is not {expected.upper()}: its top element is <{name(element)}>.", "Check the file.")
 
 
+def namespace(element: Element) -> str:
+    """In braces, as it stands before a name."""
+    return str(element.tag).removesuffix(name(element))
+
+
 def name(element: Element) -> str:
     """The name without its namespace, or nothing for a comment."""
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""

@@ -10,7 +10,7 @@ from langcodes import Language
 from langcodes.tag_parser import LanguageTagError
 
 UNKNOWN = "und"
-_MOST_SUBTAGS = 8
+_MOST_SUBTAGS = 8  # more than any real code has; each one that is unknown costs a level of recursion
 
 # Spellings that are not BCP 47: Android's pt-rBR and b+sr+Latn, mBART's en_XX, OPUS's pob, and those of old Windows.
 _RESPELLINGS = {

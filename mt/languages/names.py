@@ -17,7 +17,8 @@ _CODE = re.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?(?:
 _CODE_IN_A_NAME = r"([a-z]{2}(?:[-_][A-Z][a-z]{3})?(?:[-_](?:[A-Z]{2}|419))?(?:@\w+)?)$"
 _WHOLE_CODE, _CODE_ENDING_A_NAME = re.compile(_CODE_IN_A_NAME), re.compile(rf"(?:^|[-_.]){_CODE_IN_A_NAME}")
 _FILE_TYPES = {"txt", "tsv", "csv", "src", "tgt", "trg", "ref", "hyp", "out", "raw", "tok", "tmp", "dat"}
-_MOST_LISTED = 12
+_LONGEST_LABEL = 40  # characters; a longer cell is a text, and no heading
+_MOST_LISTED = 12  # as many codes as fit on one line of a message
 
 
 def listed(offered: Sequence[str], wanted: str | None) -> str:
@@ -69,7 +70,7 @@ def names_only(path: Path, code: str, other: str) -> bool:
 def from_label(label: str, expected: Iterable[str] = ()) -> str | None:
     """The language that a column heading names: "de", "German", "Deutsch", "Chinese (Traditional)", "text_de"."""
     label = " ".join(label.casefold().split())
-    if len(label) > 40:
+    if len(label) > _LONGEST_LABEL:
         return None
     names = dict(_english_names())
     for code in expected:

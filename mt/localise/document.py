@@ -8,7 +8,7 @@ from pathlib import Path
 from mt import languages
 from mt.checks.codes import loses_codes
 from mt.errors import Failure, UserError
-from mt.formats.document import Document, File, Filling, Unit
+from mt.formats.document import Document, File, Replacement, Unit
 from mt.formats.subtitles import SrtDocument
 from mt.languages import Direction
 from mt.localise.access_keys import marks_in_use, with_access_key
@@ -107,9 +107,9 @@ def _merged(
         and (not unit.target or (options.redo and is_by_machine(unit, untouched)))
     ]
     new = dict(zip(missing, _translate(translator, document, missing, translations), strict=True))
-    fillings = {index: Filling(old.text, old.unit) for index, old in kept.items()}
-    fillings |= {index: Filling(each.text, summary=summary_of(each)) for index, each in new.items()}
-    result = read_back(document, fillings, old_output)
+    replacements = {index: Replacement(old.text, old.unit) for index, old in kept.items()}
+    replacements |= {index: Replacement(each.text, summary=summary_of(each)) for index, each in new.items()}
+    result = read_back(document, replacements, old_output)
 
     # What a person has added to the output stays a person's, also where the new output takes it over.
     remarks, is_in_place = result.remarks(), output.is_also(file.path)
@@ -218,10 +218,10 @@ def _translate(
     )
 
 
-def read_back(document: Document, fillings: Mapping[int, Filling], earlier: Document | None = None) -> Document:
+def read_back(document: Document, replacements: Mapping[int, Replacement], earlier: Document | None = None) -> Document:
     """The filled document, which must have the structure that it had. It need not be parsed if it is as `earlier`."""
     try:
-        file = document.written(fillings)
+        file = document.written(replacements)
         if earlier and earlier.file.content == file.content and earlier.structure() == document.structure():
             return earlier
         result = type(document)(file, document.direction)

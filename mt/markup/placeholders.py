@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import regex
 
-from mt.markup.segments import Code, Kind, Span
+from mt.markup.segments import Code, Kind, Span, pair_spans, spans_of
 
 _FLAGS_TO_SIZE = r"[-+#0']*(?:\d+|\*(?:\d+\$)?)?(?:\.(?:\d+|\*(?:\d+\$)?)?)?(?:hh|ll|[hlLqjzt]|I(?=[diu]))?"
 _CONVERSION = r"(?:<PRI\w+>|[_^:]?[EO](?=[A-Za-z](?![A-Za-z]))\w|[_^:]?[A-Za-z@])"
@@ -46,7 +46,7 @@ _INFLECTED = regex.compile(r"(\^\[)[^\[\]]{1,200}(\]\((?:inflect|agreeWith\w+|mo
 _ADDRESS_TAIL = r"""(?:[^\s<>"()\[\]{}\p{Han}\u3000-\u303f\uff00-\uffef]|\([^\s<>"()]{0,200}\))*(?<![.,;:!?'’”»…])"""
 _WORD_BEGINS = r"(?<![A-Za-z0-9_.+-])"
 _EMOJI = r"(?:[\p{Extended_Pictographic}\p{Regional_Indicator}]|[#*0-9]\ufe0f?\u20e3)"
-_ADDRESS_OR_EMOJI = regex.compile(
+ADDRESS_OR_EMOJI = regex.compile(
     rf"(?P<literal>{_WORD_BEGINS}(?:[A-Za-z][A-Za-z0-9+.-]{{1,20}}://|www\.(?=\w)){_ADDRESS_TAIL})"
     rf"|(?P<sign>{_EMOJI}(?:{_EMOJI}|[\ufe0f\u200d\p{{Emoji_Modifier}}\U000e0020-\U000e007f])*)"
 )
@@ -58,31 +58,24 @@ class OrderedCode(Code):
 
 def placeholder_spans(text: str) -> Iterator[Span]:
     coloured_from = 0
-    for match in _PLACEHOLDER.finditer(text):
-        if match.lastgroup != "tag":
-            yield Span(*match.span(), match.lastgroup)  # type: ignore[arg-type]
-        elif match[0].endswith(("[0m", "[m")):
-            yield Span(*match.span(), "tag", "closing", coloured_from or match.end())
+    for span in spans_of(_PLACEHOLDER, text):
+        if span.kind != "tag":
+            yield span
+        elif text.endswith(("[0m", "[m"), 0, span.end):
+            yield span._replace(role="closing", pair=coloured_from or span.end)
             coloured_from = 0
         else:
-            coloured_from = match.end()
-            yield Span(*match.span(), "tag", "opening", coloured_from)
+            coloured_from = span.end
+            yield span._replace(role="opening", pair=coloured_from)
 
 
 def dollar_spans(text: str) -> list[Span]:
-    found = list(_DOLLAR_NUMBER.finditer(text))
-    return [Span(*match.span(), "placeholder") for match in found] if any(each[1] == "1" for each in found) else []
+    return spans_of(_DOLLAR_NUMBER, text, "placeholder") if "1" in _DOLLAR_NUMBER.findall(text) else []
 
 
 def inflection_spans(text: str) -> Iterator[Span]:
     for match in _INFLECTED.finditer(text):
-        yield Span(*match.span(1), "tag", "opening", match.start())
-        yield Span(*match.span(2), "tag", "closing", match.start())
-
-
-def address_and_emoji_spans(text: str) -> Iterator[Span]:
-    for match in _ADDRESS_OR_EMOJI.finditer(text):
-        yield Span(*match.span(), match.lastgroup)  # type: ignore[arg-type]
+        yield from pair_spans(match.span(1), match.span(2))
 
 
 def keeps_its_order(code: Code) -> bool:

@@ -8,18 +8,19 @@ from mt import languages
 from mt.languages import Direction
 
 CATEGORIES = ("zero", "one", "two", "few", "many", "other")
+NUMBERS = range(200)  # plural rules look at the last two digits, and treat 1 and 101 differently
 _SIGNS_OF_A_COUNT = re.compile(r"[%{#]|:count")
 
 
 @cache
 def plural_numbers(language: str, ordinal: bool = False) -> dict[str, list[int]]:
-    """The language's categories, each with the whole numbers below 200 that take it. Empty if it is unknown."""
+    """The language's categories, each with the `NUMBERS` that take it. Empty if it is unknown."""
     locale = languages.locale(language)
     if locale is None:
         return {}
     rule = locale.ordinal_form if ordinal else locale.plural_form
     return {
-        category: [number for number in range(200) if rule(number) == category]
+        category: [number for number in NUMBERS if rule(number) == category]
         for category in CATEGORIES
         if category in rule.tags or category == "other"
     }

@@ -11,7 +11,7 @@ import regex
 
 from mt.markup import placeholders
 from mt.markup.prose import is_date_pattern, non_prose_spans
-from mt.markup.segments import SLOT, Segment, Span
+from mt.markup.segments import SLOT, Segment, Span, pair_spans, spans_of
 from mt.markup.syntaxes.html import BLOCKS, VOID, tag_shaped, tag_spans
 from mt.text.scripts import SPACED_LETTER, UNSPACED_SCRIPTS
 from mt.text.spelling import USUAL, Spelling
@@ -51,8 +51,7 @@ def user_patterns(patterns: Sequence[str], names: Sequence[str]) -> list[regex.P
 def protect(segment: Segment, own_patterns: Sequence[regex.Pattern[str]] = (), spelling: Spelling = USUAL) -> Segment:
     """With a code for all that is not prose. A later step may cover the codes of an earlier one."""
     for pattern in own_patterns:
-        matches = (match for match in pattern.finditer(segment.text) if match[0])
-        segment = segment.protect(Span(*match.span(), "word") for match in matches)
+        segment = segment.protect(spans_of(pattern, segment.text, "word"))
     if is_date_pattern(segment.text):
         return segment.protect([Span(0, len(segment.text), "literal")])
     if not _MAY_HOLD_CODES.search(segment.text):
@@ -77,8 +76,7 @@ def protect(segment: Segment, own_patterns: Sequence[regex.Pattern[str]] = (), s
     segment = segment.protect(_addresses_and_emoji(segment))
     if "&" in segment.text:
         segment = _with_entities(segment)
-    if block_follows := _RST_BLOCK_FOLLOWS.search(spelling.regular(segment.text)):
-        segment = segment.protect([Span(*block_follows.span(), "break")])
+    segment = segment.protect(spans_of(_RST_BLOCK_FOLLOWS, spelling.regular(segment.text), "break"))
     segment = segment.protect(non_prose_spans(segment.with_text(spelling.regular(segment.text))))
     segment = segment.protect(_listed_placeholders(segment))
     return segment.protect(_nested_pairs(segment))
@@ -97,14 +95,13 @@ def _bracketed_words(text: str) -> Iterator[Span]:
         name, *others = match[1].split()
         is_a_tag = name.lower() in BLOCKS | VOID | _INLINE_ELEMENTS or f"</{name}" in text
         if not is_a_tag and (others or not name.islower() or match[0] == text):
-            yield Span(match.start(), match.start(1), "tag", "opening", match.start())
-            yield Span(match.end(1), match.end(), "tag", "closing", match.start())
+            yield from pair_spans((match.start(), match.start(1)), (match.end(1), match.end()))
 
 
-def _listed_placeholders(segment: Segment) -> Iterator[Span]:
+def _listed_placeholders(segment: Segment) -> list[Span]:
     """As in "{city}, {country}". A colon does not join them, since the verb of "Cannot open %s: %s" may go between."""
     text = segment.masked(lambda code: SLOT if code.kind == "placeholder" else "x")
-    return (Span(*match.span(), "placeholder") for match in _LISTED.finditer(text))
+    return spans_of(_LISTED, text, "placeholder")
 
 
 def _nested_pairs(segment: Segment) -> Iterator[Span]:
@@ -122,14 +119,13 @@ def _nested_pairs(segment: Segment) -> Iterator[Span]:
             depth += 1
         done_until = start + depth
         if depth > 1:
-            yield Span(start, start + depth, "tag", "opening", start, outer.apart)
-            yield Span(end + 1 - depth, end + 1, "tag", "closing", start, outer.apart)
+            yield from pair_spans((start, start + depth), (end + 1 - depth, end + 1), outer.apart)
 
 
-def _addresses_and_emoji(segment: Segment) -> Iterator[Span]:
+def _addresses_and_emoji(segment: Segment) -> list[Span]:
     """An address may hold a placeholder, but ends at a tag."""
     text = segment.masked(lambda code: "x" if code.kind in ("placeholder", "word") else " ")
-    return placeholders.address_and_emoji_spans(text)
+    return spans_of(placeholders.ADDRESS_OR_EMOJI, text)
 
 
 def _with_entities(segment: Segment) -> Segment:
@@ -142,4 +138,4 @@ def _with_entities(segment: Segment) -> Segment:
         return character if is_part else entity[0]
 
     segment = segment.with_text(_ENTITY.sub(decoded_within_a_word, segment.text))
-    return segment.protect(Span(*entity.span(), "sign") for entity in _ENTITY.finditer(segment.text))
+    return segment.protect(spans_of(_ENTITY, segment.text, "sign"))

@@ -1,8 +1,9 @@
 """A segment is text with inline codes: the tags, placeholders and other stretches that are not to be translated."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import regex
 
@@ -53,6 +54,16 @@ class Span(NamedTuple):
     role: Role = "alone"
     pair: int = 0
     apart: bool = False
+
+
+def spans_of(pattern: re.Pattern[str] | regex.Pattern[str], text: str, kind: Kind | None = None) -> list[Span]:
+    """A span for each match. Without `kind`, the name of the group that has matched gives it."""
+    return [Span(*match.span(), kind or cast(Kind, match.lastgroup)) for match in pattern.finditer(text) if match[0]]
+
+
+def pair_spans(opening: tuple[int, int], closing: tuple[int, int], apart: bool = False) -> list[Span]:
+    """Two tags that enclose words."""
+    return [Span(*opening, "tag", "opening", opening[0], apart), Span(*closing, "tag", "closing", opening[0], apart)]
 
 
 @dataclass(frozen=True)

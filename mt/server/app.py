@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 
 from mt import languages
 from mt.errors import UserError
-from mt.formats.document import File, Filling
+from mt.formats.document import File, Replacement
 from mt.formats.html import HtmlDocument
 from mt.server.batcher import Batcher, QueueFull
 from mt.server.fields import Limits, alternatives_of, read_fields, texts_of
@@ -175,7 +175,9 @@ async def _translate_pages(batcher: Batcher, route: Route, pages: list[str]) -> 
         raise HTTPException(400, error.cause) from None
     texts = [Text(unit.source, unit.syntax) for document in documents for unit in document.units]
     done = (best for best, *_ in await batcher.translate(_Search(route), texts))
-    filled = [each.written({index: Filling(next(done)) for index, _ in enumerate(each.units)}) for each in documents]
+    filled = [
+        each.written({index: Replacement(next(done)) for index, _ in enumerate(each.units)}) for each in documents
+    ]
     return [[file.content.decode()] for file in filled]
 
 

@@ -9,7 +9,8 @@ from mt.text.scripts import WORD
 
 _DOTTED_I = {"tr", "az", "crh", "gag"}  # i and İ are one letter, ı and I another
 _SYMBOL = regex.compile(r"[µß]|\p{Greek}(?!.*\p{Greek}{2})")  # its capital would mean something else
-_SHORTEST_STEM, _LONGEST_ENDING = 3, 4
+_SHORTEST_STEM = 3  # letters; a shorter beginning matches some word of the source by chance
+_LONGEST_ENDING = 4  # enough for a case ending with its linking vowel, as in vimissä
 
 
 def upper(text: str, language: str) -> str:

@@ -12,7 +12,8 @@ _PAUSES = (regex.compile(r"[;:；：.!?]\s|[；：。！？]"), regex.compile(r"
 _ENDS_IN_AN_ABBREVIATION = regex.compile(
     r"(?<![\w'’])(?:(?:\p{L}\.){2,}|[B-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]{1,3}\.)\s*$"
 )
-_WINDOW, _CONTEXT = 5000, 200  # characters
+_WINDOW = 5000  # characters; far more than any sentence, and few enough for the splitter to be quick
+_CONTEXT = 200  # characters, about one long sentence
 
 
 def sentence_starts(text: str, language: str, spelling: Spelling = USUAL) -> list[int]:

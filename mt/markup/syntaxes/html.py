@@ -5,8 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from html.parser import HTMLParser
-from itertools import accumulate
 from typing import NamedTuple
 
 from mt.markup.segments import Code, Inner, Kind, Segment, Span, Syntax
@@ -26,17 +24,17 @@ VOID = frozenset(
 )
 _VERBATIM = {"code", "kbd", "math", "pre", "samp", "script", "style", "svg", "textarea", "tt", "var"}
 # Any other name in angle brackets, with no partner and no attributes, stands for a value: "usage: cp <file>".
-_OFTEN_UNCLOSED = VOID - {"base", "input", "link", "param", "source", "track"} | {
-    "b",
-    "div",
-    "i",
-    "li",
-    "p",
-    "td",
-    "tr",
-}
+_ALSO_WORDS = {"base", "input", "link", "param", "source", "track"}
+_OFTEN_UNCLOSED = (VOID - _ALSO_WORDS) | {"b", "div", "i", "li", "p", "td", "tr"}
 _TEXT_ATTRIBUTES = {"alt", "title", "placeholder", "aria-label", "aria-description"}
 _DESCRIPTIONS = {"description", "og:title", "og:description", "twitter:title", "twitter:description"}
+# As the HTML standard reads them. html.parser tells neither where a tag ends nor where an attribute's value lies.
+_TAG = re.compile(
+    r"""<!--.*?(?:--\s*>|\Z)|<(?:[!?]|/(?![A-Za-z]))[^>]*+(?:>|\Z)"""
+    r"""|<(/?)([A-Za-z][^\s/>]*+)(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+(?:>|\Z)""",
+    re.DOTALL,
+)
+_END_OF_RAW_TEXT = {name: re.compile(rf"</\s*{name}\s*>|\Z", re.IGNORECASE) for name in ("script", "style")}
 _ATTRIBUTE = re.compile(r"""(?<![^\s"'<>/=])([^\s"'<>/=]++)\s*+=\s*+("[^"]*"|'[^']*'|[^\s"'>]+)""")
 _TEMPLATE = re.compile(
     r"\{\{.{1,500}?\}\}|\{%.{1,500}?%\}|\{#.{1,500}?#\}|<%.{1,500}?%>|<\?(?:php\b|=)(?:(?!<\?).)*?\?>", re.DOTALL
@@ -64,13 +62,23 @@ class Tag(NamedTuple):
     closes: bool
     text: str
 
+    @staticmethod
+    def of(match: re.Match[str], text: str) -> "Tag":
+        """The match's two groups are the slash of a closing tag, and the name."""
+        return Tag(*match.span(), (match[2] or "").lower(), bool(match[1]), text[match.start() : match.end()])
+
     @property
     def is_empty(self) -> bool:
         return not self.name or self.name in VOID or self.text.endswith("/>")
 
     @property
     def attributes(self) -> dict[str, str]:
-        return {name.lower(): value.strip("\"'") for name, value in _ATTRIBUTE.findall(self.text)}
+        return {name: self.text[start:end].strip("\"'") for name, (start, end) in self.value_spans.items()}
+
+    @property
+    def value_spans(self) -> dict[str, tuple[int, int]]:
+        """Where in the tag's text each attribute's value lies, with its quotes."""
+        return {match[1].lower(): match.span(2) for match in _ATTRIBUTE.finditer(self.text)}
 
     @property
     def translates(self) -> bool | None:
@@ -88,60 +96,26 @@ class Tag(NamedTuple):
         return self.translates is not False
 
 
-class _Lexer(HTMLParser):
-    """Notes where each tag lies. A tag ends where whatever follows it begins."""
-
-    def __init__(self, text: str) -> None:
-        super().__init__(convert_charrefs=True)
-        self._line_starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
-        self.events: list[tuple[int, str | None, bool]] = []  # the start; a tag's name, or None for text; it closes
-        self.feed(text)
-        self.close()
-
-    def _note(self, name: str | None, closes: bool = False) -> None:
-        line, column = self.getpos()
-        self.events.append((self._line_starts[line - 1] + column, name, closes))
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self._note(tag)
-
-    def handle_endtag(self, tag: str) -> None:
-        self._note(tag, closes=True)
-
-    def handle_data(self, data: str) -> None:
-        self._note(None)
-
-    def handle_comment(self, data: str) -> None:
-        self._note("")
-
-    handle_startendtag = handle_starttag
-    handle_decl = handle_pi = unknown_decl = handle_comment  # type: ignore[assignment]
-
-
 def tags_of(text: str) -> list[Tag]:
     """The tags of an HTML document or fragment. Those inside a template's expressions do not count."""
-    blanked = _TEMPLATE.sub(lambda match: re.sub(r"[^\n]", "x", match[0]), text).replace("<![", "<!x")
-    events = _Lexer(blanked).events
-    ends = [start for start, _, _ in events[1:]] + [len(text)]
-    return [
-        Tag(start, end, name, closes, text[start:end])
-        for (start, name, closes), end in zip(events, ends, strict=False)
-        if name is not None
-    ]
+    blanked = _TEMPLATE.sub(lambda match: "x" * len(match[0]), text)
+    tags, place = [], 0
+    while (match := _TAG.search(blanked, place)) and match[0].endswith(">"):
+        tags.append(tag := Tag.of(match, text))
+        is_raw = tag.name in _END_OF_RAW_TEXT and not tag.closes and not tag.is_empty
+        closing = _END_OF_RAW_TEXT[tag.name].search(blanked, tag.end) if is_raw else None
+        place = closing.start() if closing else tag.end
+    return tags
 
 
 def tag_shaped(text: str) -> list[Tag]:
     """What may be tags in any text, with BBCode's [b] and [/b]."""
-    found = _matches_as_tags(_TAG_SHAPED, text) if "<" in text else []
+    found = [Tag.of(match, text) for match in _TAG_SHAPED.finditer(text)]
     if "[/" in text and not found:
-        in_brackets = _matches_as_tags(_BB_CODE, text)
+        in_brackets = [Tag.of(match, text) for match in _BB_CODE.finditer(text)]
         closed = {tag.name for tag in in_brackets if tag.closes}
         return [tag for tag in in_brackets if tag.name in closed]
     return found
-
-
-def _matches_as_tags(pattern: re.Pattern[str], text: str) -> list[Tag]:
-    return [Tag(*each.span(), (each[2] or "").lower(), bool(each[1]), each[0]) for each in pattern.finditer(text)]
 
 
 def partners(tags: Sequence[Tag]) -> dict[int, int]:
@@ -205,15 +179,7 @@ def text_attributes(tag: Tag) -> Iterator[tuple[int, int]]:
         wanted.add("value")
     if tag.name in ("optgroup", "option", "track"):
         wanted.add("label")
-    for match in _ATTRIBUTE.finditer(tag.text):
-        if match[1].lower() in wanted and match[2].strip("\"' "):
-            yield match.span(2)
-
-
-def attribute_span(tag: Tag, name: str) -> tuple[int, int] | None:
-    """Where in the document an attribute's value lies, with its quotes."""
-    found = (match for match in _ATTRIBUTE.finditer(tag.text) if match[1].lower() == name)
-    return next(((tag.start + match.start(2), tag.start + match.end(2)) for match in found), None)
+    yield from sorted(span for name, span in tag.value_spans.items() if name in wanted and attributes[name].strip())
 
 
 def with_text_attributes(code: Code) -> Code:

@@ -8,7 +8,7 @@ from mt.languages import Direction
 from mt.markup.plurals import CATEGORIES, plural_sources
 from mt.markup.segments import SLOT, Code, Segment
 
-DEEPEST = 20
+DEEPEST = 20  # real messages have two or three levels, and the parser recurses
 
 _CHOICE = re.compile(r"\{\s*[\w.]+\s*,\s*(plural|selectordinal|select)\s*,(?:\s*offset:\s*\d+)?")
 _QUOTED_BRACE = re.compile(r"(?<!\{)'[{}]'(?!\})")

@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from markdown_it import MarkdownIt, rules_inline
+from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from mt.markup.segments import SLOT, Code, Inner, Segment, Span, Syntax
+from mt.markup.segments import SLOT, Code, Inner, Segment, Span, Syntax, pair_spans, spans_of
 from mt.markup.syntaxes.html import tag_shaped, tag_spans, with_text_attributes
 
 Rule = Callable[[StateInline, bool], bool]
@@ -50,16 +50,10 @@ def _measured(rule: Rule) -> Rule:
 def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark").enable("strikethrough").disable(["newline", "entity"])
     parser.validateLink = lambda url: True  # type: ignore[method-assign]
-    rules = {
-        "escape": rules_inline.escape,
-        "backticks": rules_inline.backtick,
-        "link": rules_inline.link,
-        "image": rules_inline.image,
-        "autolink": rules_inline.autolink,
-        "html_inline": rules_inline.html_inline,
-    }
-    for name, rule in rules.items():
-        parser.inline.ruler.at(name, _measured(rule))
+    ruler = parser.inline.ruler
+    for name, rule in zip(ruler.get_active_rules(), ruler.getRules(""), strict=True):
+        if name in ("escape", "backticks", "link", "image", "autolink", "html_inline"):
+            ruler.at(name, _measured(rule))
     return parser
 
 
@@ -92,10 +86,9 @@ def _walk(tokens: Sequence[Token], place: int, spans: list[Span]) -> int:
             place = place + len(token.markup) if token.tag in _EMPHASIS else opening + token.meta["length"]
             spans.append(Span(start, place, "tag", "closing", opening, apart="_" in token.markup))
         elif token.type == "image":
-            spans.append(Span(start, start + len("!["), "tag", "opening", start))
             description_end = _walk(token.children or [], start + len("!["), spans)
             place = start + token.meta["length"]
-            spans.append(Span(description_end, place, "tag", "closing", start))
+            spans += pair_spans((start, start + len("![")), (description_end, place))
         else:
             place += token.meta["length"]
             if token.type == "code_inline":
@@ -118,11 +111,8 @@ class Markdown(Syntax):
         segment = Segment.of(string)
         segment = segment.protect(inline_spans(segment.text, self._references))
         segment = segment.protect(tag_spans(segment.text, tag_shaped(segment.text)))
-        segment = segment.protect(Span(*match.span(), "break") for match in _HARD_BREAK.finditer(segment.text))
-        segment = segment.protect(
-            Span(*match.span(), match.lastgroup)  # type: ignore[arg-type]
-            for match in _EXTENSIONS.finditer(segment.text)
-        )
+        segment = segment.protect(spans_of(_HARD_BREAK, segment.text, "break"))
+        segment = segment.protect(spans_of(_EXTENSIONS, segment.text))
         codes = tuple(map(_with_inner_texts, _with_full_references(segment.sealed())))
         return Segment(_ENTITY.sub(_decoded_if_prose, _SOFT_BREAK.sub(" ", segment.text)), codes)
 

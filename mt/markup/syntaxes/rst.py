@@ -9,7 +9,7 @@ from typing import Any
 from docutils import frontend, nodes, utils
 from docutils.parsers.rst import Parser, languages, states
 
-from mt.markup.segments import Span
+from mt.markup.segments import Span, pair_spans
 
 _TITLE_AND_ADDRESS = re.compile(r"`.+?(\s<[^<>]+>`__?)", re.DOTALL)
 _IN_SINGLE_BACKTICKS = re.compile(r"`[^`]")  # which Markdown has too
@@ -63,8 +63,7 @@ def _spans(text: str) -> Iterator[Span]:
             continue
         place = start + len(source)
         if isinstance(node, nodes.reference) and (link := _TITLE_AND_ADDRESS.fullmatch(source)):
-            yield Span(start, start + len("`"), "tag", "opening", start, apart=True)
-            yield Span(start + link.start(1), place, "tag", "closing", start, apart=True)
+            yield from pair_spans((start, start + len("`")), (start + link.start(1), place), apart=True)
         elif isinstance(node, nodes.emphasis):
             if describes_code and " " not in source:
                 yield Span(start, place, "literal", apart=True)

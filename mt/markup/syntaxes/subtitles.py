@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import regex
 
-from mt.markup.segments import SLOT, Segment, Span, Syntax
+from mt.markup.segments import SLOT, Segment, Span, Syntax, spans_of
 from mt.markup.syntaxes.html import Tag, partners
 
 _OVERRIDE = re.compile(r"\{\\[^{}]{0,300}\}|\{[A-Za-z]:[^{}]{0,50}\}")
@@ -28,9 +28,9 @@ class Cue(Syntax):
 
     def parse(self, string: str) -> Segment:
         segment = Segment.of(string)
-        segment = segment.protect(Span(*match.span(), "break") for match in _VOICE.finditer(segment.text))
+        segment = segment.protect(spans_of(_VOICE, segment.text, "break"))
         tags = sorted(
-            [Tag(*match.span(), match[2].lower(), bool(match[1]), match[0]) for match in _TAG.finditer(segment.text)]
+            [Tag.of(match, segment.text) for match in _TAG.finditer(segment.text)]
             + [_override(match) for match in _OVERRIDE.finditer(segment.text) if "<" not in match[0]]
         )
         tags = [tag for before, tag in zip([None, *tags], tags, strict=False) if not before or before.end <= tag.start]
@@ -41,8 +41,8 @@ class Cue(Syntax):
             else Span(tag.start, tag.end, "tag", "closing" if tag.closes else "opening", opening_of.get(index, index))
             for index, tag in enumerate(tags)
         )
-        segment = segment.protect(Span(*match.span(), "break") for match in _TURN.finditer(segment.text))
-        segment = segment.protect(Span(*match.span(), "wrap") for match in _LINE_BREAK.finditer(segment.text)).sealed()
+        segment = segment.protect(spans_of(_TURN, segment.text, "break"))
+        segment = segment.protect(spans_of(_LINE_BREAK, segment.text, "wrap")).sealed()
         return segment.with_text(html.unescape(segment.text)) if self.has_entities else segment
 
     def render(self, segment: Segment) -> str:
