@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mt import languages
 from mt.corpus.pairs import Corpus, Pair
 from mt.errors import UserError
-from mt.formats.document import File
+from mt.formats.document import Document, File
 from mt.formats.suffixes import FORMATS, by_suffix
 from mt.languages import UNKNOWN, Direction
 from mt.markup.masking import as_tagged_text
@@ -47,6 +47,22 @@ def read_keyed_texts(path: Path, encoding: str) -> dict[Hashable, KeyedText]:
             text = "" if unit.fuzzy else unit.target
         texts[group, seen[group], sizes[group]] = KeyedText(unit.syntax.literal().parse(text), unit.line)
     return texts
+
+
+def document_pairs(kind: type[Document], corpus: Corpus) -> Iterator[Pair]:
+    """From a file of any format that holds sources and translations, and has no reader of its own."""
+    (path,) = corpus.files
+    if not corpus.target_lang:
+        raise UserError(f"{path} may hold several languages.", "Choose one with $data.target_lang.")
+    document = kind(File.read(path, corpus.encoding), Direction(corpus.source_lang or UNKNOWN, corpus.target_lang))
+    declared = next((code for code, _ in document.declared_languages() if code), UNKNOWN)
+    source_lang = corpus.source_lang or declared
+    if declared != UNKNOWN and not languages.compatible(source_lang, declared):
+        raise UserError(f"{path} translates {declared}, not {source_lang}.", "Correct $data.source_lang.")
+    for unit in document.units:
+        source, target = (unit.syntax.literal().parse(text).spelled() for text in (unit.source, unit.target))
+        skip = "untranslated" if not target.strip() else "fuzzy" if unit.fuzzy else ""
+        yield Pair(source, target, source_lang, corpus.target_lang, str(path), unit.line, skip)
 
 
 def catalogue_pairs(corpus: Corpus) -> Iterator[Pair]:

@@ -7,7 +7,7 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from mt import languages
-from mt.corpus.keyed_texts import catalogue_pairs, is_catalogue
+from mt.corpus.keyed_texts import catalogue_pairs, document_pairs, is_catalogue
 from mt.corpus.line_shifts import unequal_lengths
 from mt.corpus.pairs import Corpus, Pair, unread
 from mt.corpus.table_pairs import json_lines_pairs, table_pairs, workbook_pairs
@@ -15,7 +15,7 @@ from mt.errors import OtherLanguages, UserError
 from mt.files import plain_name, read_lines
 from mt.formats import gettext_catalogues, po, tables, tmx, xliff, xml
 from mt.formats.document import File
-from mt.formats.suffixes import FORMATS
+from mt.formats.suffixes import FORMATS, by_suffix
 from mt.languages import UNKNOWN, Direction
 from mt.markup.masking import as_tagged_text
 from mt.markup.syntaxes.xliff import Xliff
@@ -89,6 +89,8 @@ def _read(corpus: Corpus) -> Iterator[Pair]:
             raise UserError(
                 f"{path}: this kind of file is not read as a corpus.", "Export it as TMX, xlsx, CSV or TSV."
             )
+        case suffix if suffix != ".tsv" and (name := by_suffix(path)) and FORMATS[name].document.bilingual:
+            return document_pairs(FORMATS[name].document, corpus)
         case _:
             return table_pairs(tables.read_tsv(path, corpus.encoding), corpus, str(path))
 

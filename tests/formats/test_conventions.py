@@ -65,6 +65,14 @@ def test_xcodes_argument_stays_whole(translate):
     assert [forms[name]["stringUnit"]["value"] for name in ("one", "other")] == ["%arg Hund", "%arg Hunds"]
 
 
+def test_a_string_catalogue_is_a_corpus_of_its_reviewed_translations(mt, tmp_path):
+    rows = [("A dog runs.", "Ein Hund rennt.", "translated"), ("A cat sits.", "Eine Katze sitzt.", "needs_review")]
+    strings = {en: {"localizations": {"de": {"stringUnit": {"state": state, "value": de}}}} for en, de, state in rows}
+    corpus = write(tmp_path / "a.xcstrings", json.dumps({"sourceLanguage": "en", "strings": strings}))
+    mt("data", "--corpus", corpus, "--target-lang", "de", "--out", tmp_path / "kept.tsv")
+    assert (tmp_path / "kept.tsv").read_text("utf-8") == "A dog runs.\tEin Hund rennt.\n"
+
+
 def test_a_set_of_phrases_is_translated_and_a_translators_own_set_stays(translate, tmp_path):
     out = translate(OUTSIDE / "shortcuts.xcstrings")
     values = ["Find a Hund in ${applicationName}", "Show a Hund in ${applicationName}"]
