@@ -25,7 +25,8 @@ _ENTRY = re.compile(
 _FORM = re.compile(rf"msgstr(?:\[(\d+)\])?({_STRINGS})")
 _ONLY_COMMENTS = re.compile(r"(?:\s*#.*)*+\s*\Z")
 _BLOCK = re.compile(r"\s*((?:\s*#.*)*+\s*(?:.*\S.*\n)+)")  # up to the next blank line
-_BAD_LINE = re.compile(rf"^(?!\s*(?:#|(?:msg[\w\[\]]+)?(?:[ \t]*{_QUOTED})*\s*$))", re.MULTILINE)
+_KEYWORD = r"msgctxt|msgid|msgid_plural|msgstr|msgstr\[\d\d?\]"
+_BAD_LINE = re.compile(rf"^(?!\s*(?:#|(?:{_KEYWORD})?(?:[ \t]*{_QUOTED})*\s*$))", re.MULTILINE)
 _OBSOLETE_MARK = re.compile(r"^#~(?=[ \t])", re.MULTILINE)
 _ESCAPE = re.compile(r"(?P<bytes>(?:\\[0-3]?[0-7]{1,2}|\\x[0-9A-Fa-f]{1,2}|\\a)+)|\\.")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")

@@ -142,7 +142,7 @@ def test_a_sentence_over_two_cues_is_translated_whole(translate, tmp_path):
     [
         ("a.po", HEADER.replace(": de", ": fr"), "declares fr.*\n.*--ignore-languages"),
         ("a.xlf", xliff("<source>a</source>", target="zh-CN"), "declares zh-CN"),
-        ("a.po", HEADER + "\nmsgid nonsense\nwhat", "line 7"),
+        ("a.po", HEADER + "\nmsgid nonsense\nwhat", "line 6"),
         ("a.xlf", "<xliff>\n<file></xliff>", "line 2"),
         ("a.json", '{\n"a": "b"\n"c": 1}', "line 3"),
         ("a.srt", "1\n00:00:01,000 --> 00:00:02,000\nHi\n\n2\n00:00:0x --> later\nHo", "line 6: .*\n.*00:01:02,300"),

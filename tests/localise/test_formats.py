@@ -79,10 +79,11 @@ def with_capitals(name, *phrases):
 )  # fmt: skip
 def test_only_the_texts_change(shout, name, phrases):
     assert shout(DOCUMENTS / name) == with_capitals(name, *phrases)
-    assert [" ".join(each.split()) for each in shout.seen if "shirt" in each] in (
-        [],
-        ["A man in a blue shirt is running."],
-    )
+
+
+def test_a_cue_of_two_lines_is_one_sentence(shout):
+    shout(DOCUMENTS / "dialogue.srt")
+    assert [each for each in shout.seen if "shirt" in each] == ["A man in a blue shirt is running."]
 
 
 def test_android_keeps_escapes_drops_untranslatable_strings_and_gains_plural_forms(shout):
