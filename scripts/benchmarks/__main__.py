@@ -1,5 +1,6 @@
-"""Measure, and write the tables into docs/benchmarks.md: python -m scripts.benchmarks CORPORA WORK [PART ...]
+"""Measure, and print the tables: python -m scripts.benchmarks CORPORA WORK [PART ...]
 
+A table is also written into docs/benchmarks.md, if the page has a place for it: `<!-- PART -->`, then `<!-- end -->`.
 CORPORA holds the corpora that `runs.py` names. Without PART, all parts run, which takes about ten hours on two cores.
 Finished runs are kept in WORK and not made again, so use a new one after the code or the computer has changed.
 """
@@ -37,33 +38,32 @@ PAGE = CHECKOUT / "docs/benchmarks.md"
 PARTS = {
     "trials": race.trials,
     "race": race.race,
-    "release": scores.against_the_release,
     "published": scores.against_published,
     "multi30k": scores.best_on_multi30k,
     "faithful": faithful.faithfulness,
+    "hasty": faithful.hasty_input,
     "rules": rules.rules,
     "designs": designs.designs,
     "ablation": ablation.ablation,
     "cores": cores.cores,
     "preparing": prepare.preparing,
     "misaligned": misaligned.misaligned,
+    "cleaning": misaligned.cleaning,
     "advice": advice.advice,
     "decoding": decode.decoding,
     "streaming": stream.streaming,
     "markup": markup.markup,
     "memories": memory.memories,
     "wording": memory.wording,
+    "indexing": memory.indexing,
     "scoring": evaluate.scoring,
     "serving": serve.serving,
 }
 
 
 def with_table(page, part, table):
-    """The table stands between two comments that name its part."""
-    changed, count = re.subn(rf"(?s)(<!-- {part} -->\n).*?(<!-- end -->)", lambda old: old[1] + table + old[2], page)
-    if count != 1:
-        sys.exit(f"{PAGE} has no place for the part '{part}'.")
-    return changed
+    """A page that has no place for this part stays as it is."""
+    return re.sub(rf"(?s)(<!-- {part} -->\n).*?(<!-- end -->)", lambda old: old[1] + table + old[2], page)
 
 
 def main(corpora, work, *parts):

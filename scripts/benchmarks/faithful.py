@@ -40,6 +40,7 @@ def names(bench):
 
 def without_keeping_names(run):
     model = shutil.copytree(run.model / "model", run.folder / "unaided", dirs_exist_ok=True)
+    (model / "checksums.json").unlink()
     config = model / "config.yaml"
     config.write_text(config.read_text("utf-8").replace("keeps_names: true", "keeps_names: false"), "utf-8")
     return model
@@ -62,15 +63,9 @@ def hasty_input(bench):
         bench.translated(run.model, hasty(sources), run.folder / "hasty.hyp").lines,
     )
     careful, careless = (bench.scores("multi30k", hasty(each), hasty(references))["bleu"] for each in outputs)
-    return [
-        CORPORA["multi30k"].title,
-        "BLEU lost without the first capital and final stop",
-        f"{careful - careless:.1f}",
-    ]
+    row = [CORPORA["multi30k"].title, f"{careful - careless:.1f}"]
+    print_table(["Model", "BLEU lost without the first capital and final stop"], [row])
 
 
 def faithfulness(bench):
-    print_table(
-        ["Model", "Measure", "Result"],
-        [*names(bench), stutter(bench, "mafand"), stutter(bench, "iwslt"), hasty_input(bench)],
-    )
+    print_table(["Model", "Measure", "Result"], [*names(bench), stutter(bench, "mafand"), stutter(bench, "iwslt")])

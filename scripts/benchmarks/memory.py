@@ -137,6 +137,10 @@ def wording(bench):
         ],
         ["chrF from a glossary on the next release, without and with `--inflect-terms`", gains[0]],
         ["The same on three other programs", gains[1]],
-        *large_memory(near, bench.pairs("debian", "train"), read_table(tests[:1])[0]),
     ]
     print_table(["Measure", "Result"], rows)
+
+
+def indexing(bench):
+    sources, _ = read_table(bench.files("debian", "test")[:1])
+    print_table(["Measure", "Result"], large_memory(near_model(bench), bench.pairs("debian", "train"), sources))

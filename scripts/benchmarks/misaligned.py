@@ -42,11 +42,19 @@ def misaligned(bench):
     rows = []
     for name in NAMES:
         pairs = bench.pairs(name, "train")
+        rows.append([CORPORA[name].title, *(judged(pairs, fraction) for fraction in FRACTIONS)])
+    print_table(["", "Untouched", "A tenth swapped", "Three tenths"], rows)
+
+
+def cleaning(bench):
+    """Greedy BLEU on the validation sets, after a short run."""
+    rows = []
+    for name in NAMES:
+        pairs = bench.pairs(name, "train")
         noisy, _ = with_noise(pairs, FRACTIONS[-1])
         runs = (
             bench.trial(name, *settings(**SHORT_RUN, data__cleaning__misaligned=checks), pairs=own)
             for own, checks in ((pairs, True), (noisy, False), (noisy, True))
         )
-        found = (judged(pairs, fraction) for fraction in FRACTIONS)
-        rows.append([CORPORA[name].title, *found, " / ".join(f"{run.bleu:.1f}" for run in runs)])
-    print_table(["", "Untouched", "A tenth swapped", "Three tenths", "BLEU"], rows)
+        rows.append([CORPORA[name].title, *(f"{run.bleu:.1f}" for run in runs)])
+    print_table(["BLEU", "Untouched", "Three tenths swapped", "The same, with the check"], rows)

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +17,6 @@ from mt.storage.cache import fingerprint
 from mt.text.normalization import tidy
 from scripts.benchmarks.measuring import measure, settings, training_speed, write_lines
 
-RELEASE = "23a0f61"
 CHECKOUT = Path(__file__).resolve().parents[2]
 
 
@@ -104,6 +102,7 @@ def empty(folder):
 class Bench:
     corpora: Path
     work: Path
+    code: Path = CHECKOUT  # the folder that holds the package `mt` to run
 
     def files(self, name, split):
         corpus = CORPORA[name]
@@ -132,30 +131,18 @@ class Bench:
         metrics = {"bleu": BLEU(tokenize=CORPORA[name].tokenize, force=True), "chrf": CHRF()}
         return {key: metric.corpus_score(hypotheses, [references]).score for key, metric in metrics.items()}
 
-    def mt(self, *arguments, release=False):
-        """Run today's command, or the release's."""
-        code = self._released_code() if release else CHECKOUT
-        return measure(sys.executable, "-P", "-m", "mt", *arguments, env=os.environ | {"PYTHONPATH": str(code)})
+    def mt(self, *arguments):
+        return measure(sys.executable, "-P", "-m", "mt", *arguments, env=os.environ | {"PYTHONPATH": str(self.code)})
 
-    def _released_code(self):
-        folder = self.work / RELEASE
-        if not (folder / "mt").exists():
-            archive = subprocess.run(["git", "-C", CHECKOUT, "archive", RELEASE, "mt"], capture_output=True, check=True)
-            empty(folder)
-            subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-        return folder
-
-    def translated(self, model, sources, output, release=False, device="cpu"):
+    def translated(self, model, sources, output, device="cpu"):
         write_lines(output.with_suffix(".src"), sources)
         files = "-i", output.with_suffix(".src"), "-o", output
-        measured = self.mt("translate", model, *files, "--threads", 1, "--device", device, release=release)
+        measured = self.mt("translate", model, *files, "--threads", 1, "--device", device)
         return Translated(list(read_lines(output)), measured.seconds)
 
-    def run(
-        self, name, seconds, *, seed=1, threads=1, device="cpu", release=False, config=None, variant=None, **changes
-    ):
+    def run(self, name, seconds, *, seed=1, threads=1, device="cpu", config=None, variant=None, **changes):
         """Train with an empty cache, and score the test set. A run with `changes` to its settings needs a `variant`."""
-        label = variant or (config and Path(config).stem) or (release and RELEASE)
+        label = variant or (config and Path(config).stem)
         folder = self.work / "-".join(filter(None, (name, label, f"{seconds}s", f"{device}{threads}", f"seed{seed}")))
 
         def train_and_test():
@@ -165,10 +152,10 @@ class Bench:
                 data = CHECKOUT / config, *settings(data__root=self.corpora / CORPORA[name].folder, data__test="[]")
             budget = "--time", seconds, "--seed", seed, "--threads", threads, "--device", device
             places = "--out", folder / "run", *settings(data__cache=folder / "cache")
-            measured = self.mt("train", *data, *budget, *places, *settings(**changes), release=release)
+            measured = self.mt("train", *data, *budget, *places, *settings(**changes))
             (folder / "train.log").write_text(measured.log, "utf-8")
             sources, references = self.texts(name, "test")
-            output = self.translated(folder / "run", sources, folder / "test.hyp", release, device).lines
+            output = self.translated(folder / "run", sources, folder / "test.hyp", device).lines
             costs = {"seconds": measured.seconds, "tokens_per_second": training_speed(folder / "run")}
             return costs | {"megabytes": measured.megabytes} | self.scores(name, output, references)
 

@@ -1,6 +1,4 @@
-"""Scores for a given time: beside those of the first release, and beside published ones."""
-
-from statistics import fmean
+"""Scores for a given time, beside published ones."""
 
 import torch
 from sacrebleu import BLEU
@@ -10,20 +8,6 @@ from mt.devices.hardware import fastest_precision
 from mt.files import read_lines
 from scripts.benchmarks.measuring import print_table
 from scripts.benchmarks.runs import CORPORA
-
-RELEASE_SECONDS = {"iwslt": 600, "mafand": 600, "debian": 600, "multi30k": 200}
-SEEDS = 1, 2
-
-
-def against_the_release(bench):
-    rows = []
-    for name, seconds in RELEASE_SECONDS.items():
-        cells = []
-        for budget, release in ((seconds, True), (seconds // 2, False)):
-            scores = [bench.run(name, budget, seed=seed, release=release).bleu for seed in SEEDS]
-            cells += [f"{budget} s", f"{fmean(scores):.1f} ({', '.join(f'{each:.1f}' for each in scores)})"]
-        rows.append([CORPORA[name].title, *cells])
-    print_table(["", "First release", "BLEU", "This version", "BLEU"], rows)
 
 
 def multi30k_bleu_as_published(bench, run):
