@@ -1,4 +1,4 @@
-"""Write docs/configuration.md from the types in mt/config/sections.py: python scripts/make_config_reference.py"""
+"""Write docs/configuration.md from the types in mt/config/sections.py: python -m scripts.make_config_reference"""
 
 import json
 from pathlib import Path
@@ -17,7 +17,8 @@ One YAML file configures `mt train`, `mt translate` (`decoding`) and `mt evaluat
 are shorthand for one key. Later sources overrule earlier ones: the preset, the file, flags, `--set key=value`. Relative
 paths start at the working folder. An unknown key or a wrong value is refused.
 
-The default *chosen* means that the [recipe](training.md#the-recipe) decides. A run's `config.yaml` shows every value.
+A default stands in brackets, and a key without one is unset. *Chosen* means that the [recipe](training.md#the-recipe)
+decides.
 
 ```yaml
 data:
@@ -38,16 +39,26 @@ def choices(annotation, in_a_union=False):
     return [choice for argument in get_args(annotation) for choice in choices(argument, True)]
 
 
-def tables(section, title):
-    yield f"\n## {title}\n\n{section.__doc__}\n\n| Key | Default | Meaning |\n|---|---|---|\n"
+def entry(name, field):
+    if field.json_schema_extra:
+        default = " (*chosen*)"
+    elif field.default is None or field.default in ([], (), {}):
+        default = ""
+    else:
+        default = f" (`{json.dumps(field.default).strip(chr(34))}`)"
+    allowed = ", ".join(f"`{choice}`" for choice in choices(field.annotation))
+    values = f" Values: {allowed}." if allowed else ""
+    return f"- `{name}`{default}: {field.description}{values}\n"
+
+
+def lists(section, title):
+    yield f"\n## {title}\n\n{section.__doc__}\n\n"
     inner = {name: field for name, field in section.model_fields.items() if isinstance(field.default, Section)}
     for name, field in section.model_fields.items():
         if name not in inner:
-            default = "*chosen*" if field.json_schema_extra else f"`{json.dumps(field.default).strip(chr(34))}`"
-            allowed = ", ".join(f"`{choice}`" for choice in choices(field.annotation))
-            yield f"| `{name}` | {default} | {field.description}{f' Values: {allowed}.' * bool(allowed)} |\n"
+            yield entry(name, field)
     for name, field in inner.items():
-        yield from tables(field.annotation, name if section is Config else f"{title}.{name}")
+        yield from lists(field.annotation, name if section is Config else f"{title}.{name}")
 
 
 def presets():
@@ -59,8 +70,8 @@ def presets():
 
 
 def reference():
-    corpus = tables(CorpusConfig, "An entry of data.train, data.valid or data.test")
-    return "".join([OPENING, *tables(Config, "Top level"), *corpus, *presets()])
+    corpus = lists(CorpusConfig, "An entry of data.train, data.valid or data.test")
+    return "".join([OPENING, *lists(Config, "Top level"), *corpus, *presets()])
 
 
 if __name__ == "__main__":

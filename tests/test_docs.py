@@ -6,6 +6,8 @@ import re
 import shlex
 import shutil
 from pathlib import Path
+from urllib.parse import urlencode
+from urllib.request import urlopen
 from xml.sax.saxutils import escape
 
 import pytest
@@ -15,9 +17,11 @@ import yaml
 from mt.cli.main import app
 from mt.config.loading import build_config, read_yaml
 from scripts import make_config_reference, make_toy_corpus
-from tests.toys import ROOT, TOY, toy_lines, write
+from tests.toys import ROOT, TOY, spawn, toy_lines, write
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
+WITH_COMMANDS = [page for page in PAGES if "\nmt " in page.read_text("utf-8") and page != TUTORIAL]
 # These need a network or a GPU, or never end. Their flags are still parsed.
 NOT_RUN = re.compile(r"mt serve|configs/|Helsinki-NLP|runs/opus|hf:|runs/tuned")
 
@@ -64,7 +68,7 @@ def run_briefly(mt, line):
 
 
 @pytest.mark.usefixtures("readers_files")
-@pytest.mark.parametrize("page", [page for page in PAGES if "\nmt " in page.read_text("utf-8")], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", WITH_COMMANDS, ids=lambda p: p.name)
 def test_the_commands_and_programs_run(mt, page):
     commands = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("mt ")]
     assert commands
@@ -72,6 +76,26 @@ def test_the_commands_and_programs_run(mt, page):
         run_briefly(mt, line)
     for program in blocks(page, "python"):
         exec(program, {})
+
+
+def test_the_tutorial_ends_with_a_server_that_answers(mt, tmp_path, monkeypatch):
+    """Its commands run in order, from the toy corpus alone. The server takes any free port."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(TOY, "data")
+    *commands, serve, curl = (line for block in blocks(TUTORIAL, "sh") for line in block.splitlines())
+    for line in commands:
+        run_briefly(mt, line)
+    _, url, *options = shlex.split(curl)
+    form = dict(field.split("=") for field in options[1::2])
+    words = shlex.split(serve.replace("--port 8000", "--port 0"))[1:]
+    with spawn(*words, cwd=tmp_path, text=True) as server:
+        try:
+            port = re.search(r"127.0.0.1:(\d+)", server.stderr.readline())[1]
+            with urlopen(url.replace(":8000", f":{port}"), urlencode(form).encode(), timeout=60) as reply:
+                answer = json.load(reply)["translatedText"]
+        finally:
+            server.kill()
+    assert answer + "\n" == mt("translate", words[1], stdin=form["q"]).out
 
 
 def test_every_config_is_valid():
@@ -87,7 +111,7 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [heading.lower().replace(" ", "-").replace(".", "") for heading in headings]
 
 
 def test_the_config_reference_is_current():
