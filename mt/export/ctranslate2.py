@@ -1,6 +1,5 @@
 """Writing a model as a folder that CTranslate2 loads by itself, and that `mt translate` runs without torch."""
 
-import random
 import shutil
 import tempfile
 from pathlib import Path
@@ -10,58 +9,37 @@ from typing import Any
 import numpy as np
 
 from mt.config.loading import revise
-from mt.config.sections import DecodingConfig, ModelConfig
+from mt.config.sections import ModelConfig
 from mt.engines.loading import load_engine
 from mt.engines.opening import open_folder
-from mt.engines.protocol import Request
-from mt.errors import Failure, require_extra
+from mt.errors import require_extra
+from mt.export.export import Scorer
 from mt.export.huggingface import save_for_transformers
-from mt.languages import UNKNOWN, Direction
 from mt.model.positions import sinusoids
-from mt.storage.atomic import atomic_folder
-from mt.storage.checksums import seal
-from mt.storage.model_folder import (
-    SOURCE_HASHES,
-    ModelFolder,
-    Weights,
-    write_known_words,
-    write_metadata,
-    write_tokenizer,
-)
+from mt.storage.model_folder import KNOWN_WORDS, SOURCE_HASHES, ModelFolder, Weights, write_metadata, write_tokenizer
 
-# The type's name in CTranslate2, and the mean change in a token's log-probability that rounding to it explains.
-_QUANTIZATIONS = {"int8": ("int8", 0.15), "fp16": ("float16", 0.02), "fp32": ("float32", 0.001)}
-_IDLE_HEAD_SIZE = 4
+_TYPES = {"int8": "int8", "fp16": "float16", "fp32": "float32"}
+_IDLE_HEAD_SIZE = 4  # its layer adds nothing, so it need only be small
 
 
-def export_ctranslate2(folder: ModelFolder, out: Path, quantization: str, threads: int | None) -> float:
-    """Gives the mean difference from the original in a token's log-probability. A wrong export is not kept."""
+def write(original: ModelFolder, out: Path, quantization: str) -> None:
     require_extra("ctranslate2", "Exporting to CTranslate2", "ctranslate2")
-    name, tolerance = _QUANTIZATIONS[quantization]
-    with atomic_folder(out) as partial:
-        (_convert_published if folder.metadata.engine == "transformers" else _convert_own)(folder, partial, name)
-        write_tokenizer(partial, folder.tokenizer)
-        write_metadata(partial, revise(folder.metadata, {"engine": "ctranslate2"}))
-        if (folder.path / SOURCE_HASHES).is_file():
-            shutil.copy(folder.path / SOURCE_HASHES, partial)
-        if known_words := folder.known_words():
-            write_known_words(partial, known_words)
-        seal(partial)
-        difference = _difference(folder, open_folder(partial), threads)
-        if not difference <= tolerance:
-            raise Failure(
-                f"the export differs from the original by {difference:.3f} in a token's log-probability, so it "
-                "was not kept.",
-                "Try $quantization fp32.",
-            )
-    return difference
+    if original.metadata.engine == "transformers":
+        _convert_published(original, out, _TYPES[quantization])
+    else:
+        spec = _spec(original)
+        spec.validate()
+        spec.optimize(quantization=_TYPES[quantization])
+        spec.save(str(out))
+    write_tokenizer(out, original.tokenizer)
+    write_metadata(out, revise(original.metadata, {"engine": "ctranslate2"}))
+    for name in (SOURCE_HASHES, KNOWN_WORDS):
+        if (original.path / name).is_file():
+            shutil.copy(original.path / name, out)
 
 
-def _convert_own(folder: ModelFolder, out: Path, quantization: str) -> None:
-    spec = _spec(folder)
-    spec.validate()
-    spec.optimize(quantization=quantization)
-    spec.save(str(out))
+def load(folder: Path, threads: int | None) -> Scorer:
+    return load_engine([open_folder(folder)], "cpu", threads).score
 
 
 def _convert_published(folder: ModelFolder, out: Path, quantization: str) -> None:
@@ -81,23 +59,6 @@ def _convert_published(folder: ModelFolder, out: Path, quantization: str) -> Non
             path.rename(out / path.name)
 
 
-def _difference(original: ModelFolder, exported: ModelFolder, threads: int | None) -> float:
-    """Both engines score the original's translations of made-up sentences."""
-    tokenizer, chance = original.tokenizer, random.Random(0)
-    words = [index for index, piece in enumerate(tokenizer.pieces) if piece.lstrip("▁").isalpha()][:1000] or [
-        tokenizer.unknown
-    ]
-    source_lang, target_lang = original.metadata.directions[0]
-    direction = Direction(target_lang if source_lang == UNKNOWN else source_lang, target_lang)
-    prefix = tokenizer.prefix(original.metadata.target_langs, direction)
-    sources = [[*prefix, *chance.choices(words, k=chance.randint(3, 14)), tokenizer.end] for _ in range(64)]
-    ours, theirs = (load_engine([folder], "cpu", threads) for folder in (original, exported))
-    found = ours.generate([Request(source, 15) for source in sources], DecodingConfig(beam=1))
-    targets = [[*best.ids, tokenizer.end] for best, *_ in found]
-    gaps = np.subtract(ours.score(sources, targets), theirs.score(sources, targets))
-    return float(np.abs(gaps).sum() / sum(map(len, targets)))
-
-
 def _spec(folder: ModelFolder) -> Any:
     from ctranslate2 import specs
 
@@ -113,10 +74,8 @@ def _spec(folder: ModelFolder) -> Any:
     idle = int(config.rotary and config.adds_sinusoids)
     encoder = specs.TransformerEncoderSpec(idle + config.encoder_layers, **options)
     decoder = specs.TransformerDecoderSpec(idle + config.decoder_layers, **options)
-    tables = weights["embeddings"]
-    encoder.embeddings[0].weight, decoder.embeddings.weight, decoder.projection.weight = (
-        tables[role % len(tables)] for role in range(3)
-    )
+    tables = [weights["embeddings"][0]] * 3 if config.tied_embeddings else weights["embeddings"]
+    encoder.embeddings[0].weight, decoder.embeddings.weight, decoder.projection.weight = tables
     decoder.projection.bias = weights["output_bias"]
     for name, stack in (("encoder", encoder), ("decoder", decoder)):
         stack.position_encodings.encodings = sinusoids(config.max_length, config.width).numpy()
@@ -135,10 +94,8 @@ def _spec(folder: ModelFolder) -> Any:
     spec.config.add_source_eos = True
     spec.config.layer_norm_epsilon = 1e-5
     spec.config.bos_token = spec.config.decoder_start_token = tokenizer.pieces[tokenizer.start]
-    spec.config.eos_token, spec.config.unk_token = (
-        tokenizer.pieces[tokenizer.end],
-        tokenizer.pieces[tokenizer.unknown],
-    )
+    spec.config.eos_token = tokenizer.pieces[tokenizer.end]
+    spec.config.unk_token = tokenizer.pieces[tokenizer.unknown]
     return spec
 
 

@@ -10,22 +10,27 @@ from mt.errors import UserError
 from mt.published.networks import network_of
 from mt.published.opus_mt import EMBEDDING_NAMES, MARIAN_SETTINGS, SHAPE_KEYS, layer_names
 from mt.published.tokenizers import MarianTokenizer
-from mt.storage.atomic import atomic_folder
-from mt.storage.checksums import seal
 from mt.storage.model_folder import SOURCE_HASHES, ModelFolder, write_metadata, write_tokenizer
 from mt.tokenizer.tokenizer import LANGUAGE_TAGS, Tokenizer
 
 
-def export_as_opus_mt(folder: ModelFolder, out: Path) -> None:
+def write(original: ModelFolder, out: Path, quantization: str) -> None:
+    """The weights keep their type."""
+    if original.metadata.engine != "transformers":
+        return _write_marian(original, out)
+    save_for_transformers(original, out)
+    write_metadata(out, original.metadata)  # so that mt knows its languages
+    if (original.path / SOURCE_HASHES).is_file():
+        shutil.copy(original.path / SOURCE_HASHES, out)
+
+
+def _write_marian(folder: ModelFolder, out: Path) -> None:
     metadata, tokenizer, weights = folder.metadata, folder.tokenizer, folder.weights()
     config = metadata.model
-    obstacles = [
-        f"model.{key}: {getattr(config, key)}"
-        for key, value in MARIAN_SETTINGS.items()
-        if getattr(config, key) != value
-    ]
-    if obstacles or config.activation == "swiglu":
-        obstacles += ["model.activation: swiglu"] * (config.activation == "swiglu")
+    unsupported = [key for key, value in MARIAN_SETTINGS.items() if getattr(config, key) != value]
+    if config.activation == "swiglu":
+        unsupported.append("activation")
+    if obstacles := [f"model.{key}: {getattr(config, key)}" for key in unsupported]:
         raise UserError(
             f"transformers' MarianMTModel cannot hold a model with {', '.join(obstacles)}.",
             "Train with $preset classic or from an OPUS-MT model, or export with $format ctranslate2.",
@@ -60,23 +65,11 @@ def export_as_opus_mt(folder: ModelFolder, out: Path) -> None:
         },
         "vocab.json": {tags.get(piece, piece): index for index, piece in enumerate(tokenizer.pieces)},
     }
-    with atomic_folder(out) as partial:
-        safetensors.numpy.save_file(tensors, partial / "model.safetensors", {"format": "pt"})
-        for name in MarianTokenizer.FILES[:2]:
-            (partial / name).write_bytes(tokenizer.files.get(name) or tokenizer.files[Tokenizer.FILES[0]])
-        for name, document in documents.items():
-            (partial / name).write_bytes(json.dumps(document, indent=1, ensure_ascii=False).encode())
-        seal(partial)
-
-
-def export_published(folder: ModelFolder, out: Path) -> None:
-    """For transformers. With `config.yaml` and `tags.json` in it, mt knows its languages too."""
-    with atomic_folder(out) as partial:
-        save_for_transformers(folder, partial)
-        write_metadata(partial, folder.metadata)
-        if (folder.path / SOURCE_HASHES).is_file():
-            shutil.copy(folder.path / SOURCE_HASHES, partial)
-        seal(partial)
+    safetensors.numpy.save_file(tensors, out / "model.safetensors", {"format": "pt"})
+    for name in MarianTokenizer.FILES[:2]:
+        (out / name).write_bytes(tokenizer.files.get(name) or tokenizer.files[Tokenizer.FILES[0]])
+    for name, document in documents.items():
+        (out / name).write_bytes(json.dumps(document, indent=1, ensure_ascii=False).encode())
 
 
 def save_for_transformers(folder: ModelFolder, out: Path) -> None:
