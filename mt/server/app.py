@@ -1,4 +1,4 @@
-"""LibreTranslate's HTTP interface, a health route, and a page to try a sentence."""
+"""LibreTranslate's HTTP interface, a health check, and a page to try a sentence."""
 
 import asyncio
 import secrets
@@ -17,17 +17,20 @@ from mt import languages
 from mt.errors import UserError
 from mt.formats.document import File, Replacement
 from mt.formats.html import HtmlDocument
-from mt.server.batcher import Batcher, QueueFull
+from mt.server.batcher import Batcher
 from mt.server.fields import Limits, alternatives_of, read_fields, texts_of
 from mt.server.long_texts import in_parts, joined
 from mt.translator.messages import Text
 from mt.translator.translator import Translator
 
 _LIBRETRANSLATE_CODES = {"zt": "zh-Hant", "pb": "pt-BR"}
-_MOST_LISTED = 40
+_MOST_LISTED = 40  # directions in an error message; a published model may have thousands
+_LONGEST_CODE = 35  # as BCP 47 advises
 
 
 class Route(NamedTuple):
+    """A direction that is served, and its model."""
+
     source_lang: str
     target_lang: str
     translator: Translator
@@ -79,33 +82,28 @@ def create_app(translators: Sequence[Translator], limits: Limits) -> FastAPI:
         return HTMLResponse(page)
 
     @app.get("/health")
-    async def health() -> JSONResponse:
-        return JSONResponse({"status": "ok"})
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
 
     @app.api_route("/languages", methods=["GET", "POST"])
-    async def list_languages() -> JSONResponse:
+    async def list_languages() -> list[dict[str, Any]]:
         targets: dict[str, list[str]] = {code: [] for route in routes for code in (route[0], route[1])}
         for route in routes:
             targets[route.source_lang].append(route.target_lang)
-        return JSONResponse(
-            [{"code": code, "name": languages.english_name(code), "targets": targets[code]} for code in targets]
-        )
+        return [_named(code) | {"targets": targets[code]} for code in targets]
 
     @app.get("/frontend/settings")
-    async def frontend_settings() -> JSONResponse:
-        source, target = ({"code": code, "name": languages.english_name(code)} for code in routes[0][:2])
-        return JSONResponse(
-            {
-                "apiKeys": bool(limits.api_key),
-                "keyRequired": bool(limits.api_key),
-                "charLimit": limits.characters,
-                "frontendTimeout": 500,  # milliseconds that a page waits after a keystroke
-                "suggestions": False,
-                "filesTranslation": False,
-                "supportedFilesFormat": [],
-                "language": {"source": source, "target": target},
-            }
-        )
+    async def frontend_settings() -> dict[str, Any]:
+        return {
+            "apiKeys": bool(limits.api_key),
+            "keyRequired": bool(limits.api_key),
+            "charLimit": limits.characters,
+            "frontendTimeout": 500,  # milliseconds that a page waits after a keystroke
+            "suggestions": False,
+            "filesTranslation": False,
+            "supportedFilesFormat": [],
+            "language": {"source": _named(routes[0].source_lang), "target": _named(routes[0].target_lang)},
+        }
 
     @app.post("/translate")
     async def translate(request: Request) -> JSONResponse:
@@ -120,22 +118,20 @@ def create_app(translators: Sequence[Translator], limits: Limits) -> FastAPI:
             pending = _translate_pages(batcher, route, texts)
         else:
             pending = _translate_texts(batcher, _Search(route, alternatives), texts)
-        try:
-            translations = await _unless_the_client_leaves(request, pending)
-        except QueueFull:
-            raise HTTPException(
-                503, "Too many requests are waiting. Try again shortly.", {"Retry-After": "1"}
-            ) from None
+        translations = await _unless_the_client_leaves(request, pending)
         columns: dict[str, list[Any]] = {"translatedText": [best for best, *_ in translations]}
         if fields.get("source") == "auto":  # nothing is detected: the target is offered from only one language
             columns["detectedLanguage"] = [{"confidence": 0, "language": route.source_lang}] * len(texts)
         if alternatives:
             columns["alternatives"] = [others for _, *others in translations]
-        return JSONResponse(
-            {key: values if isinstance(fields["q"], list) else values[0] for key, values in columns.items()}
-        )
+        is_list = isinstance(fields["q"], list)
+        return JSONResponse({key: values if is_list else values[0] for key, values in columns.items()})
 
     return app
+
+
+def _named(code: str) -> dict[str, Any]:
+    return {"code": code, "name": languages.english_name(code)}
 
 
 def _refuse_other_pages(request: Request, allowed: Sequence[str]) -> None:
@@ -182,7 +178,7 @@ async def _translate_pages(batcher: Batcher, route: Route, pages: list[str]) -> 
 
 
 def _route(routes: Sequence[Route], source: Any, target: Any) -> Route:
-    if not isinstance(source, str) or not isinstance(target, str) or max(len(source), len(target)) > 35:
+    if not isinstance(source, str) or not isinstance(target, str) or max(len(source), len(target)) > _LONGEST_CODE:
         raise HTTPException(400, "The fields source and target must be language codes.")
     fitting = list(routes)
     for side, code in ((1, target), (0, source)):

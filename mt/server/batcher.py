@@ -5,20 +5,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
+from starlette.exceptions import HTTPException
+
 from mt.translator.messages import Text
 
 Work = Callable[[Sequence[Text]], list[list[str]]]
 """Gives the translations of each text, best first. Requests with equal work can share a round."""
 
-_CHARACTERS_IN_A_ROUND = 3000  # a longer text has a round to itself
-
-
-class QueueFull(Exception):
-    pass
+# Enough to fill a batch, and few enough that the next request waits only briefly. A longer text has a round to itself.
+_CHARACTERS_IN_A_ROUND = 3000
 
 
 @dataclass(eq=False)
-class _Order:
+class _Request:
     work: Work
     texts: Sequence[Text]
     answer: asyncio.Future[list[list[str]]]  # it is cancelled when the client leaves
@@ -32,61 +31,61 @@ class _Order:
 class Batcher:
     def __init__(self, most_waiting: int) -> None:
         self._most_waiting = most_waiting
-        self._orders: list[_Order] = []  # the oldest first
-        self._in_this_round: list[_Order] = []
+        self._requests: list[_Request] = []  # the oldest first
+        self._in_this_round: list[_Request] = []
         self._worker: asyncio.Task[None] | None = None
 
     async def translate(self, work: Work, texts: Sequence[Text]) -> list[list[str]]:
-        if sum(order not in self._in_this_round for order in self._unanswered()) >= self._most_waiting:
-            raise QueueFull
+        if sum(request not in self._in_this_round for request in self._unanswered()) >= self._most_waiting:
+            raise HTTPException(503, "Too many requests are waiting. Try again shortly.", {"Retry-After": "1"})
         if not texts:
             return []
-        order = _Order(work, texts, asyncio.get_running_loop().create_future())
-        self._orders.append(order)
+        request = _Request(work, texts, asyncio.get_running_loop().create_future())
+        self._requests.append(request)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
-        return await order.answer
+        return await request.answer
 
-    def _unanswered(self) -> list[_Order]:
-        self._orders = [order for order in self._orders if not order.answer.done()]
-        return self._orders
+    def _unanswered(self) -> list[_Request]:
+        self._requests = [request for request in self._requests if not request.answer.done()]
+        return self._requests
 
     async def _work(self) -> None:
         """The shortest requests go first, but in every third round the oldest do, so that neither kind starves."""
         for number in count(1):
-            orders = self._unanswered()
-            if not orders:
+            requests = self._unanswered()
+            if not requests:
                 return
             if number % 3:
-                orders = sorted(orders, key=lambda order: sum(len(text.string) for text in order.left))
-            shares = _one_round(orders)
+                requests = sorted(requests, key=lambda request: sum(len(text.string) for text in request.left))
+            shares = _one_round(requests)
             self._in_this_round = list(shares)
             await self._translate(shares)
 
-    async def _translate(self, shares: dict[_Order, list[Text]]) -> None:
+    async def _translate(self, shares: dict[_Request, list[Text]]) -> None:
         first, texts = next(iter(shares)), [text for share in shares.values() for text in share]
         try:
             translations = iter(await asyncio.to_thread(first.work, texts))
         except Exception as error:
             if len(shares) > 1:  # one bad request must not fail the others
-                for order, share in shares.items():
-                    await self._translate({order: share})
+                for request, share in shares.items():
+                    await self._translate({request: share})
             elif not first.answer.done():
                 first.answer.set_exception(error)
             return
-        for order, share in shares.items():
-            order.done += [next(translations) for _ in share]
-            if not order.left and not order.answer.done():
-                order.answer.set_result(order.done)
+        for request, share in shares.items():
+            request.done += [next(translations) for _ in share]
+            if not request.left and not request.answer.done():
+                request.answer.set_result(request.done)
 
 
-def _one_round(orders: Sequence[_Order]) -> dict[_Order, list[Text]]:
-    shares: dict[_Order, list[Text]] = {}
+def _one_round(requests: Sequence[_Request]) -> dict[_Request, list[Text]]:
+    shares: dict[_Request, list[Text]] = {}
     room = _CHARACTERS_IN_A_ROUND
-    for order in (each for each in orders if each.work == orders[0].work):
-        for text in order.left:
+    for request in (each for each in requests if each.work == requests[0].work):
+        for text in request.left:
             room -= len(text.string)
             if room < 0 and shares:
                 return shares
-            shares.setdefault(order, []).append(text)
+            shares.setdefault(request, []).append(text)
     return shares

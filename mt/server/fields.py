@@ -11,8 +11,9 @@ from fastapi import Request
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-_MOST_TEXTS = 1000
-_MOST_ALTERNATIVES = 10
+_MOST_TEXTS = 1000  # even an empty one takes time
+_MOST_ALTERNATIVES = 10  # each widens the beam
+_BYTES_FOR_OTHER_FIELDS = 100_000
 _BYTES_PER_CHARACTER = 12  # the longest escape, in JSON or a form
 _SECONDS_FOR_A_BODY = 15  # so that a stalled client cannot keep the server from ending
 
@@ -27,7 +28,7 @@ class Limits:
 
 async def read_fields(request: Request, limits: Limits) -> dict[str, Any]:
     """From JSON, a form, or the query. An oversized body is refused before it has all arrived."""
-    body, most = bytearray(), _BYTES_PER_CHARACTER * limits.characters + 100_000
+    body, most = bytearray(), _BYTES_PER_CHARACTER * limits.characters + _BYTES_FOR_OTHER_FIELDS
     try:
         async with asyncio.timeout(_SECONDS_FOR_A_BODY):
             async for chunk in request.stream():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from mt import languages
 from mt.text.sentences import sentence_starts
 
-_CHARACTERS_IN_A_PART = 1500  # or more, up to the end of the sentence
+_CHARACTERS_IN_A_PART = 1500  # half a round of the batcher; a part goes on to the end of its sentence
 _BRACKETS = ("{", "}"), ("[", "]"), ("<", ">"), ("<code", "</code"), ("<pre", "</pre")
 
 

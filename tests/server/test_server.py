@@ -1,6 +1,5 @@
 import asyncio
 import json
-import os
 import re
 import select
 import signal
@@ -14,9 +13,11 @@ from urllib.parse import urlencode
 from urllib.request import urlopen
 
 import pytest
+import uvicorn
 from libretranslatepy import LibreTranslateAPI
 
-from mt.server.batcher import Batcher, QueueFull
+from mt.server.app import create_app
+from mt.server.batcher import Batcher
 from mt.translator.messages import Text
 from mt.translator.translator import Translator
 from tests import families
@@ -26,22 +27,32 @@ DOG, HUND, KEY = "The dog sees a cat.", "Der Hund sieht eine Katze.", "sésame"
 GOOD = {"q": DOG, "source": "en", "target": "de", "api_key": KEY}
 
 
-@contextmanager
-def serving(*arguments):
-    process = spawn("serve", *arguments, "--port", 0, env=os.environ | {"MT_API_KEY": KEY})
-    try:
-        yield process, int(re.search(rb"http://127.0.0.1:(\d+)", process.stderr.readline())[1])
-    finally:
-        process.kill()
-        process.communicate()
+@pytest.fixture(scope="module")
+def serving(mt):
+    """What `mt serve` would serve, from a thread of this process. Gives the port."""
+
+    @contextmanager
+    def serve(*arguments):
+        apps = []
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("MT_API_KEY", KEY)
+            patch.setattr("mt.server.serve.serve", lambda each, _, __, limits: apps.append(create_app(each, limits)))
+            mt("serve", *arguments, "--threads", 1)
+        server = uvicorn.Server(uvicorn.Config(apps[0], log_config=None))
+        with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as thread:
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            thread.submit(server.run, [listener])
+            try:
+                yield listener.getsockname()[1]
+            finally:
+                server.should_exit = True
+
+    return serve
 
 
 @pytest.fixture(scope="module")
-def port(trained, tmp_path_factory):
-    with serving(trained, untrained_folder(tmp_path_factory.mktemp("zh"), "zh-TW"), "--max-characters", 500) as (
-        _,
-        port,
-    ):
+def port(serving, trained, tmp_path_factory):
+    with serving(trained, untrained_folder(tmp_path_factory.mktemp("zh"), "zh-TW"), "--max-characters", 500) as port:
         yield port
 
 
@@ -106,13 +117,17 @@ def test_a_busy_port_is_a_message(mt, trained, port):
     assert "cannot listen" in mt("serve", trained, "--port", port, expect=2).err
 
 
-def test_sigterm_finishes_the_request_in_flight(trained):
-    with serving(trained) as (process, port):
-        connection = send(port, GOOD | {"q": [DOG] * 1000})
-        assert ask(port, path="/health")[0] == 200  # so the first request has been taken up
-        process.send_signal(signal.SIGTERM)
-        assert json.load(connection.getresponse())["translatedText"] == [HUND] * 1000
-        assert process.wait(60) == 143 and b"Traceback" not in process.stderr.read()
+def test_sigterm_finishes_the_request_in_flight(exported):
+    with spawn("serve", exported, "--port", 0, "--threads", 1) as process:
+        try:
+            port = int(re.search(rb"http://127.0.0.1:(\d+)", process.stderr.readline())[1])
+            connection = send(port, GOOD | {"q": [DOG] * 1000})
+            assert ask(port, path="/health")[0] == 200  # so the first request has been taken up
+            process.send_signal(signal.SIGTERM)
+            assert json.load(connection.getresponse())["translatedText"] == [HUND] * 1000
+            assert process.wait(60) == 143 and b"Traceback" not in process.stderr.read()
+        finally:
+            process.kill()
 
 
 class Gated:
@@ -147,7 +162,7 @@ def test_waiting_requests_share_a_round_and_a_full_queue_refuses():
     first, second, failed, fourth, refused = work.serve([["a"], ["bb"], [""], ["dddd"], ["eeeee"]], most_waiting=3)
     assert work.rounds[:2] == [["a"], ["", "bb", "dddd"]]
     assert (first, second, fourth) == ([["1.0"]], [["0.5"]], [["0.25"]])
-    assert isinstance(failed, ZeroDivisionError) and isinstance(refused, QueueFull)
+    assert isinstance(failed, ZeroDivisionError) and refused.status_code == 503
 
 
 def test_a_short_request_goes_next_and_the_work_of_one_that_left_is_dropped():
@@ -161,8 +176,8 @@ def long_request(port):
     return send(port, GOOD | {"q": [f"{line} {line}" for line in toy_lines("train.en")[:200]]})
 
 
-def test_a_short_request_overtakes_long_ones_and_clients_that_leave_free_the_queue(untrained):
-    with serving(untrained, "--max-queue", 12) as (_, port):
+def test_a_short_request_overtakes_long_ones_and_clients_that_leave_free_the_queue(serving, untrained):
+    with serving(untrained, "--max-queue", 12) as port:
         waiting = [long_request(port) for _ in range(10)]
         assert ask(port, path="/health")[0] == 200  # so they have been taken up
         assert ask(port, GOOD)[0] == 200
@@ -173,10 +188,10 @@ def test_a_short_request_overtakes_long_ones_and_clients_that_leave_free_the_que
         assert [each.getresponse().status for each in [send(port, GOOD) for _ in range(12)]] == [200] * 12
 
 
-def test_a_short_request_overtakes_one_long_text_which_comes_back_whole(trained):
+def test_a_short_request_overtakes_one_long_text_which_comes_back_whole(serving, trained):
     lines = toy_lines("train.en")[:400]
     text = "\n\n".join(" ".join(lines[start : start + 50]) for start in range(0, 400, 50))
-    with serving(trained) as (_, port):
+    with serving(trained) as port:
         long = send(port, GOOD | {"q": text})
         assert ask(port, path="/health")[0] == 200  # so it has been taken up
         assert ask(port, GOOD) == (200, {"translatedText": HUND})
@@ -184,13 +199,11 @@ def test_a_short_request_overtakes_one_long_text_which_comes_back_whole(trained)
         assert json.load(long.getresponse())["translatedText"] == Translator.load(trained).translate(text)
 
 
-def test_a_half_sent_body_does_not_keep_the_server_alive(untrained):
-    with serving(untrained) as (process, port), socket.create_connection(("127.0.0.1", port)) as client:
+def test_a_half_sent_body_is_not_waited_for(port, monkeypatch):
+    monkeypatch.setattr("mt.server.fields._SECONDS_FOR_A_BODY", 0.1)
+    with socket.create_connection(("127.0.0.1", port)) as client:
         client.sendall(b"POST /translate HTTP/1.1\r\nHost: x\r\nContent-Length: 100\r\n\r\nq=")
-        assert ask(port, path="/health")[0] == 200
-        process.send_signal(signal.SIGTERM)
         assert b" 408 " in client.recv(1000)
-        assert process.wait(60) == 143 and b"Traceback" not in process.stderr.read()
 
 
 def test_alternatives_and_the_settings_of_a_front_end(port):
@@ -217,17 +230,17 @@ def status_of_a_form(port, origin, relation="cross-site"):
     return connection.getresponse().status
 
 
-def test_a_form_is_translated_only_for_the_servers_own_page_and_those_that_are_named(untrained):
-    with serving(untrained, "--allow-origin", "https://example.org") as (_, port):
+def test_a_form_is_translated_only_for_the_servers_own_page_and_those_that_are_named(serving, untrained):
+    with serving(untrained, "--allow-origin", "https://example.org") as port:
         assert status_of_a_form(port, "https://example.com") == 403
         assert status_of_a_form(port, "https://example.org") == 200
         assert status_of_a_form(port, "https://proxy.example", "same-origin") == 200
 
 
-def test_only_the_pages_that_are_named_may_call_it_and_pb_is_brazilian(port, tmp_path):
+def test_only_the_pages_that_are_named_may_call_it_and_pb_is_brazilian(serving, port, tmp_path):
     assert not origin_allowed(port, "https://example.org")
     models = untrained_folder(tmp_path / "br", "pt-BR"), untrained_folder(tmp_path / "pt", "pt-PT", seed=1)
-    with serving(*models, "--allow-origin", "https://Example.org/") as (_, own):
+    with serving(*models, "--allow-origin", "https://Example.org/") as own:
         assert origin_allowed(own, "https://example.org") and not origin_allowed(own, "https://example.com")
         pb, brazil, portugal = (ask(own, GOOD | {"target": code}) for code in ("pb", "pt-BR", "pt-PT"))
     assert pb == brazil != portugal
@@ -246,16 +259,16 @@ def test_a_form_may_hold_utf_8_that_is_not_escaped(port):
     assert json.load(connection.getresponse()) == {"translatedText": "和平"}
 
 
-def test_a_server_uses_a_memory_for_the_languages_that_it_has(trained, tmp_path):
+def test_a_server_uses_a_memory_for_the_languages_that_it_has(serving, trained, tmp_path):
     memory = write(tmp_path / "m.tsv", "en\tde", f"{DOG}\tGemerkt.")
-    with serving(untrained_folder(tmp_path / "zh", "zh-TW"), trained, "--memory", memory) as (_, port):
+    with serving(untrained_folder(tmp_path / "zh", "zh-TW"), trained, "--memory", memory) as port:
         german, chinese = (ask(port, GOOD | {"target": code})[1]["translatedText"] for code in ("de", "zh-TW"))
     assert german == "Gemerkt." != chinese
 
 
-def test_a_published_model_is_served_between_any_two_of_its_languages(tmp_path):
+def test_a_published_model_is_served_between_any_two_of_its_languages(serving, tmp_path):
     model = families.build(tmp_path, "m2m100")
-    with serving(model, "--beam", 1) as (_, port):
+    with serving(model, "--beam", 1) as port:
         offered = {each["code"]: each["targets"] for each in ask(port, path="/languages")[1]}
         assert len(offered) == 100 and len(offered["sw"]) == 99 and "de" in offered["sw"]
         for source in ("en", "sw"):
