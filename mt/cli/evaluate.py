@@ -61,24 +61,12 @@ def evaluate(
         **{f"evaluation.{key}": own[key] for key in own},
     }
     settings = gather(config, flags, assignments or [])
-    result = assess(
-        gather_inputs(
-            hypotheses,
-            references or [],
-            source,
-            models or [],
-            not_worse_than,
-            target_lang,
-            encoding or "utf-8",
-            settings,
-            glossaries or (),
-            memories or (),
-        )
-    )
-    print(
-        json.dumps(result, ensure_ascii=False) if as_json else as_markdown(result) if markdown else as_text(result),
-        flush=True,
-    )
+    texts = hypotheses or [], references or [], source, models or []
+    result = assess(gather_inputs(*texts, settings, target_lang, encoding, not_worse_than, glossaries, memories))
+    if as_json:
+        print(json.dumps(result, ensure_ascii=False))
+    else:
+        print(as_markdown(result) if markdown else as_text(result))
     for warning in result["warnings"]:
         logging.getLogger(__name__).warning(warning)
     for gate in result["gates"]:

@@ -40,10 +40,7 @@ def report(
     if runs:
         page = runs_page(runs)
     else:
-        page = evaluation_page(
-            gather_inputs(
-                hypotheses, references or [], source, models or [], None, target_lang, encoding or "utf-8", settings
-            )
-        )
+        texts = hypotheses or [], references or [], source, models or []
+        page = evaluation_page(gather_inputs(*texts, settings, target_lang, encoding))
     with output.replaced() as stream:
         stream.write(page.encode(errors="replace"))

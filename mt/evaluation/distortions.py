@@ -9,12 +9,12 @@ from mt.evaluation.inputs import Inputs
 from mt.evaluation.reading import Named
 from mt.metrics import build_metric
 
-_SAMPLE_LINES = 500
-_LEAST_GAIN = 0.1  # in BLEU or chrF
+_SAMPLE_LINES = 500  # enough for an estimate, since each cause scores them four times
+_LEAST_GAIN = 0.1  # in BLEU or chrF: the last digit that papers report
 _LETTER = regex.compile(r"[\p{L}\p{M}]")
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _TOKENISED = regex.compile(r"\w [.,।॥،۔።](?: |$)|&(?:quot|apos); | &apos;| @-@ |@@ |▁")
-_LEAST_TOKENISED = 0.2  # of the lines
+_LEAST_TOKENISED = 0.2  # of the lines; plain text has a stray space before a stop in far fewer
 
 
 def _composed(line: str) -> str:
@@ -44,7 +44,7 @@ _CAUSES: dict[str, tuple[Callable[[str], str], str]] = {
 
 def distortions(inputs: Inputs) -> list[str]:
     """Warnings only: the scores stay sacreBLEU's, of the files as they are."""
-    references = list(map(Named, inputs.reference_names, inputs.references))
+    references = inputs.references
     tokenised = [
         f"{name} looks tokenised, so the scores cannot be compared with others. Score plain text."
         for name, lines in (*references, *inputs.systems)

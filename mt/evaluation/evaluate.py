@@ -29,9 +29,15 @@ def evaluate(
     Further keywords are the keys of the `evaluation` section, such as `min_bleu=30`.
     """
     models = [Path(model)] if model else []
+    settings = {"evaluation": evaluation}
     return assess(
-        gather_inputs(hyp, ref, source, models, not_worse_than, target_lang, "utf-8", {"evaluation": evaluation})
+        gather_inputs(_several(hyp), _several(ref), source, models, settings, target_lang, baseline=not_worse_than)
     )
+
+
+def _several(texts: Any) -> Sequence[Text]:
+    is_one = isinstance(texts, str | os.PathLike) or (texts and all(isinstance(line, str) for line in texts))
+    return [texts] if is_one else texts or []
 
 
 def assess(inputs: Inputs) -> dict[str, Any]:

@@ -25,9 +25,8 @@ class _Model(NamedTuple):
 @dataclass(frozen=True)
 class Inputs:
     systems: list[Named]  # the baseline first, if there is one
-    references: list[list[str]]
-    reference_names: list[str]
-    sources: list[str] | None
+    references: list[Named]
+    sources: list[str]  # empty if there are none
     target_lang: str
     has_baseline: bool
     config: EvaluationConfig
@@ -35,38 +34,27 @@ class Inputs:
     warnings: list[str]
 
 
-def _several(texts: Text | Sequence[Text] | None) -> Sequence[Text]:
-    if texts is None:
-        return []
-    if isinstance(texts, str | os.PathLike) or (texts and all(isinstance(line, str) for line in texts)):
-        return [texts]  # type: ignore[list-item]
-    return texts
-
-
 def gather_inputs(
-    hyp: Text | Sequence[Text] | None,
-    ref: Text | Sequence[Text],
+    hypotheses: Sequence[Text],
+    reference_texts: Sequence[Text],
     source: Text | None,
     models: Sequence[Path],
-    baseline: Text | None,
-    target_lang: str | None,
-    encoding: str,
     settings: Mapping[str, Any],
-    glossaries: Sequence[Path] = (),
-    memories: Sequence[Path] = (),
+    target_lang: str | None,
+    encoding: str | None = None,
+    baseline: Text | None = None,
+    glossaries: Sequence[Path] | None = None,
+    memories: Sequence[Path] | None = None,
 ) -> Inputs:
-    """`settings` may hold `evaluation`, `decoding`, `device` and `threads`, as a config does.
-
-    The models translate with the glossaries and memories.
-    """
-    if not _several(ref) or not (_several(hyp) or models):
+    """`settings` may hold `evaluation`, `decoding`, `device` and `threads`, as a config does."""
+    if not reference_texts or not (hypotheses or models):
         raise UserError("nothing to score.", "Give $ref, and either $hyp or both $model and $source.")
-    first, *others = _several(ref)
-    reader = Reader(first, encoding, target_lang)
+    first, *others = reference_texts
+    reader = Reader(first, encoding or "utf-8", target_lang)
     references = [reader.reference, *(reader.read(each, f"reference {n}") for n, each in enumerate(others, 2))]
     sources = reader.own_sources() if source is None else reader.read(source, "the source", as_source=True)
     baselines = [] if baseline is None else [_model_or_text(baseline, reader)]
-    outputs = [reader.read(each, f"system {number}") for number, each in enumerate(_several(hyp), len(baselines) + 1)]
+    outputs = [reader.read(each, f"system {number}") for number, each in enumerate(hypotheses, len(baselines) + 1)]
     entries: list[Named | _Model] = [*baselines, *outputs, *(_Model(path, open_model(path)) for path in models)]
     models_metadata = [entry.folder.metadata for entry in entries if isinstance(entry, _Model)]
     if models_metadata and sources is None:
@@ -86,44 +74,29 @@ def gather_inputs(
     tokenizer = config.tokenize or pick_tokenizer(references[0].lines)
     require_tokenizer(tokenizer)
 
-    lines = sources.lines if sources else None
+    lines = sources.lines if sources else []
     systems = []
     for entry in entries:
         if isinstance(entry, _Model):
-            warnings += _overlap_warnings(entry, lines or [])
-            own = settings
+            if seen := entry.folder.count_seen([line for line in lines if line.strip()]):
+                where = f"in the training data of {entry.path}"
+                warnings.append(f"{seen:,} of {len(lines):,} test sources were {where}, which inflates its scores.")
+            own = dict(settings)
             if source_lang and is_known(source_lang) and entry.folder.tokenizer.source_langs:
-                own = merge({"decoding": {"source_lang": source_lang}}, dict(settings))
-            entry = Named(str(entry.path), _translate(entry.path, lines or [], target_lang, own, glossaries, memories))
+                own = merge({"decoding": {"source_lang": source_lang}}, own)
+            from mt.translator.translator import Translator  # scoring a file need not wait for it
+
+            translator = Translator.from_settings([entry.path], own, target_lang, glossaries, memories)
+            entry = Named(str(entry.path), translator.translate(lines, to=target_lang))
+            del translator  # so that two large models are never in memory at once
         systems.append(entry)
-    wanted, names = [each.lines for each in references], [each.name for each in references]
-    return Inputs(systems, wanted, names, lines, language or UNKNOWN, bool(baselines), config, tokenizer, warnings)
+    return Inputs(systems, references, lines, language or UNKNOWN, bool(baselines), config, tokenizer, warnings)
 
 
 def _model_or_text(given: Text, reader: Reader) -> Named | _Model:
     if isinstance(given, str | os.PathLike) and (Path(given).is_dir() or is_hub_name(Path(given))):
         return _Model(Path(given), open_model(given))
     return reader.read(given, "system 1")
-
-
-def _overlap_warnings(model: _Model, sources: Sequence[str]) -> list[str]:
-    seen = model.folder.count_seen([line for line in sources if line.strip()])
-    where = f"in the training data of {model.path}"
-    return [f"{seen:,} of {len(sources):,} test sources were {where}, which inflates its scores."] if seen else []
-
-
-def _translate(
-    model: Path,
-    lines: list[str],
-    target_lang: str | None,
-    settings: Mapping[str, Any],
-    glossaries: Sequence[Path],
-    memories: Sequence[Path],
-) -> list[str]:
-    from mt.translator.translator import Translator
-
-    translator = Translator.from_settings([model], dict(settings), target_lang, glossaries, memories)
-    return translator.translate(lines, to=target_lang)
 
 
 def _check_lines(references: Sequence[Named], others: Sequence[Named]) -> list[str]:

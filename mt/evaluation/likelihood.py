@@ -11,6 +11,8 @@ from mt.translator.translator import Translator
 
 log = logging.getLogger(__name__)
 
+_BLOCK_LINES = 2000  # enough to fill batches of like lengths
+
 
 def score_files(
     translator: Translator, source: Path, target: Path, to: str | None, encoding: str
@@ -20,11 +22,12 @@ def score_files(
     if source.is_file() and target.is_file():
         sum(1 for _ in read_pairs(corpus))  # so that unequal files are refused before anything is printed
     pairs = read_pairs(corpus)
-    while block := list(islice(pairs, 2000)):
+    while block := list(islice(pairs, _BLOCK_LINES)):
         encoded = translator.encode_pairs(((pair.source, pair.target) for pair in block), to)
         fitting = [sides for sides in encoded if max(map(len, sides)) <= limit]
         totals = iter(translator.engine.score([sides[0] for sides in fitting], [sides[1] for sides in fitting]))
         for pair, sides in zip(block, encoded, strict=True):
-            if max(map(len, sides)) > limit:
+            fits = max(map(len, sides)) <= limit
+            if not fits:
                 log.warning(f"{pair.file}, line {pair.line}: more than the model's {limit} tokens, so it has no score.")
-            yield (next(totals) if max(map(len, sides)) <= limit else None), len(sides[1])
+            yield (next(totals) if fits else None), len(sides[1])

@@ -25,10 +25,11 @@ class Reader:
     def __init__(self, reference: Text, encoding: str, target_lang: str | None) -> None:
         self._encoding, self._target_lang = encoding, target_lang
         self.warnings: list[str] = []
-        structured = self._structured(reference)
-        self._keyed = structured and structured.approved()
-        if self._keyed:
-            self.reference = Named(self._keyed.name, [entry.text for entry in self._keyed.entries.values()])
+        self._keyed: Structured | None = None
+        if structured := self._structured(reference):
+            approved = {key: entry for key, entry in structured.entries.items() if entry.text and entry.is_approved}
+            self._keyed = structured._replace(entries=approved)
+            self.reference = Named(structured.name, [entry.text for entry in approved.values()])
         else:
             self.reference = self._lines(reference, "reference 1")
 

@@ -1,6 +1,5 @@
 """Scores with their intervals and p-values, and counts of the faults that scores hide."""
 
-import logging
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -18,15 +17,14 @@ METRIC_NAMES = {"bleu": "BLEU", "chrf": "chrF", "chrf++": "chrF++", "ter": "TER"
 
 
 def score_systems(inputs: Inputs) -> list[dict[str, Any]]:
-    logging.getLogger("sacrebleu").setLevel(logging.ERROR)
-    config, outputs = inputs.config, [lines for _, lines in inputs.systems]
+    outputs, references = [each.lines for each in inputs.systems], [each.lines for each in inputs.references]
     systems: list[dict[str, Any]] = [{"name": name} for name, _ in inputs.systems]
-    for name in (each for each in METRIC_NAMES if each in ("bleu", "chrf", *config.metrics)):
-        cells = paired_scores(name, inputs.tokenizer, outputs, inputs.references, config.resamples)
-        for system, cell in zip(systems, cells, strict=True):
-            system[name] = cell
+    for name in (each for each in METRIC_NAMES if each in ("bleu", "chrf", *inputs.config.metrics)):
+        results = paired_scores(name, inputs.tokenizer, outputs, references, inputs.config.resamples)
+        for system, result in zip(systems, results, strict=True):
+            system[name] = result
     for system, lines in zip(systems, outputs, strict=True):
-        system["faults"] = count_faults(lines, inputs.references[0], inputs.sources, inputs.target_lang)
+        system["faults"] = count_faults(lines, references[0], inputs.sources, inputs.target_lang)
     return systems
 
 

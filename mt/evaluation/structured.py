@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -34,16 +33,10 @@ class _PairKey(NamedTuple):
     repetition: int
 
 
-@dataclass(frozen=True)
-class Structured:
+class Structured(NamedTuple):
     name: str
     entries: dict[Hashable, Entry]
     target_lang: str | None
-
-    def approved(self) -> "Structured":
-        """Only the entries that can serve as references."""
-        entries = {key: entry for key, entry in self.entries.items() if entry.text and entry.is_approved}
-        return Structured(self.name, entries, self.target_lang)
 
     def lookup(self, keys: Sequence[Hashable]) -> list[Entry | None]:
         """Formats differ in what they call a context, so a source that has only one entry is found without it."""
@@ -65,10 +58,8 @@ def read_structured(path: Path, encoding: str, target_lang: str | None) -> Struc
         return None
     if FORMATS[name].document.bilingual:
         raise UserError(f"{path}: {suffix} files are not scored.", "Export it as XLIFF.")
-    texts = read_keyed_texts(path, encoding)
-    return Structured(
-        str(path), {key: Entry(tidy(each.text)) for key, each in texts.items()}, languages.from_path(path)
-    )
+    entries = {key: Entry(tidy(each.text)) for key, each in read_keyed_texts(path, encoding).items()}
+    return Structured(str(path), entries, languages.from_path(path))
 
 
 def _is_a_table(corpus: Corpus) -> bool:

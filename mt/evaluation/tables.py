@@ -12,14 +12,11 @@ def rows(result: dict[str, Any]) -> list[list[str]]:
     metrics = [name for name in METRIC_NAMES if name in systems[0]]
     faults = [name for name in systems[0]["faults"] if any(system["faults"][name] for system in systems)]
     header = ["system", *(METRIC_NAMES[name] for name in metrics), *(name.replace("_", " ") for name in faults)]
-    return [header] + [
-        [
-            system["name"],
-            *(_cell(system[name], systems[0][name]) for name in metrics),
-            *(f"{system['faults'][name]:,}" for name in faults),
-        ]
-        for system in systems
-    ]
+    table = [header]
+    for system in systems:
+        scores = [_cell(system[name], systems[0][name]) for name in metrics]
+        table.append([system["name"], *scores, *(f"{system['faults'][name]:,}" for name in faults)])
+    return table
 
 
 def _cell(result: dict[str, Any], first: dict[str, Any]) -> str:

@@ -14,6 +14,8 @@ from matplotlib.figure import Figure
 log = logging.getLogger(__name__)
 
 _DEFAULT_FONT = "DejaVu Sans"
+_MOST_MARKERS = 25  # more would hide the line
+_LONGEST_NAME = 44  # in characters: a legend must fit in its chart
 
 
 def _missing(characters: Iterable[str], font_file: str) -> set[str]:
@@ -23,10 +25,8 @@ def _missing(characters: Iterable[str], font_file: str) -> set[str]:
 
 def _fonts_for(text: str) -> list[str]:
     """Installed fonts are searched afresh, since matplotlib's own list does not notice new ones."""
-    names, missing = (
-        [_DEFAULT_FONT],
-        _missing(filter(str.isprintable, set(text)), font_manager.findfont(_DEFAULT_FONT)),
-    )
+    names = [_DEFAULT_FONT]
+    missing = _missing(filter(str.isprintable, set(text)), font_manager.findfont(_DEFAULT_FONT))
     files = font_manager.findSystemFonts() if missing else []
     for file in sorted(files, key=lambda name: ("Regular" not in name, "Sans" not in name, name)):
         with suppress(OSError, RuntimeError, NotImplementedError):
@@ -74,17 +74,15 @@ def line_chart(
     with drawing():
         figure = Figure(figsize=(5.4, 3.4))
         axes = figure.subplots()
-        drawn = [
-            axes.plot(
-                [x for x, _ in points], [y for _, y in points], marker="o" if len(points) < 25 else "", markersize=4
-            )[0]
-            for points in lines.values()
-        ]
+        for points in lines.values():
+            marker = "o" if len(points) < _MOST_MARKERS else ""
+            axes.plot([x for x, _ in points], [y for _, y in points], marker=marker, markersize=4)
         axes.set(title=title, xlabel=x_label)
         axes.grid(alpha=0.3)
         axes.spines[["top", "right"]].set_visible(False)
         if ticks:
             axes.set_xticks(range(len(ticks)), ticks)
         if len(lines) > 1:
-            axes.legend(drawn, [printable(name if len(name) < 45 else "…" + name[-44:]) for name in lines], fontsize=8)
+            names = [name if len(name) <= _LONGEST_NAME else "…" + name[-_LONGEST_NAME:] for name in lines]
+            axes.legend(axes.lines, list(map(printable, names)), fontsize=8)
         return "data:image/svg+xml;base64," + base64.b64encode(render(figure, "svg")).decode()

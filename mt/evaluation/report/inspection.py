@@ -19,7 +19,7 @@ from mt.model.transformer import Transformer
 from mt.storage.output import Output
 from mt.translator.translator import Translator
 
-_MOST_TOKENS_DRAWN = 64
+_MOST_TOKENS_DRAWN = 64  # each takes a fifth of an inch in each head's picture
 
 
 def inspect(path: Path, sentence: str | None, to: str | None, out: Path | None, format: str) -> Iterator[str]:

@@ -8,12 +8,14 @@ from typing import Any
 import jinja2
 import numpy as np
 import regex
+from numpy.typing import NDArray
 from sacrebleu.metrics import CHRF
 
 from mt.errors import UserError
 from mt.evaluation import tables
 from mt.evaluation.evaluate import assess
 from mt.evaluation.inputs import Inputs
+from mt.evaluation.reading import Named
 from mt.evaluation.report.drawing import line_chart
 from mt.files import read_text
 from mt.metrics import build_metric
@@ -36,17 +38,12 @@ _SENTENCES_SHOWN = 10
 
 def runs_page(paths: Sequence[Path]) -> str:
     runs = [_read_run(path) for path in paths]
-    charts = {
-        title: line_chart(
-            title,
-            "seconds",
-            {
-                run["name"]: [(each["seconds"], each[key]) for each in run[event] if each[key] is not None]
-                for run in runs
-            },
-        )
-        for title, event, key in _CURVES
-    }
+    charts = {}
+    for title, event, key in _CURVES:
+        points = {
+            run["name"]: [(each["seconds"], each[key]) for each in run[event] if each[key] is not None] for run in runs
+        }
+        charts[title] = line_chart(title, "seconds", points)
     return _TEMPLATES.get_template("runs.html").render(runs=runs, charts=charts)
 
 
@@ -73,25 +70,21 @@ def evaluation_page(inputs: Inputs) -> str:
         rows=tables.rows(result),
         signatures=tables.signatures(result),
         warnings=result["warnings"],
-        charts={
-            f"{label} by sentence length": _by_length(inputs, name, label)
-            for name, label in (("bleu", "BLEU"), ("chrf", "chrF"))
-        },
+        charts={f"{label} by sentence length": _by_length(inputs, label) for label in ("BLEU", "chrF")},
         first=inputs.systems[0].name,
         sections=_sections(inputs),
     )
 
 
-def _by_length(inputs: Inputs, name: str, label: str) -> str:
+def _by_length(inputs: Inputs, label: str) -> str:
     """Up to five groups of about equally many lines."""
-    lengths = np.array([len(line) for line in inputs.references[0]])
+    lengths = np.array([len(line) for line in inputs.references[0].lines])
     bounds = np.unique(np.quantile(lengths, [0.2, 0.4, 0.6, 0.8]))
     groups = [rows for group in range(5) if len(rows := np.flatnonzero(np.searchsorted(bounds, lengths) == group))]
     lines: dict[str, list[tuple[float, float]]] = {system.name: [] for system in inputs.systems}
     for place, rows in enumerate(groups):
-        metric = build_metric(
-            name, inputs.tokenizer, [[reference[row] for row in rows] for reference in inputs.references]
-        )
+        references = [[reference.lines[row] for row in rows] for reference in inputs.references]
+        metric = build_metric(label.lower(), inputs.tokenizer, references)
         for system in inputs.systems:
             lines[system.name].append((place, metric.corpus_score([system.lines[row] for row in rows], None).score))
     ticks = [f"{lengths[rows].min()}–{lengths[rows].max()}" for rows in groups]
@@ -100,43 +93,33 @@ def _by_length(inputs: Inputs, name: str, label: str) -> str:
 
 def _sections(inputs: Inputs) -> list[dict[str, Any]]:
     """For each system the sentences that differ most from the first system's; for one alone, its worst."""
-    metric, references = CHRF(), list(zip(*inputs.references, strict=True))
-    scores = [
-        np.array([metric.sentence_score(*row).score for row in zip(lines, references, strict=True)])
-        for _, lines in inputs.systems
-    ]
+    metric, references = CHRF(), list(zip(*(each.lines for each in inputs.references), strict=True))
     first, *others = inputs.systems
 
-    def sentences(ranking: Any, before: Sequence[str], after: Sequence[str], note: Any) -> list[dict[str, Any]]:
+    def chrf(lines: Sequence[str]) -> NDArray[np.float64]:
+        return np.array([metric.sentence_score(*row).score for row in zip(lines, references, strict=True)])
+
+    def section(title: str, ranking: NDArray[np.float64], before: Named, after: Named, *scores: Any) -> dict[str, Any]:
         rows = [row for row in np.argsort(-ranking, kind="stable")[:_SENTENCES_SHOWN] if ranking[row] > 0]
-        return [
+        sentences = [
             {
                 "line": row + 1,
-                "note": note(row),
+                "note": "chrF " + " → ".join(f"{each[row]:.1f}" for each in scores),
                 "source": inputs.sources[row] if inputs.sources else "",
                 "reference": references[row][0] if others else "",
-                "versions": _differences(before[row], after[row]),
+                "versions": _differences(before.lines[row], after.lines[row]),
             }
             for row in rows
         ]
+        labels = ("first system", "this system") if others else ("reference", "output")
+        return {"title": title, "labels": labels, "sentences": sentences}
 
-    if not others:
-        worst = sentences(100 - scores[0], inputs.references[0], first.lines, lambda row: f"chrF {scores[0][row]:.1f}")
-        return [{"title": "Furthest from the reference", "labels": ("reference", "output"), "sentences": worst}]
-    return [
-        {
-            "title": f"{word} in {system.name}",
-            "labels": ("first system", "this system"),
-            "sentences": sentences(
-                sign * (own - scores[0]),
-                first.lines,
-                system.lines,
-                lambda row, own=own: f"chrF {scores[0][row]:.1f} → {own[row]:.1f}",
-            ),
-        }
-        for system, own in zip(others, scores[1:], strict=True)
-        for word, sign in (("Most improved", 1), ("Most worsened", -1))
-    ]
+    old, sections = chrf(first.lines), []
+    for system in others:
+        new = chrf(system.lines)
+        sections.append(section(f"Most improved in {system.name}", new - old, first, system, old, new))
+        sections.append(section(f"Most worsened in {system.name}", old - new, first, system, old, new))
+    return sections or [section("Furthest from the reference", 100 - old, inputs.references[0], first, old)]
 
 
 def _differences(before: str, after: str) -> list[list[tuple[str, bool]]]:
