@@ -8,7 +8,7 @@ from mt.markup.protection import protect
 from mt.markup.segments import Code, Segment
 
 _ARGUMENT_NUMBER = re.compile(r"%\d{1,2}\$")  # a translator may write %2$s for %s, to change the order
-_FEW_CODES = 100
+_FEW_CODES = 100  # up to so many, a search for each is quicker than parsing the translation
 
 
 def loses_codes(source: str, translation: str) -> bool:

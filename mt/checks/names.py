@@ -7,14 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 import regex
 from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
 
+from mt.checks.pair import Pair
 from mt.text.scripts import SPACED_LETTER, WORD
 
 NAME = regex.compile(rf"(?V1)(?<!{SPACED_LETTER})\p{{Lu}}{SPACED_LETTER}{{3,}}")
 # After a number it is a unit, as in 11 PM or 4 GB, which many languages write otherwise.
 ACRONYM = regex.compile(rf"(?V1)(?<!{SPACED_LETTER}|\d\s)\p{{Lu}}{{2,}}+(?!{SPACED_LETTER})")
 NAME_OR_ACRONYM = regex.compile(f"{NAME.pattern}|{ACRONYM.pattern.removeprefix('(?V1)')}")
-_SHORTEST_STEM = 3
+_SHORTEST_STEM = 3  # letters; fewer are found in unrelated words
 
 
 def shared_names(source: str, translation: str) -> set[str]:
@@ -27,6 +29,18 @@ def lost_names(names: Iterable[str], source: str, translation: str, ending: int)
     new_words = " ".join(words - set(WORD.findall(source)))
     stems = ((name, name if name.isupper() else name[: max(_SHORTEST_STEM, len(name) - ending)]) for name in names)
     return [name for name, stem in stems if name not in words and stem not in new_words]
+
+
+def loses_an_acronym(pair: Pair) -> bool | None:
+    """One that the model knows may have a translation, but hardly one that differs in a single letter."""
+    acronyms = ACRONYM.findall(pair.source)
+    if not acronyms or pair.source.isupper():
+        return None
+    new = set(ACRONYM.findall(pair.target)) - set(acronyms)
+    return any(
+        each not in pair.known_words or any(Levenshtein.distance(each, other) == 1 for other in new)
+        for each in lost_names(acronyms, pair.source, pair.target, 0)
+    )
 
 
 def is_plain_first_word(name: regex.Match[str]) -> bool:
@@ -44,8 +58,8 @@ class KnownWords:
     def of(cls, words: Iterable[str]) -> "KnownWords":
         return cls(np.unique(np.fromiter(map(_hash, words), np.uint32)))
 
-    def __contains__(self, word: str) -> bool:
-        wanted = np.uint32(_hash(word))
+    def __contains__(self, word: object) -> bool:
+        wanted = np.uint32(_hash(str(word)))
         return bool(self.hashes.take(self.hashes.searchsorted(wanted), mode="clip") == wanted)
 
 

@@ -1,8 +1,9 @@
 """Whether a translation keeps the value and the sign of each number, however its language writes them."""
 
 import unicodedata
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from decimal import Decimal
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from unicode_rbnf import RbnfEngine
 from unicode_rbnf.engine import FormatPurpose, RbnfError
 
 from mt import languages
+from mt.checks.pair import Pair
 from mt.text.scripts import UNSPACED
 
 _GROUP_SIGNS = "'’\u00a0\u202f\u2009 ٬"
@@ -29,7 +31,7 @@ _MYRIADS = {"百": 10**2, "千": 10**3, "万": 10**4, "萬": 10**4, "만": 10**4
 _SUM_OF_MYRIADS = regex.compile(
     rf"(?<![\d.,])(?:(\d{{1,4}})([{''.join(_MYRIADS)}])(?=\d)){{1,4}}(\d{{1,4}})([{''.join(_MYRIADS)}])?"
 )
-_LARGEST_AS_A_WORD = 10**12
+_LARGEST_AS_A_WORD = 10**12  # nobody spells out a larger number
 _MOST_AS_WORDS = 100  # in one text; looking for each takes a pass over the whole of it
 _LONGEST = 30  # digits; a longer number is compared only as it is spelled
 
@@ -40,20 +42,37 @@ class _Number(NamedTuple):
     pieces: list[str]  # the whole numbers that it is made of, as the three of a date
 
 
+def loses_a_number(pair: Pair) -> bool | None:
+    source_lang, target_lang = pair.direction
+    if not _DIGIT.search(pair.regular_source):
+        return None
+    return bool(missing_numbers(pair.regular_source, source_lang, pair.target, target_lang))
+
+
+def gains_a_number(pair: Pair) -> bool | None:
+    """A changed number counts only as lost, and one that the source has too is only a repeat."""
+    source_lang, target_lang = pair.direction
+    if not _DIGIT.search(pair.regular_target) or loses_a_number(pair):
+        return None
+    gained = missing_numbers(pair.regular_target, target_lang, pair.source, source_lang)
+    return any(missing_numbers(each, target_lang, pair.source, source_lang) for each in gained)
+
+
 def missing_numbers(text: str, language: str, other: str, other_language: str) -> list[str]:
     """The numbers of `text` that `other` has neither in digits nor in words."""
     if not _DIGIT.search(text):
         return []
     wanted = list(_numbers(text, language))
     offered = list(_numbers(other, other_language))
-    having: defaultdict[Hashable, deque[int]] = defaultdict(deque)
+    having: defaultdict[Hashable, list[int]] = defaultdict(list)
     for index, number in enumerate(offered):
         for reading in number.readings:
             having[reading].append(index)
+    unseen = {reading: iter(indexes) for reading, indexes in having.items()}  # so that none is looked at twice
     taken: set[int] = set()
     unmatched = []
     for number in wanted:
-        free = (index for reading in number.readings for index in _drained(having[reading]) if index not in taken)
+        free = (index for reading in number.readings for index in unseen.get(reading, ()) if index not in taken)
         if (twin := next(free, None)) is None:
             unmatched.append(number)
         else:
@@ -68,12 +87,6 @@ def missing_numbers(text: str, language: str, other: str, other_language: str) -
         elif not (may_be_words and any(_is_spelled_out(each, other, other_language) for each in number.readings)):
             missing.append(number.spelling)
     return missing
-
-
-def _drained(queue: deque[int]) -> Iterator[int]:
-    """Each item leaves the queue as it is given, so that none is looked at twice."""
-    while queue:
-        yield queue.popleft()
 
 
 def _numbers(text: str, language: str) -> Iterator[_Number]:
@@ -158,10 +171,8 @@ def _words_for(number: int, language: str) -> set[str]:
     words: set[str] = set()
     if engine := _speller(language):
         for purpose in (FormatPurpose.CARDINAL, FormatPurpose.ORDINAL, FormatPurpose.YEAR):
-            try:
+            with suppress(RbnfError, ValueError):  # the language has no such words
                 words.update(engine.format_number(number, purpose).text_by_ruleset.values())
-            except (RbnfError, ValueError):  # the language has no such words
-                continue
     if 1 <= number <= 12 and (locale := languages.locale(language)):
         words.update(locale.months[context]["wide"][number] for context in ("format", "stand-alone"))
     return {word.casefold().replace("\u00ad", "") for word in words if not regex.search(r"\d", word)}

@@ -69,19 +69,17 @@ def translate(
     from mt.errors import UserError
     from mt.formats.suffixes import FORMATS, TEXT, format_of, refuse_other_output
     from mt.localise.document import Options, translate_document
+    from mt.localise.language_in_path import refuse_other_language
     from mt.localise.lines import translate_lines
-    from mt.localise.named_language import refuse_other_language
     from mt.storage.output import Output
     from mt.translator.translator import Translator
 
     sampling = {"temperature": temperature, "top_k": top_k, "top_p": top_p}
     sample = sample or any(value is not None for value in sampling.values())
     search = {"beam": beam, "length_penalty": length_penalty, "n_best": n_best, "mbr": mbr or None, "raw": raw or None}
-    decoding = (
-        search | sampling | {"sample": sample or None, "seed": seed, "keep": keep or None, "protect": protect or None}
-    )
-    decoding["inflect_terms"] = inflect_terms or None
-    flags: dict[str, object] = {"device": device, "threads": threads, "decoding.source_lang": source_lang}
+    wording = {"keep": keep or None, "protect": protect or None, "inflect_terms": inflect_terms or None}
+    decoding = search | sampling | wording | {"sample": sample or None, "seed": seed, "source_lang": source_lang}
+    flags: dict[str, object] = {"device": device, "threads": threads}
     flags |= {f"decoding.{key}": decoding[key] for key in decoding}
     settings = gather(config, flags, assignments or [])
     name, destination = format_of(input, format, encoding), Output(output)
@@ -97,7 +95,7 @@ def translate(
     if name == TEXT:
         if not ignore_languages and not destination.is_stream:
             refuse_other_language(output, input, None, translator.metadata.direction(to))
-        tally = translate_lines(translator, input, destination, to, encoding, as_json, is_plain=bool(format))
+        summary = translate_lines(translator, input, destination, to, encoding, as_json, is_plain=bool(format))
     elif as_json or translator.decoding.n_best > 1:
         raise UserError(
             f"{input} is written back in its own format, so --json and --n-best do not apply.",
@@ -106,7 +104,7 @@ def translate(
     else:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         options = Options(to, encoding, ignore_languages, redo)
-        tally = translate_document(translator, FORMATS[name].document, input, output, options)
-    tally.report(with_origins=bool(memories))
-    if tally.warnings and strict:
+        summary = translate_document(translator, FORMATS[name].document, input, output, options)
+    summary.report(with_origins=bool(memories))
+    if summary.warnings and strict:
         raise typer.Exit(3)

@@ -9,7 +9,7 @@ from mt.markup.protection import protect
 from mt.markup.segments import SLOT, Code, Segment, Syntax
 from mt.text.scripts import UNSPACED
 
-_LONGEST_LABEL = 100
+_LONGEST_LABEL = 100  # characters; a longer text is no menu item
 _LEAST_USE = 0.02  # the fraction of a file's texts that must plainly have a mark, for it to count as one there
 _KEYED_WORD = regex.compile(
     rf"""(?<![^\s"'(“„{SLOT}/-])(?P<before>\p{{L}}*+)(?P<mark>[_&])(?P<after>[\p{{L}}\d][\p{{L}}\p{{M}}]*+)(?![\w;=]|\.\w)"""
@@ -19,7 +19,10 @@ _ENDING = regex.compile(r"[.…:：]*\s*$")
 
 
 def _key_place(text: str, mark: str) -> regex.Match[str] | None:
-    """Of a label with one such mark. "R&D", "MAX_SIZE" and the "_id" of a sentence have no key."""
+    """The word with the access key, in a label with one such mark.
+
+    "R&D", "MAX_SIZE" and the "_id" of a sentence have no key.
+    """
     if len(text) > _LONGEST_LABEL or text.replace(mark * 2, "").count(mark) != 1:
         return None
     word = next((match for match in _KEYED_WORD.finditer(text) if match["mark"] == mark), None)

@@ -12,15 +12,15 @@ from mt.formats.document import Document, File, Replacement, Unit
 from mt.formats.subtitles import SrtDocument
 from mt.languages import Direction
 from mt.localise.access_keys import marks_in_use, with_access_key
-from mt.localise.keeping import Earlier, earlier_translations, is_by_machine, is_outdated, kept_translations
-from mt.localise.named_language import refuse_other_language
+from mt.localise.earlier_output import Earlier, earlier_translations, is_by_machine, is_outdated, kept_translations
+from mt.localise.language_in_path import refuse_other_language
 from mt.localise.record import Entry, Record, group_of, short_hash
 from mt.localise.subtitles import translate_cues
-from mt.localise.tally import Tally, counted, summary_of
+from mt.localise.summary import Summary, counted, review_note
 from mt.markup.syntaxes import icu
 from mt.storage.output import Changed, Output
 from mt.translator.messages import Text
-from mt.translator.planning import Translation
+from mt.translator.texts import Translation
 from mt.translator.translator import Translator
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ class _Merge:
 
 def translate_document(
     translator: Translator, kind: type[Document], path: Path, output: Path, options: Options
-) -> Tally:
+) -> Summary:
     """What an earlier run or a person has put into `output` is kept, or else the old output is copied first.
 
     If `output` is saved meanwhile, all is merged again, and only texts that are new by then are translated.
@@ -75,12 +75,12 @@ def translate_document(
                 raise
             log.info(f"{output} was saved meanwhile, and is merged again.")
 
-    tally = Tally()
-    _flag_stale(merge.document, merge.kept, output, tally)
+    summary = Summary()
+    _flag_stale(merge.document, merge.kept, output, summary)
     for index, translation in merge.new.items():
-        tally.add(translation, _place(merge.document, merge.document.units[index]))
+        summary.add(translation, _place(merge.document, merge.document.units[index]))
     log.info(f"{path}: translated {counted(len(merge.new), 'new text', 'new texts')}.")
-    return tally
+    return summary
 
 
 def _merged(
@@ -108,7 +108,7 @@ def _merged(
     ]
     new = dict(zip(missing, _translate(translator, document, missing, translations), strict=True))
     replacements = {index: Replacement(old.text, old.unit) for index, old in kept.items()}
-    replacements |= {index: Replacement(each.text, summary=summary_of(each)) for index, each in new.items()}
+    replacements |= {index: Replacement(each.text, summary=review_note(each)) for index, each in new.items()}
     result = read_back(document, replacements, old_output)
 
     # What a person has added to the output stays a person's, also where the new output takes it over.
@@ -118,8 +118,8 @@ def _merged(
     taken_over = added if is_in_place or not added else added - given.remarks()
     displaced = _count_displaced(earlier, result) + _count_moved_guesses(kept, earlier)
     displaced += 0 if is_in_place else len(added - remarks)
-    new_record = Record.of(_entries(document, kept, missing, untouched, result), remarks - taken_over)
-    return _Merge(document, kept, new, result.file.content, new_record, displaced)
+    record = Record(_entries(document, kept, missing, untouched, result), set(map(short_hash, remarks - taken_over)))
+    return _Merge(document, kept, new, result.file.content, record, displaced)
 
 
 def _read(
@@ -184,7 +184,7 @@ def _place(document: Document, unit: Unit) -> str:
     return f"{document.file.path}, line {unit.line}" if unit.line else f"{document.file.path}, {unit.source[:50]!r}"
 
 
-def _flag_stale(document: Document, kept: Mapping[int, Earlier], output: Path, tally: Tally) -> None:
+def _flag_stale(document: Document, kept: Mapping[int, Earlier], output: Path, summary: Summary) -> None:
     """In a file of one language, a person's translation stays under its key although the source changes."""
     for index, old in kept.items() if not document.bilingual else ():
         unit, where = document.units[index], f"{output}, line {old.unit.line}"
@@ -194,7 +194,7 @@ def _flag_stale(document: Document, kept: Mapping[int, Earlier], output: Path, t
             source, text = (unit.syntax.parse(each).spelled() for each in (unit.source, old.text))
             if loses_codes(source, text):
                 log.warning(f"{where}: this translation lacks a placeholder of its source. Mend it.")
-                tally.warnings["stale"] += 1
+                summary.warnings["stale"] += 1
 
 
 def _translate(
@@ -261,10 +261,9 @@ def _entries(
     entries = []
     for index, (unit, written) in enumerate(zip(document.units, result.units, strict=True)):
         old, text = kept.get(index), written.target if result.bilingual else written.source
-        # A translation that does not fit its source stays unvouched for, so that it is flagged until it is mended.
+        # A translation that does not fit its source is recorded without one, so that it is flagged until it is mended.
         is_stale = old and old.source != short_hash(unit.source) and loses_codes(unit.source, old.text)
         source = short_hash("" if is_stale else unit.source)
-        entries.append(
-            Entry(group_of(unit), source, short_hash(text), index in by_machine or is_by_machine(unit, untouched))
-        )
+        is_machines = index in by_machine or is_by_machine(unit, untouched)
+        entries.append(Entry(group_of(unit), source, short_hash(text), is_machines))
     return entries

@@ -7,20 +7,20 @@ from pathlib import Path
 
 from mt.files import STANDARD_STREAM, read_line_blocks
 from mt.formats.suffixes import refuse_structured_lines
-from mt.localise.tally import Tally
+from mt.localise.summary import Summary
 from mt.storage.output import Output
-from mt.translator.planning import Translation
+from mt.translator.texts import Translation
 from mt.translator.translator import Translator
 
 
 def translate_lines(
     translator: Translator, path: Path, output: Output, to: str | None, encoding: str, as_json: bool, is_plain: bool
-) -> Tally:
+) -> Summary:
     """With `is_plain` the user has said that the input is plain text, whatever it looks like."""
     output.refuse_inputs([path])
     name = "stdin" if path == STANDARD_STREAM else str(path)
     translator.encode_pairs([("", "")], to)  # refuses languages that do not fit, before any input is awaited
-    tally = Tally()
+    summary = Summary()
     number = 0
     with output.replaced() as stream:
         for block in read_line_blocks(path, encoding):
@@ -28,15 +28,12 @@ def translate_lines(
                 refuse_structured_lines(block, name, translator.metadata.direction(to))
             for line, translations in zip(block, translator.alternatives(block, to, number + 1), strict=True):
                 number += 1
-                tally.add(translations[0], f"line {number}")
-                text = (
-                    _as_json(number, line, translations)
-                    if as_json
-                    else _as_text(translations, translator.decoding.n_best)
-                )
+                summary.add(translations[0], f"line {number}")
+                count = translator.decoding.n_best
+                text = _as_json(number, line, translations) if as_json else _as_text(translations, count)
                 stream.write(text.encode())
             stream.flush()
-    return tally
+    return summary
 
 
 def _as_text(translations: Sequence[Translation], count: int) -> str:

@@ -5,7 +5,7 @@ It holds only hashes. With it, a correction follows its source when the input is
 
 import json
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -41,10 +41,6 @@ class Entry(NamedTuple):
 class Record:
     entries: list[Entry]
     remarks: set[str]  # all else that the output had, none of which anyone added there
-
-    @classmethod
-    def of(cls, entries: Iterable[Entry], remarks: Iterable[str]) -> "Record":
-        return cls(list(entries), set(map(short_hash, remarks)))
 
     def untouched(self) -> set[tuple[str, str]]:
         """The group and the text of each entry that was the machine's."""

@@ -8,11 +8,11 @@ import regex
 from mt.formats.document import Unit
 from mt.markup.segments import Code, Segment, Syntax
 from mt.translator.messages import Text
-from mt.translator.planning import Translation
+from mt.translator.texts import Translation
 
 _ENDS_A_SENTENCE = regex.compile(r"[\p{Sentence_Terminal}…♪)\]][\"'’”»」]*$")
-_MOST_CUES = 4
-_LONGEST_PAUSE_SECONDS = 2
+_MOST_CUES = 4  # bounds a sentence in subtitles that have no stops
+_LONGEST_PAUSE_SECONDS = 2  # after a longer one, a new sentence begins
 _NEXT_CUE = "\0"  # which no file's text holds
 
 Translate = Callable[[Sequence[Text]], list[Translation]]
@@ -35,21 +35,16 @@ class _Cues(Syntax):
 
 def translate_cues(cues: Sequence[Unit], translate: Translate) -> list[Translation]:
     groups = _sentences(cues)
-    texts = [
-        Text(_NEXT_CUE.join(cues[index].source for index in group), _Cues(cues[group[0]].syntax)) for group in groups
-    ]
+    texts = (Text(_NEXT_CUE.join(cues[at].source for at in group), _Cues(cues[group[0]].syntax)) for group in groups)
     done = {}
-    for group, translation in zip(groups, translate(texts), strict=True):
+    for group, translation in zip(groups, translate(list(texts)), strict=True):
         parts = translation.text.split(_NEXT_CUE)
         if len(parts) == len(group) and all(map(str.strip, parts)):
-            for index, part in zip(group, parts, strict=True):
-                done[index] = replace(
-                    translation, text=part, warnings=translation.warnings if index == group[0] else ()
-                )
-    too_short = [index for index in range(len(cues)) if index not in done]  # for a word in each cue
-    done |= zip(
-        too_short, translate([Text(cues[index].source, cues[index].syntax) for index in too_short]), strict=True
-    )
+            done |= {at: replace(translation, text=part, warnings=()) for at, part in zip(group, parts, strict=True)}
+            done[group[0]] = replace(translation, text=parts[0])
+    too_short = [index for index in range(len(cues)) if index not in done]  # to give each cue a word
+    one_by_one = translate([Text(cues[index].source, cues[index].syntax) for index in too_short])
+    done.update(zip(too_short, one_by_one, strict=True))
     return [done[index] for index in range(len(cues))]
 
 

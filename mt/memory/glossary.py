@@ -16,7 +16,7 @@ from mt.text.spelling import Spelling
 Words = tuple[str, ...]
 
 _SHORTEST_SECOND_PART = 4  # of a compound; fewer letters after a term are an ending
-_LONGEST_ENDING = 2
+_LONGEST_ENDING = 2  # letters that inflection may replace
 _SHORTEST_IN_A_COMPOUND = 5  # a shorter term is too often the start of another word, as Tab is of Tabelle
 _BETWEEN_TRANSLATIONS = regex.compile(r" ?(?<!&#?\w+)[;；؛] ?")  # not the end of an entity
 _WORD_START, _WORD_END = f"(?<!{SPACED_LETTER})", f"(?!{SPACED_LETTER})"

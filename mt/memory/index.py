@@ -4,7 +4,7 @@ Texts that have rare words or pairs of words in common are the candidates, and e
 """
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -19,12 +19,11 @@ from sparse_dot_topn import sp_matmul_topn
 
 from mt.text.scripts import WORD_OR_CHARACTER
 
-_FEATURES = 1 << 21
+_FEATURES = 1 << 21  # hash buckets; enough that few rare features share one
 _STEM = 6  # letters; the forms of a word mostly begin alike
 _MOST_TEXTS_WITH_A_FEATURE = 1000  # a more common one says little, and would make most texts candidates
-_CANDIDATES = 16
-_BLOCK = 20_000
-_WITHOUT_ACCESS_KEYS = str.maketrans("", "", "_&")
+_CANDIDATES = 16  # for each query; each takes an edit distance, which is the slow part
+_BLOCK = 20_000  # texts at once, which bounds the memory
 
 
 class Nearest(NamedTuple):
@@ -38,7 +37,9 @@ class Index:
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> Self:
-        blocks = [_features(block) for block in _blocks(texts)]
+        remaining, blocks = iter(texts), []
+        while block := list(islice(remaining, _BLOCK)):
+            blocks.append(_features(block))
         counts = sparse.vstack(blocks or [_features([])], format="csr")
         frequencies = np.bincount(counts.indices, minlength=_FEATURES)
         rarity = np.log1p(counts.shape[0] / np.maximum(frequencies, 1)).astype(np.float32)
@@ -74,13 +75,7 @@ class Index:
 
 
 def _comparable(text: str) -> str:
-    return text.lower().translate(_WITHOUT_ACCESS_KEYS) if "_" in text or "&" in text else text.lower()
-
-
-def _blocks(texts: Iterable[str]) -> Iterator[list[str]]:
-    remaining = iter(texts)
-    while block := list(islice(remaining, _BLOCK)):
-        yield block
+    return text.lower().replace("_", "").replace("&", "")  # the marks of access keys
 
 
 def _features(texts: Sequence[str]) -> sparse.csr_matrix:
@@ -92,10 +87,8 @@ def _features(texts: Sequence[str]) -> sparse.csr_matrix:
     within_a_text = rows[:-1] == rows[1:]
     pairs = (hashes[:-1] * 1_000_003 + hashes[1:] + 1)[within_a_text]
     is_word = hashes != 0
-    cells = (
-        np.concatenate([rows[is_word], rows[1:][within_a_text]]),
-        np.concatenate([hashes[is_word], pairs]) % _FEATURES,
-    )
-    matrix = sparse.csr_matrix((np.ones(len(cells[0]), np.float32), cells), (len(texts), _FEATURES))
+    owners = np.concatenate([rows[is_word], rows[1:][within_a_text]])
+    features = np.concatenate([hashes[is_word], pairs]) % _FEATURES
+    matrix = sparse.csr_matrix((np.ones(len(features), np.float32), (owners, features)), (len(texts), _FEATURES))
     matrix.data[:] = 1
     return matrix

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from mt.checks.codes import smallest_codes
@@ -23,12 +24,12 @@ class NearMatch(NamedTuple):
     similarity: float
 
 
+@dataclass(frozen=True)
 class Memory:
-    def __init__(self, files: Sequence[StoredMemory]) -> None:
-        self._files = files
+    files: Sequence[StoredMemory]
 
     def __bool__(self) -> bool:
-        return bool(self._files)
+        return bool(self.files)
 
     def exact(self, text: str, context: str | None = None, form: int | None = None) -> str | None:
         """The approved translation as it was written, or within the text's own white space if that differs."""
@@ -68,7 +69,7 @@ class Memory:
     ) -> Entry | None:
         """Of rivals the one that fits best wins, then the earlier file, then the more frequent, then the later."""
         ranked = []
-        for number, file in enumerate(self._files):
+        for number, file in enumerate(self.files):
             entries = list(filter(is_usable, file.entries_for(key)))
             counts = Counter(entry.target for entry in entries)
             ranked += [
@@ -80,7 +81,7 @@ class Memory:
     def near(self, texts: Sequence[str]) -> list[NearMatch | None]:
         """The most similar entry for each text, if one is similar enough. Of equals, the earlier file's wins."""
         best: list[NearMatch | None] = [None] * len(texts)
-        for file in self._files:
+        for file in self.files:
             rows, similarities = file.index.nearest(texts, file.source)
             for index, (row, similarity) in enumerate(zip(rows.tolist(), similarities.tolist(), strict=True)):
                 rival = best[index]

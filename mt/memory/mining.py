@@ -13,16 +13,16 @@ from mt.memory.index import Index
 from mt.text.scripts import SPACED_LETTER, UNSPACED
 
 NEAR = 0.7  # the similarity from which a match is worth much
-_QUERIES = 2000
+_QUERIES = 2000  # enough for a fraction that is right within two points
 
 _WORD = regex.compile(rf"(?V1){SPACED_LETTER}+(?:['’-]{SPACED_LETTER}+)*|\p{{L}}")
 _MOST_CELLS = 8_000_000  # source words times target words, over all pairs
-_FEWEST_USES = 5
+_FEWEST_USES = 5  # with fewer, a word seems consistent by chance
 _LEAST_CONSISTENCY = 0.6  # the fraction of a word's uses that have its usual translation
-_SHORTEST_TERM = 4
+_SHORTEST_TERM = 4  # letters; shorter words are mostly grammar
 _FUNCTION_WORDS = 40  # a language's most frequent words are no terms
 _NOUNS_WITH_CAPITALS = 0.3  # if this fraction of the translations have a capital, the language gives its nouns one
-_MOST_TERMS = 1000
+_MOST_TERMS = 1000  # about as many as a person will weed
 
 
 def repetitiveness(sources: Sequence[str]) -> float:

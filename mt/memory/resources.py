@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from mt import languages
 from mt.corpus.pairs import Corpus
@@ -20,30 +20,23 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-class Wording(NamedTuple):
-    glossary: Glossary
-    memory: Memory
-
-
 @dataclass
 class Resources:
     glossaries: Sequence[Path] = ()
     memories: Sequence[Path] = ()
     default_lang: str | None = None  # the target language of a file that names none
     has_several_targets: bool = False  # then a file need not have each of them
-    _wordings: dict[Direction, tuple[object, Wording]] = field(default_factory=dict)
+    _combined: dict[Direction, tuple[object, Glossary, Memory]] = field(default_factory=dict)
     _contents: dict[tuple[Path, Direction, object], tuple[object, Any]] = field(default_factory=dict)
 
-    def wording(self, direction: Direction) -> Wording:
+    def for_direction(self, direction: Direction) -> tuple[Glossary, Memory]:
         """A file is read again when it has changed, so that a correction shows in the next translation."""
         stamps = [_stamp(path) for path in (*self.glossaries, *self.memories)]
-        known_stamps, wording = self._wordings.get(direction, (None, None))
-        if wording is None or known_stamps != stamps:
+        if direction not in self._combined or self._combined[direction][0] != stamps:
             terms = [each for path in self.glossaries for each in self._current(path, direction, read_terms)]
             memories = [each for path in self.memories for each in self._current(path, direction, StoredMemory)]
-            wording = Wording(Glossary(terms), Memory(memories))
-            self._wordings[direction] = stamps, wording
-        return wording
+            self._combined[direction] = stamps, Glossary(terms), Memory(memories)
+        return self._combined[direction][1:]
 
     def _current(self, path: Path, direction: Direction, read: Callable[[Sequence[Corpus]], T]) -> list[T]:
         """The file's content, or its last sound one, since it may be half saved."""
@@ -64,9 +57,14 @@ class Resources:
         source_lang, target_lang = (None if code == UNKNOWN else code for code in direction)
         corpus = Corpus((path,), source_lang, target_lang, all_plural_forms=True, exact_script=True)
         try:
-            corpora = [each for each in self._files_of(corpus) if self._serves(each, direction)]
+            corpora, passed_over = expand(corpus)
+            if passed_over:
+                log.info(f"{path}: files passed over: {describe_passed_over(passed_over.values())}.")
+            corpora = [each for each in corpora if self._serves(each, direction)]
             return [read(corpora)] if corpora else []
         except UserError as error:
+            if isinstance(error, OtherLanguages) and self.has_several_targets:
+                return []
             if "to" in error.settings or not error.settings:
                 raise
             # Those settings describe a corpus to train on, and do not apply to this file.
@@ -75,17 +73,6 @@ class Resources:
                 "A table needs a tab between its two columns, or the headings $source and $target."
             )
             raise UserError(error.cause, advice, source=direction.source_lang, target=direction.target_lang) from None
-
-    def _files_of(self, corpus: Corpus) -> list[Corpus]:
-        try:
-            corpora, passed_over = expand(corpus)
-        except OtherLanguages:
-            if self.has_several_targets:
-                return []
-            raise
-        if passed_over:
-            log.info(f"{corpus.files[0]}: files passed over: {describe_passed_over(passed_over.values())}.")
-        return corpora
 
     def _serves(self, corpus: Corpus, direction: Direction) -> bool:
         if not self.has_several_targets or (corpus.is_one_of_many and languages.from_path(corpus.files[0])):

@@ -1,19 +1,14 @@
-"""A memory's file or folder in a form that opens at once: its entries, the hashes of their sources, and an index."""
+"""A memory's file or folder as a database of its entries, which opens at once, and an index for near matches."""
 
 import json
-import mmap
 import re
-from array import array
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
-from io import BytesIO
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, NamedTuple
 
 from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.readers import read_pairs
@@ -22,14 +17,14 @@ from mt.files import digest
 from mt.markup.protection import protect
 from mt.markup.segments import Segment
 from mt.storage.cache import cache_folder, cached, drop_outdated
-from mt.text.normalization import text_hash, tidy
+from mt.text.normalization import tidy
 from mt.text.sentences import split_sentences
 
 if TYPE_CHECKING:
     from mt.memory.index import Index
 
 _SMALLEST_CACHED = 200_000  # bytes; a smaller file is read anew, which is quick and leaves nothing behind
-_ARRAYS = "starts", "hashes", "rows"
+_DATABASE = "entries.sqlite"
 _START_OF_A_CODE = re.compile(r"[<{%*`\[]")
 
 
@@ -51,66 +46,58 @@ class StoredMemory:
         paths = [corpus.files[0] for corpus in corpora]
         digests = {path: digest(path) for path in paths if path.is_file()}
         self._home: Path | None = None  # its entry in the cache
-        self._lines: bytes | mmap.mmap
         pairs = chain.from_iterable(map(read_pairs, corpora))
         if sum(path.stat().st_size for path in digests) < _SMALLEST_CACHED:
             drop_outdated(cache_folder(None), digests)  # it may have been larger
-            self._starts, self._hashes, self._rows = _write_entries(lines := BytesIO(), pairs)
-            self._lines = lines.getvalue()
+            self._database = _filled(":memory:", pairs)
             return
 
         def build(folder: Path) -> None:
-            with (folder / "entries.jsonl").open("wb") as file:
-                for name, content in zip(_ARRAYS, _write_entries(file, pairs), strict=True):
-                    np.save(folder / f"{name}.npy", content)
+            _filled(folder / _DATABASE, pairs).close()
             for path, before in digests.items():
                 if digest(path) != before:  # the cache would keep the new entries for the old file
                     raise UserError(f"{path} changed while it was read.", "Try again once it is saved.")
 
         key = [list(digests.values()), [asdict(corpus) | {"files": corpus.files[0].name} for corpus in corpora]]
-        folder = cached(cache_folder(None) / "memories", key, build, digests)
+        folder = cached(cache_folder(None) / "memories", [_DATABASE, *key], build, digests)
         self._home = folder.parent
-        self._starts, self._hashes, self._rows = (np.load(folder / f"{name}.npy") for name in _ARRAYS)
-        with (folder / "entries.jsonl").open("rb") as file:
-            self._lines = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if len(self) else b""
-
-    def __len__(self) -> int:
-        return len(self._starts) - 1
+        address = f"{(folder / _DATABASE).absolute().as_uri()}?immutable=1"
+        self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
 
     def entry(self, row: int) -> Entry:
-        return Entry(*json.loads(self._lines[self._starts[row] : self._starts[row + 1]]))
+        (found,) = self._select("entries WHERE row = ?", row)
+        return found
 
     def source(self, row: int) -> str:
         return self.entry(row).source
 
     def entries_for(self, key: str) -> list[Entry]:
         """Those whose source has this text or this shape, in the file's order."""
-        wanted = np.uint64(text_hash(key))
-        first, last = self._hashes.searchsorted(wanted), self._hashes.searchsorted(wanted, side="right")
-        return [self.entry(row) for row in self._rows[first:last]]
+        return list(self._select("keys JOIN entries USING (row) WHERE key = ? ORDER BY row", key))
+
+    def _select(self, clauses: str, *values: object) -> Iterator[Entry]:
+        return (Entry(*json.loads(each)) for (each,) in self._database.execute(f"SELECT entry FROM {clauses}", values))
 
     @cached_property
     def index(self) -> "Index":
         """Only a model that reads near matches needs it, and scipy, which takes a while to load."""
         from mt.memory.index import Index
 
-        sources = map(self.source, range(len(self)))
+        sources = (entry.source for entry in self._select("entries ORDER BY row"))
         if not self._home:
             return Index.of(sources)
         folder = cached(self._home / "index", None, lambda folder: Index.of(sources).save(folder / "index.npz"))
         return Index.load(folder / "index.npz")
 
 
-def _write_entries(file: BinaryIO, pairs: Iterable[Pair]) -> tuple[NDArray[Any], ...]:
-    """Gives where each entry starts, the sorted hashes of the keys, and each hash's entry."""
-    starts, hashes, rows = array("q", [0]), array("Q"), array("q")
-    for entry, keys in _entries_and_keys(pairs):
-        for key in keys:
-            hashes.append(text_hash(key))
-            rows.append(len(starts) - 1)
-        starts.append(starts[-1] + file.write(json.dumps(entry, ensure_ascii=False).encode() + b"\n"))
-    order = np.argsort(hashes, kind="stable")
-    return np.asarray(starts), np.asarray(hashes)[order], np.asarray(rows)[order]
+def _filled(path: Path | str, pairs: Iterable[Pair]) -> sqlite3.Connection:
+    with sqlite3.connect(path, check_same_thread=False) as database:
+        database.executescript("CREATE TABLE entries (row INTEGER PRIMARY KEY, entry); CREATE TABLE keys (key, row)")
+        for row, (entry, keys) in enumerate(_entries_and_keys(pairs)):
+            database.execute("INSERT INTO entries VALUES (?, ?)", (row, json.dumps(entry, ensure_ascii=False)))
+            database.executemany("INSERT INTO keys VALUES (?, ?)", ((key, row) for key in keys))
+        database.execute("CREATE INDEX by_key ON keys (key)")
+    return database
 
 
 def _entries_and_keys(pairs: Iterable[Pair]) -> Iterator[tuple[Entry, list[str]]]:

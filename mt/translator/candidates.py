@@ -1,8 +1,8 @@
-"""Judging what the model wrote. A candidate's merit is its score, less a cost for each fault."""
+"""Reranking what the model wrote. A candidate's merit is its score, less a cost for each fault."""
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import chain
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from mt.checks.checker import CHECKS, Checker
 from mt.checks.names import lost_names
+from mt.checks.punctuation import with_final_stop
 from mt.config.sections import DecodingConfig
 from mt.engines.protocol import Hypothesis
 from mt.markup.segments import SLOT, Segment
@@ -19,9 +20,9 @@ from mt.text import capitals
 from mt.text.scripts import WORD
 from mt.tokenizer.tokenizer import Tokenizer
 from mt.translator.near_matches import wording_bonus
-from mt.translator.prompts import Prompt
-from mt.translator.repair import Guard, restored
-from mt.translator.splitting import Sentence, is_term
+from mt.translator.prompt import Prompt
+from mt.translator.repair import Constraints, repaired
+from mt.translator.split import Sentence, is_term
 
 # A cost is a log-probability: a hypothesis with a fault wins if it is that much more likely than one without.
 # These are fitted on validation sets of software messages, news and talks.
@@ -35,8 +36,10 @@ _SURE_TOKEN = math.log(0.9)  # label smoothing leaves a token at most about this
 
 
 class Job(NamedTuple):
+    """A sentence to translate."""
+
     sentence: Sentence
-    guard: Guard
+    constraints: Constraints
     seed: int
     names: Sequence[str] = ()  # that its translation should keep; the search fills them in
 
@@ -44,25 +47,20 @@ class Job(NamedTuple):
 class Candidate(NamedTuple):
     prompt: Prompt
     hypothesis: Hypothesis
-    length: int  # in tokens
     segment: Segment
     faults: dict[str, float]  # with their costs
     lost_names: list[str]
     merit: float
 
-    @property
-    def warnings(self) -> Iterator[str]:
-        return _warnings(self.faults)
-
 
 @dataclass(frozen=True)
-class Judge:
+class Reranker:
     metadata: ModelMetadata
     tokenizer: Tokenizer
     decoding: DecodingConfig
     checker: Checker
     glossary: Glossary
-    knows_its_ratio: bool  # that of the metadata is its one direction's, and not just an upper limit
+    knows_its_ratio: bool  # with several directions, the metadata's length ratio is only an upper limit
 
     def _may_guess(self, prompt: Prompt, hypothesis: Hypothesis) -> bool:
         """Not against a model that is sure, nor for a published one, which has no corpus to bear a guess out."""
@@ -89,7 +87,7 @@ class Judge:
         return found
 
     def _candidate(self, job: Job, prompt: Prompt, hypothesis: Hypothesis) -> Candidate:
-        segment, repairs = restored(prompt.sentence, self._written(prompt, hypothesis), job.guard, self.checker)
+        segment, repairs = repaired(prompt.sentence, self._written(prompt, hypothesis), job.constraints, self.checker)
         terms = [self.glossary.translations(code.name) for code in job.sentence.segment.codes if is_term(code)]
         source, translation = _prose(job.sentence.segment), _prose(segment)
         source = source.upper() if job.sentence.capitals else source
@@ -112,13 +110,13 @@ class Judge:
         if not any(map(is_term, prompt.sentence.segment.codes)) and self._lacks(terms, translation, prompt):
             faults["term"] = math.inf
         merit = self._merit(prompt, hypothesis, faults)
-        return Candidate(prompt, hypothesis, len(hypothesis.ids) + 1, segment, faults, lost, merit)
+        return Candidate(prompt, hypothesis, segment, faults, lost, merit)
 
     def _written(self, prompt: Prompt, hypothesis: Hypothesis) -> str:
         """With the source's final stop and first capital. An approved near match may have a reason to lack that."""
         text = self.tokenizer.decode(hypothesis.ids)
         if self._may_guess(prompt, hypothesis) and "ending" in self._check_costs:
-            text = self.checker.with_final_stop(prompt.sentence.text, text)
+            text = with_final_stop(prompt.sentence.text, text, self.checker.source_spelling)
         needs_capital = self.metadata.keeps_first_capital and not prompt.sentence.continues
         needs_capital &= not prompt.match or hypothesis.ids[:1] != prompt.match.target[:1]
         if needs_capital and capitals.loses_first_capital(prompt.sentence.text, text):
@@ -141,12 +139,12 @@ class Judge:
         total = hypothesis.log_probability + prompt.prior - cost
         if self.knows_its_ratio and self._may_guess(prompt, hypothesis):
             total -= _MISSING_TOKEN_COST * max(0, expected - 1 - length)
-        if prompt.match and not any(_warnings(faults)):
+        if prompt.match and not any(warnings_for(faults)):
             total += length * wording_bonus(prompt.match, hypothesis.ids)
         return float(total / length**self.decoding.length_penalty)
 
 
-def _warnings(faults: Mapping[str, float]) -> Iterator[str]:
+def warnings_for(faults: Iterable[str]) -> Iterator[str]:
     for fault in faults:
         if warning := CHECKS[fault].warning if fault in CHECKS else _OTHER_WARNINGS.get(fault, fault):
             yield warning

@@ -44,9 +44,8 @@ class Message:
         """Takes a translation for each of `segments`. None if no spelling of it reads back with the same codes."""
         segment = self._icu.rendered(translations) if self._icu else next(translations)
         respelled = {code: _with_inner(code, messages, translations) for code, messages in self._inner.items()}
-        segment = Segment.join(
-            respelled.get(part, part) if isinstance(part, Code) else part for part in segment.parts()
-        )
+        parts = (respelled.get(part, part) if isinstance(part, Code) else part for part in segment.parts())
+        segment = Segment.join(parts)
         if self._syntax is PLAIN:
             return segment.spelled()
         for attempt in (segment, _with_spaces_around_codes(segment)):

@@ -6,21 +6,21 @@ from rapidfuzz.distance import Indel, Levenshtein
 
 from mt.engines.protocol import Hypothesis
 from mt.tokenizer.tokenizer import Tokenizer
-from mt.translator.prompts import Prompt, ShownMatch
+from mt.translator.prompt import Prompt, ShownMatch
 
 Word = tuple[int, ...]
 Score = Callable[[Sequence[tuple[list[int], list[int]]]], list[float]]
 """The log-probability of each pair of a source and a translation."""
 
 # These are fitted on held-out software messages, and on such messages with a negation put in or taken out.
-_WORDING_BONUS, _NO_BONUS_SIMILARITY = 5.0, 0.3
+_WORDING_BONUS, _NO_BONUS_SIMILARITY = 5.0, 0.3  # the bonus grows with the match's similarity, from 0.3
 _LONGEST_LABEL = 2  # words; in so few, a swap tends to leave half of a compound
 _MOST_FORCED = 12.0  # a rewording whose log-probability is this much lower has joined parts that do not fit
-_LEAST_SHARE_OF_LOSS, _TOLERANCE = 0.5, 0.5
+_LEAST_SHARE_OF_LOSS, _TOLERANCE = 0.5, 0.5  # how much less a faithful translation may mind a difference
 
 
 def wording_bonus(match: ShownMatch, translation: Sequence[int]) -> float:
-    """For each token. A small model gives up approved wording too readily."""
+    """Added to each token's log-probability, since a small model gives up approved wording too readily."""
     kept = Indel.normalized_similarity(translation, match.target)
     return _WORDING_BONUS * (match.similarity - _NO_BONUS_SIMILARITY) * kept
 
@@ -73,7 +73,7 @@ def _departures(approved: list[Word], written: list[Word]) -> list[tuple[int, in
     return departures
 
 
-def follow_their_sources(score: Score, cases: Sequence[tuple[ShownMatch, list[int], list[int]]]) -> list[bool]:
+def are_faithful(score: Score, cases: Sequence[tuple[ShownMatch, list[int], list[int]]]) -> list[bool]:
     """Whether each translation heeds every difference between its sentence and the match's source.
 
     A case is a match, a translation made with it, and one made without. The model scores both without the match. If

@@ -1,4 +1,4 @@
-"""From what the model wrote to a segment that has each of its codes once, with a word on each repair."""
+"""From what the model wrote to a segment that has each of its codes once, and the warnings for its repairs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ from mt.text import capitals
 from mt.text.normalization import tidy
 from mt.text.spelling import Spelling
 from mt.translator.spacing import spaced_like_the_source
-from mt.translator.splitting import LETTER, Sentence, as_written, is_term
+from mt.translator.split import LETTER, Sentence, as_written, is_term
 
 _MARK = regex.compile(f"[{marks.ALL}]")
 _WORD_CHARACTER = regex.compile(r"[\p{L}\p{N}]")
@@ -27,15 +27,15 @@ _TO_ESCAPE = regex.compile(r"%+|&(?!#?\w+;)")
 _PRINTF_DIRECTIVE = regex.compile(r"%(?!\w+%$|L?n$|L\d)(?:\([^()]+\)|\d+\$)?[-+ #0'*.\d]*[A-Za-z@%]")
 
 
-class Guard(NamedTuple):
-    """What holds for a whole segment, and so for each of its sentences."""
+class Constraints(NamedTuple):
+    """What the translation of a segment, and so of each of its sentences, must not have or must escape."""
 
     codes: frozenset[str]  # the model may not write these of its own accord, since each must come back exactly once
     signs: str  # nor these, which a program that reads the text would trip over
     escapes: dict[str, str]  # for the signs of codes that were found in plain text; a format escapes its own
 
     @classmethod
-    def of(cls, protected: Segment, syntax: Syntax) -> "Guard":
+    def of(cls, protected: Segment, syntax: Syntax) -> "Constraints":
         codes = [code for code in protected.codes if code.kind not in ("break", "wrap")]
         found = (code.text for code in codes if code.covers and code.kind == "placeholder")
         has_tags = any(code.covers and code.text.startswith("<") for code in protected.codes)
@@ -46,7 +46,7 @@ class Guard(NamedTuple):
         return cls(frozenset(code.text for code in codes), signs, escapes)
 
 
-def restored(sentence: Sentence, written: str, guard: Guard, checker: Checker) -> tuple[Segment, list[str]]:
+def repaired(sentence: Sentence, written: str, constraints: Constraints, checker: Checker) -> tuple[Segment, list[str]]:
     """Whatever is `written`, the result holds each code once, in an order that is valid. Also gives the repairs."""
     (source_lang, target_lang), repairs = checker.direction, []
     if not LETTER.search(sentence.text):
@@ -56,29 +56,26 @@ def restored(sentence: Sentence, written: str, guard: Guard, checker: Checker) -
         text = break_loops(text)
         repairs.append("loop")
     text = _MARK.sub(lambda mark: mark[0] if mark[0] in sentence.codes else "", text)
-    placed = _without_inventions(sentence, text, guard, checker.target_spelling)
+    placed = _without_inventions(sentence, text, constraints, checker.target_spelling)
     if not _WORD_CHARACTER.search(placed):
         return _with_capitals(sentence.segment, sentence, source_lang), ["untranslated"]
     if sentence.codes:
         placed = _in_valid_order(sentence.codes, _with_each_mark_once(sentence, placed))
     if placed != tidy(text):
         repairs.append("repaired")
-    placed = spaced_like_the_source(
-        sentence, _TO_ESCAPE.sub(lambda sign: guard.escapes.get(sign[0][0], sign[0]), placed)
-    )
+    placed = _TO_ESCAPE.sub(lambda sign: constraints.escapes.get(sign[0][0], sign[0]), placed)
+    placed = spaced_like_the_source(sentence, placed)
     segment = Segment(_MARK.sub(SLOT, placed), tuple(sentence.codes[mark] for mark in _MARK.findall(placed)))
     return _with_capitals(segment, sentence, target_lang), repairs
 
 
-def _without_inventions(sentence: Sentence, text: str, guard: Guard, spelling: Spelling) -> str:
+def _without_inventions(sentence: Sentence, text: str, constraints: Constraints, spelling: Spelling) -> str:
     """Remove what would pass for a code that the source lacks."""
-    banned = {ord(sign): None for sign in guard.signs if sign not in sentence.text}
+    banned = {ord(sign): None for sign in constraints.signs if sign not in sentence.text}
     while True:
         codes = protect(Segment.of(text), spelling=spelling).codes
-        new = (
-            code.text for code in codes if code.covers and code.text not in sentence.text and _is_harmful(code, guard)
-        )
-        if invented := next(new, None):
+        new = (code for code in codes if code.covers and code.text not in sentence.text)
+        if invented := next((code.text for code in new if _is_harmful(code, constraints)), None):
             text = text.replace(invented, " " + "".join(_MARK.findall(invented)))
         elif (cleaned := text.translate(banned)) != text:
             text = cleaned
@@ -86,24 +83,21 @@ def _without_inventions(sentence: Sentence, text: str, guard: Guard, spelling: S
             return tidy(text)
 
 
-def _is_harmful(code: Code, guard: Guard) -> bool:
+def _is_harmful(code: Code, constraints: Constraints) -> bool:
     """A made-up path or option is not, since the sentence around it needs a word there."""
     if code.kind in ("placeholder", "tag", "break"):
         is_turkish_percentage = code.text[0] == "%" and code.text[1:].isdigit()
-        return not is_turkish_percentage or any(regex.fullmatch(r"%L?\d+", own) for own in guard.codes)
-    return any(own in code.text for own in guard.codes if len(own) > 2 or own == code.text)
+        return not is_turkish_percentage or any(regex.fullmatch(r"%L?\d+", own) for own in constraints.codes)
+    return any(own in code.text for own in constraints.codes if len(own) > 2 or own == code.text)
 
 
 def _with_capitals(translation: Segment, sentence: Sentence, language: str) -> Segment:
     """In ALL CAPS if the sentence was. A term that comes first gets its capital, unless it is kept, as npm is."""
-    text, codes = (
-        capitals.upper(translation.text, language) if sentence.capitals else translation.text,
-        translation.codes,
-    )
+    text = capitals.upper(translation.text, language) if sentence.capitals else translation.text
+    codes = translation.codes
     if text.startswith(SLOT) and is_term(term := codes[0]) and term.text.islower() and term.text != term.name.lower():
-        spelled = (
-            capitals.capitalised(term.text, language) if as_written(sentence.segment).text[:1].isupper() else term.text
-        )
+        has_capital = as_written(sentence.segment).text[:1].isupper()
+        spelled = capitals.capitalised(term.text, language) if has_capital else term.text
         codes = replace(term, text=spelled, covers=Segment.of(spelled)), *codes[1:]
     return Segment(text, codes)
 

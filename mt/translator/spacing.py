@@ -5,7 +5,7 @@ import regex
 from mt.markup.segments import Code
 from mt.text.normalization import tidy
 from mt.text.scripts import SPACED_LETTER, UNSPACED_SCRIPTS
-from mt.translator.splitting import Sentence
+from mt.translator.split import Sentence
 
 _ALPHANUMERIC = regex.compile(r"[\p{L}\p{M}\p{N}]")
 # Korean's particles and the scripts without spaces touch a name or a placeholder.

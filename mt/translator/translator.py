@@ -20,18 +20,18 @@ from mt.storage.model_folder import ModelMetadata
 from mt.text.normalization import normalize
 from mt.tokenizer.encoding import Encoder
 from mt.tokenizer.tokenizer import Tokenizer
-from mt.translator.candidates import Judge
+from mt.translator.candidates import Reranker
 from mt.translator.messages import Text
-from mt.translator.planning import Planner, Translation
-from mt.translator.prompts import Prompter
+from mt.translator.prompt import Prompter
 from mt.translator.raw import raw_translations
-from mt.translator.searching import Searcher
-from mt.translator.splitting import Splitter
+from mt.translator.search import Searcher
+from mt.translator.split import Splitter
+from mt.translator.texts import SplitText, Translation, join_text, split_text
 
 StrPath = str | os.PathLike[str]
 Paths = StrPath | Sequence[StrPath] | None
 
-_BLOCK_LINES = 2000
+_BLOCK_LINES = 2000  # enough to batch sentences of like length, and few enough to keep memory small
 
 
 class Translator:
@@ -111,7 +111,7 @@ class Translator:
         if self.decoding.raw:
             raise UserError("a raw translation uses no glossary or memory.", "Leave them out, or $decoding.raw.")
         self.resources = resources
-        resources.wording(self.metadata.direction(resources.default_lang or self.metadata.target_langs[0]))
+        resources.for_direction(self.metadata.direction(resources.default_lang or self.metadata.target_langs[0]))
 
     @overload
     def translate(self, text: str, *, to: str | None = None) -> str: ...  # type: ignore[overload-overlap]
@@ -128,14 +128,13 @@ class Translator:
     ) -> Iterator[list[Translation]]:
         """Up to `n_best` translations for each text, best first. A text's number seeds its samples."""
         direction = self.metadata.direction(to)
-        wording = self.resources.wording(direction)
-        splitter = Splitter(self.metadata, self.tokenizer, self.decoding, wording, direction)
-        planner = Planner(splitter, wording.memory, self.decoding, direction)
+        glossary, memory = self.resources.for_direction(direction)
+        splitter = Splitter(self.metadata, self.tokenizer, self.decoding, glossary, memory, direction)
         source_spelling, target_spelling = map(self.metadata.spelling_of, direction)
         checker = Checker(direction, source_spelling, target_spelling, self._known_words)
         knows_its_ratio = len(self._whole.directions) == 1 and not self.tokenizer.is_published
-        judge = Judge(self.metadata, self.tokenizer, self.decoding, checker, wording.glossary, knows_its_ratio)
-        searcher = Searcher(self.engine, Prompter(self.metadata, self._encoder(direction)), judge, wording.memory)
+        reranker = Reranker(self.metadata, self.tokenizer, self.decoding, checker, glossary, knows_its_ratio)
+        searcher = Searcher(self.engine, Prompter(self.metadata, self._encoder(direction)), reranker, memory)
 
         numbered = enumerate((Text(text) if isinstance(text, str) else text for text in texts), start=first_line)
         while block := list(islice(numbered, _BLOCK_LINES)):
@@ -143,10 +142,19 @@ class Translator:
             if self.decoding.raw:
                 lines = {number: text.string for number, text in block}
                 raw = raw_translations(lines, self.engine, self._encoder(direction), self.metadata, self.decoding)
-            plans = {number: planner.plan(text, number) for number, text in block if number not in raw}
-            found = iter(searcher.search([job for plan in plans.values() for job in plan.jobs]))
-            for number, _ in block:
-                yield raw.get(number) or planner.assemble(plans[number], [next(found) for _ in plans[number].jobs])
+            splits = {number: split_text(text, number, splitter) for number, text in block if number not in raw}
+            jobs = [job for split in splits.values() if isinstance(split, SplitText) for job in split.jobs]
+            found = iter(searcher.search(jobs))
+            for number, text in block:
+                split = splits.get(number)
+                if not isinstance(split, SplitText):
+                    yield [split] if split else raw[number]
+                    continue
+                # The second translation has each sentence's second candidate, or else its last, and so on.
+                candidates = [next(found) for _ in split.jobs]
+                ranks = range(max(map(len, candidates), default=1))
+                choices = ([each[min(rank, len(each) - 1)] for each in candidates] for rank in ranks)
+                yield [join_text(text, split, chosen, self.decoding.length_penalty) for chosen in choices]
 
     def encode_pairs(
         self, pairs: Iterable[tuple[str, str]], to: str | None = None
@@ -156,9 +164,8 @@ class Translator:
         return self._encoder(self.metadata.direction(to)).pair_ids(normalized)
 
     def _encoder(self, direction: Direction) -> Encoder:
-        return Encoder(
-            self.tokenizer, self._whole.target_langs, direction, self.metadata.spelling_of(direction.source_lang)
-        )
+        spelling = self.metadata.spelling_of(direction.source_lang)
+        return Encoder(self.tokenizer, self._whole.target_langs, direction, spelling)
 
 
 def _listed(paths: Paths) -> list[Path]:

@@ -33,7 +33,7 @@ def load(model, **options):
 
 
 def memory_of(translator):
-    return translator.resources.wording(translator.metadata.direction(None)).memory
+    return translator.resources.for_direction(translator.metadata.direction(None))[1]
 
 
 def scores(outputs, references, rows):

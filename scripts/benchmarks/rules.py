@@ -11,7 +11,7 @@ from scripts.benchmarks.memory import near_model
 from scripts.benchmarks.runs import read_table
 
 SECONDS, PUBLISHED, PUBLISHED_LINES = 600, "hf:google-t5/t5-small", slice(0, None, 8)
-SPLITTER, CANDIDATES = "mt.translator.splitting.Splitter", "mt.translator.candidates"
+SPLITTER, CANDIDATES = "mt.translator.split.Splitter", "mt.translator.candidates"
 
 
 def without_checks(*names):
@@ -27,17 +27,17 @@ RULES = {
     "Spaces around codes": patch("mt.translator.repair.spaced_like_the_source", lambda _, text: text),
     "The names of options' values": patch("mt.translator.messages.with_value_names", lambda segment: segment),
     "ALL CAPS": patch(f"{SPLITTER}._without_all_caps", lambda _, text: text),
-    "Title Case": patch("mt.translator.prompts.is_title", lambda _: False),
+    "Title Case": patch("mt.translator.prompt.is_title", lambda _: False),
     "The first capital": patch("mt.text.capitals.loses_first_capital", lambda *_: False),
     "The final stop": without_checks("ending"),
-    "Names": patch("mt.translator.searching.new_names", lambda *_: []),
+    "Names": patch("mt.translator.search.new_names", lambda *_: []),
     "Numbers": without_checks("numbers", "new_numbers"),
     "Brackets and signs": without_checks("brackets", "new_signs"),
     "Repetition": without_checks("stutter", "doubling", "short_doubling"),
     "Cutting loops": patch("mt.translator.repair.loops", lambda *_: False),
     "Too short a translation": patch(f"{CANDIDATES}._MISSING_TOKEN_COST", 0),
     "Half a word": patch(f"{CANDIDATES}._HALF_WORD_COST", 0),
-    "A wider beam for marks": patch("mt.translator.searching._WIDE_BEAM", 0),
+    "A wider beam for marks": patch("mt.translator.search._WIDE_BEAM", 0),
 }
 
 

@@ -24,11 +24,11 @@ def test_a_memory_does_not_serve_for_another_script(tmp_path, name, label, right
     (tmp_path / "folder").mkdir()
     write(tmp_path / name.replace("CODE", label), FILES[name].replace("CODE", label))
     resources = Resources(memories=[tmp_path / name.partition("/")[0]])
-    resources.wording(Direction("en", right))
+    resources.for_direction(Direction("en", right))
     with pytest.raises(UserError):
-        resources.wording(Direction("en", wrong))
+        resources.for_direction(Direction("en", wrong))
 
 
 def test_a_vague_label_serves_for_the_sources(tmp_path):
-    Resources(memories=[write(tmp_path / "m.tsv", "zh\ten", "貓\tCat")]).wording(Direction("zh-TW", "en"))
+    Resources(memories=[write(tmp_path / "m.tsv", "zh\ten", "貓\tCat")]).for_direction(Direction("zh-TW", "en"))
     assert find_header([Row(1, ["Chinese", "English"])], Direction("zh-TW", "en"), "a.csv")[1:3] == (0, 1)

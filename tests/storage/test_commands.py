@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from mt.errors import UserError
 from mt.formats.json_catalogue import JsonDocument
 from mt.languages import Direction
-from mt.localise.named_language import refuse_other_language
+from mt.localise.language_in_path import refuse_other_language
 from mt.storage.atomic import locked
 from mt.storage.output import Output
 from tests.toys import INPUTS, ROOT, spawn, write

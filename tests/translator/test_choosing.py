@@ -103,7 +103,7 @@ def test_training_measures_each_check_on_the_corpus(mt, tmp_path):
     [(-6, ["de"], "long"), (-0.3, ["de"], "short"), (-6, ["de", "fr"], "short")],
     ids=["unsure", "sure", "the ratio may be another language's"],
 )
-def test_a_hypothesis_that_leaves_much_out_gives_way(untrained, log_probability, targets, expected):
+def test_a_hypothesis_that_leaves_much_out_loses(untrained, log_probability, targets, expected):
     texts = {"short": "Der Hund sieht", "long": "Der Hund sieht eine Katze"}
     loaded = Translator.load(untrained)
     metadata = revise(loaded.metadata, {"length_ratio": 2, "directions": [("en", each) for each in targets]})

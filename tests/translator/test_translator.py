@@ -10,7 +10,7 @@ from mt.config.loading import revise
 from mt.engines.opening import open_folder
 from mt.markup.segments import Segment
 from mt.storage.model_folder import write_metadata
-from mt.translator.splitting import Sentence, Splitter
+from mt.translator.split import Sentence, Splitter
 from mt.translator.translator import Translator
 from tests.toys import TOY, toy_lines, write
 
@@ -40,8 +40,8 @@ def test_an_overlong_sentence_is_split_and_never_cut_off(trained):
     line, translator = " ".join([DOG[:-1]] * 60 + [WOMAN]), Translator.load(trained)
     metadata = translator.metadata
     direction = metadata.direction(None)
-    wording = translator.resources.wording(direction)
-    splitter = Splitter(metadata, translator.tokenizer, translator.decoding, wording, direction)
+    resources = translator.resources.for_direction(direction)
+    splitter = Splitter(metadata, translator.tokenizer, translator.decoding, *resources, direction)
     (block,) = splitter.split(Segment(line))
     sentences = [part for part in block.parts if isinstance(part, Sentence)]
     assert " ".join(sentence.text for sentence in sentences) == line

@@ -15,7 +15,8 @@ from mt.markup import layout
 from mt.markup.masking import assign_marks, whole_pairs
 from mt.markup.protection import protect, user_patterns
 from mt.markup.segments import SLOT, Code, Segment, Span
-from mt.memory.resources import Wording
+from mt.memory.glossary import Glossary
+from mt.memory.memory import Memory
 from mt.storage.model_folder import ModelMetadata
 from mt.text import capitals
 from mt.text.normalization import normalize
@@ -27,7 +28,7 @@ LETTER = regex.compile(r"\p{L}")
 _WORD_NUMBER_OR_SIGN = regex.compile(rf"(?V1)(?<![^\s(])[-+–−]\d+(?:[.,]\d+)*|\d+(?:[.,:/-]\d+)+|{SPACED_LETTER}+|\S")
 _SENTENCE_END = regex.compile(r"\p{Sentence_Terminal} ?$")
 _UNBREAKABLE_BETWEEN_WORDS = regex.compile(r"(?<=\p{L})\u00a0(?=\p{L})")
-_NO_WORD = regex.compile(r"(?<![^\W_])[\p{Latin}\p{Cyrillic}\p{Greek}\d]{200,}")  # none is that long
+_NO_WORD = regex.compile(r"(?<![^\W_])[\p{Latin}\p{Cyrillic}\p{Greek}\d]{200,}")  # no language has so long a word
 _INVISIBLE = "\u00ad\u200b\ufeff"  # hints on where a word may be broken
 _CHARACTERS_PER_TOKEN = 20  # at most; a longer text need not be tokenised to know that it is too long
 
@@ -50,14 +51,13 @@ class Sentence:
         return self.segment.masked(lambda _: next(marks))
 
 
-@dataclass(frozen=True)
-class Recalled:
+class ExactMatch(NamedTuple):
     """A translation from the memory."""
 
     segment: Segment
 
 
-Part = Segment | Sentence | Recalled
+Part = Segment | Sentence | ExactMatch
 
 
 class Block(NamedTuple):
@@ -77,19 +77,19 @@ def as_written(segment: Segment) -> Segment:
     return Segment.join(part.name if isinstance(part, Code) and is_term(part) else part for part in segment.parts())
 
 
+@dataclass
 class Splitter:
-    def __init__(
-        self,
-        metadata: ModelMetadata,
-        tokenizer: Tokenizer,
-        decoding: DecodingConfig,
-        wording: Wording,
-        direction: Direction,
-    ) -> None:
-        self._metadata, self._tokenizer, (self._glossary, self._memory) = metadata, tokenizer, wording
-        self._by_sentence, self._patterns = decoding.split_sentences, user_patterns(decoding.protect, decoding.keep)
-        self._source_lang, self._spelling = direction.source_lang, metadata.spelling_of(direction.source_lang)
-        self._separator = Segment(languages.sentence_separator(direction.target_lang))
+    metadata: ModelMetadata
+    tokenizer: Tokenizer
+    decoding: DecodingConfig
+    glossary: Glossary
+    memory: Memory
+    direction: Direction
+
+    def __post_init__(self) -> None:
+        self._patterns = user_patterns(self.decoding.protect, self.decoding.keep)
+        self._spelling = self.metadata.spelling_of(self.direction.source_lang)
+        self._separator = Segment(languages.sentence_separator(self.direction.target_lang))
 
     def protected(self, segment: Segment) -> Segment:
         """With a code for all that is not prose, and for the layout."""
@@ -97,17 +97,16 @@ class Splitter:
         return segment.protect(layout.layout_spans(self._spelling.regular(segment.text)))
 
     def split(self, protected: Segment) -> list[Block]:
-        breaks = [
-            place for place, code in zip(protected.places(), protected.codes, strict=True) if code.kind == "break"
-        ]
+        places = zip(protected.places(), protected.codes, strict=True)
+        breaks = [place for place, code in places if code.kind == "break"]
         pieces = protected.cut(place + step for place in breaks for step in (0, 1))
         return [self._block(piece) if LETTER.search(piece.text) else Block([piece], []) for piece in pieces]
 
     def _block(self, segment: Segment) -> Block:
         before, core, after = segment.stripped()
         core, wraps = layout.without_wraps(core)
-        if recalled := self._recalled(core):
-            return Block([before, recalled, after], wraps)
+        if match := self._exact_match(core):
+            return Block([before, match, after], wraps)
         core = core.with_text(self._normalized(core.text))
         parts: list[Part] = [before]
         for index, sentence in enumerate(core.cut(self._sentence_starts(core))):
@@ -115,28 +114,30 @@ class Splitter:
             parts += self._fitted(sentence)
         return Block([part for part in (*parts, after) if part != Segment()], wraps)
 
-    def _recalled(self, segment: Segment) -> Recalled | None:
-        found = self._memory.exact_segment(segment) if self._memory else None
-        return Recalled(found) if found else None
+    def _exact_match(self, segment: Segment) -> ExactMatch | None:
+        found = self.memory.exact_segment(segment) if self.memory else None
+        return ExactMatch(found) if found else None
 
     def _normalized(self, text: str) -> str:
         """As in training; and characters that the model never saw take a form that it did, if they have one."""
-        text = normalize(text, self._metadata.normalization).replace("\u00ad", "")
+        text = normalize(text, self.metadata.normalization).replace("\u00ad", "")
         text = _UNBREAKABLE_BETWEEN_WORDS.sub(" ", text)
-        if unknown := self._tokenizer.unknown_characters(text):
+        if unknown := self.tokenizer.unknown_characters(text):
             text = text.translate({ord(each): " " for each in unknown if each.isspace()})
             text = text.translate({ord(each): None for each in unknown if each in _INVISIBLE})
-            if "’" in unknown and not self._tokenizer.unknown_characters("'"):
+            if "’" in unknown and not self.tokenizer.unknown_characters("'"):
                 text = regex.sub(r"(?<=\p{L})’(?=\p{L})", "'", text)
             if "…" in unknown:  # at the end it is carried through
                 text = regex.sub(r"…(?= ?\p{L})", "...", text)
             composed = unicodedata.normalize("NFC", text)
-            text = min(text, composed, key=lambda form: len(self._tokenizer.unknown_characters(form)))
+            text = min(text, composed, key=lambda form: len(self.tokenizer.unknown_characters(form)))
         return text
 
     def _sentence_starts(self, segment: Segment) -> Iterator[int]:
+        if not self.decoding.split_sentences:
+            return
         visible = segment.masked(lambda code: " " if code.kind in ("tag", "sign") else "X")
-        for start in sentence_starts(visible, self._source_lang, self._spelling) if self._by_sentence else ():
+        for start in sentence_starts(visible, self.direction.source_lang, self._spelling):
             # Tags that touch the next sentence belong to it.
             gap = start
             while gap and visible[gap - 1] == " ":
@@ -149,9 +150,9 @@ class Splitter:
         if not LETTER.search(segment.text):
             yield segment
             return
-        before, core, after = _peel(segment)
+        before, core, after = _without_outer_codes(segment)
         yield before
-        if whole := self._recalled(core) or self._sentence(core, continues):
+        if whole := self._exact_match(core) or self._sentence(core, continues):
             yield whole
         else:
             left, right = core.cut([middle_pause(core.text)])
@@ -163,29 +164,30 @@ class Splitter:
 
     def _sentence(self, segment: Segment, continues: bool) -> Sentence | None:
         """None if it is too long, or has too many codes."""
-        if len(segment.text) >= _CHARACTERS_PER_TOKEN * self._metadata.longest_source:
+        if len(segment.text) >= _CHARACTERS_PER_TOKEN * self.metadata.longest_source:
             return None
         segment = self._with_terms(segment)
         text = self._without_all_caps(segment.text)
-        shouts = text != segment.text
+        was_in_capitals = text != segment.text
         # The codes keep the capitals that the text around them loses.
         unknown = self._unknown_words(text)
         segment = segment.protect(unknown).with_text(segment.with_text(text).protect(unknown).text)
-        (ids,) = self._tokenizer.encode([as_written(segment).text])
-        fits = len(ids) <= self._metadata.longest_source and assign_marks(segment.codes) is not None
-        return Sentence(segment, shouts, continues) if fits else None
+        (ids,) = self.tokenizer.encode([as_written(segment).text])
+        fits = len(ids) <= self.metadata.longest_source and assign_marks(segment.codes) is not None
+        return Sentence(segment, was_in_capitals, continues) if fits else None
 
     def _without_all_caps(self, text: str) -> str:
         """In sentence case if that takes fewer pieces, which an acronym does not."""
-        lowered = capitals.lower(text, self._source_lang)
+        language = self.direction.source_lang
+        lowered = capitals.lower(text, language)
         if not text.isupper() or len(lowered) != len(text):
             return text
-        lowered = LETTER.sub(lambda letter: capitals.capitalised(letter[0], self._source_lang), lowered, count=1)
-        return min(text, lowered, key=lambda form: len(self._tokenizer.encode([form])[0]))
+        lowered = LETTER.sub(lambda letter: capitals.capitalised(letter[0], language), lowered, count=1)
+        return min(text, lowered, key=lambda form: len(self.tokenizer.encode([form])[0]))
 
     def _with_terms(self, segment: Segment) -> Segment:
         """Each of the glossary's terms becomes a code that stands for its translation."""
-        terms = list(self._glossary.find(segment.text, self._spelling))
+        terms = list(self.glossary.find(segment.text, self._spelling))
         first, *pieces = segment.cut(place for start, end, _ in terms for place in (start, end))[::2]
         parts: list[Segment | Code] = [first]
         for (start, end, (translation, *_)), piece in zip(terms, pieces, strict=True):
@@ -194,7 +196,7 @@ class Splitter:
 
     def _unknown_words(self, text: str) -> list[Span]:
         """Runs of words with a character that the model never saw. It could only garble them."""
-        unknown = self._tokenizer.unknown_characters(text)
+        unknown = self.tokenizer.unknown_characters(text)
         runs: list[Span] = []
         for word in _WORD_NUMBER_OR_SIGN.finditer(self._spelling.regular(text)) if unknown else ():
             if unknown.isdisjoint(text[word.start() : word.end()]):
@@ -206,11 +208,11 @@ class Splitter:
         return runs
 
 
-def _peel(segment: Segment) -> list[Segment]:
+def _without_outer_codes(segment: Segment) -> list[Segment]:
     """Cut off the tags and signs around the whole, which the model need not place. Gives before, core and after."""
     text, codes, pairs = segment.text, segment.codes, whole_pairs(segment.codes)
 
-    def floats(code: Code) -> bool:
+    def has_no_partner(code: Code) -> bool:
         return code.kind in ("tag", "sign") and (code.role == "alone" or code.pair not in pairs)
 
     def follows_the_end(code: Code, place: int) -> bool:
@@ -223,9 +225,9 @@ def _peel(segment: Segment) -> list[Segment]:
             start += 1
         elif text[end - 1] == " ":
             end -= 1
-        elif leads and floats(codes[first]):
+        elif leads and has_no_partner(codes[first]):
             start, first = start + 1, first + 1
-        elif trails and (floats(codes[last]) or follows_the_end(codes[last], end - 1)):
+        elif trails and (has_no_partner(codes[last]) or follows_the_end(codes[last], end - 1)):
             end, last = end - 1, last - 1
         elif leads and trails and codes[first].role == "opening" and codes[first].pair == codes[last].pair:
             start, end, first, last = start + 1, end - 1, first + 1, last - 1

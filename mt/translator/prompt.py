@@ -17,7 +17,7 @@ from mt.storage.model_folder import ModelMetadata
 from mt.text.normalization import normalize
 from mt.text.scripts import WORD, WORD_OR_SIGN
 from mt.tokenizer.encoding import Encoder
-from mt.translator.splitting import Sentence, as_written, is_term
+from mt.translator.split import Sentence, as_written, is_term
 from mt.translator.title_case import in_sentence_case, is_title
 
 _WORD_WITH_A_NUMBER = regex.compile(

@@ -20,9 +20,7 @@ class Earlier(NamedTuple):
     text: str
     source: str | None  # the hash of what it translates, if the record tells
     by_machine: bool  # the record shows that nobody has changed it
-    is_a_guess: bool = (
-        False  # it is one of several neighbours that were all changed, so only its place tells its source
-    )
+    is_a_guess: bool = False  # it and a neighbour were both changed, so only its place tells its source
 
 
 def earlier_translations(output: Document, record: Record) -> list[Earlier]:
