@@ -36,7 +36,7 @@ class _Cues(Syntax):
 def translate_cues(cues: Sequence[Unit], translate: Translate) -> list[Translation]:
     groups = _sentences(cues)
     texts = (Text(_NEXT_CUE.join(cues[at].source for at in group), _Cues(cues[group[0]].syntax)) for group in groups)
-    done = {}
+    done: dict[int, Translation] = {}
     for group, translation in zip(groups, translate(list(texts)), strict=True):
         parts = translation.text.split(_NEXT_CUE)
         if len(parts) == len(group) and all(map(str.strip, parts)):
