@@ -66,7 +66,7 @@ class Watch(TorchDispatchMode):
 def gpu_branches():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(torch.Tensor, "is_cpu", property(lambda _: False))
-        patch.setattr("mt.training.step.size_multiple", lambda *_: 64)
+        patch.setattr("mt.training.worker.size_multiple", lambda *_: 64)
         yield
 
 

@@ -42,11 +42,11 @@ def evaluate(
     threads: o.Threads = None,
 ) -> None:
     """Score translations or models with sacreBLEU, and test which differences are significant."""
-    from mt.config.loading import gather
     from mt.errors import UserError
     from mt.evaluation.evaluate import assess
     from mt.evaluation.inputs import gather_inputs
     from mt.evaluation.tables import as_markdown, as_text
+    from mt.storage.config_file import gather
 
     if as_json and markdown:
         raise UserError("give either --json or --markdown.")

@@ -18,7 +18,7 @@ class Command(TyperCommand):
         types = get_type_hints(self.callback)
         sections: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
         parameters: list[Any] = sorted(self.params, key=lambda each: each.opts[0].startswith("-"))
-        for parameter in (each for each in parameters if not each.hidden):
+        for parameter in parameters:
             if parameter.opts[0].startswith("-"):
                 value = parameter.metavar or _value_name(types[parameter.name])
                 spelling = f"{', '.join(sorted(parameter.opts, key=len))} {value}".rstrip()

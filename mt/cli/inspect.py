@@ -19,8 +19,6 @@ def inspect(
     to: o.To = None,
     out: Annotated[Path | None, option("A folder for pictures of the positions and of attention.")] = None,
     format: Annotated[Format, option("The pictures' file type. Default: png.")] = Format.png,
-    device: o.UnusedDevice = None,
-    threads: o.UnusedThreads = None,
 ) -> None:
     """Show a model's shape, how it cuts a sentence into pieces, and what it attends to."""
     from mt.evaluation.report import inspection

@@ -30,9 +30,6 @@ Letters = Annotated[
 
 Device = Annotated[str | None, option("auto, cpu, mps, cuda or cuda:N.", panel=HARDWARE)]
 Threads = Annotated[int | None, option("CPU threads. Default: one for each core.", panel=HARDWARE)]
-# So that a script can pass the same two options to every command.
-UnusedDevice = Annotated[str | None, typer.Option(hidden=True)]
-UnusedThreads = Annotated[int | None, typer.Option(hidden=True)]
 
 ConfigArgument = Annotated[Path | None, typer.Argument(help="A YAML config.", show_default=False)]
 ConfigOption = Annotated[Path | None, option("A YAML config.", "--config", panel=SETTINGS)]
@@ -74,8 +71,8 @@ ScoredSource = Annotated[Path | None, option("The text that was translated.", "-
 
 def corpus_settings(arguments: dict[str, Any], *own: str) -> dict[str, Any]:
     """The settings that a command's arguments ask for. Those named in `own` stand for no YAML key."""
-    from mt.config.loading import gather
     from mt.config.shorthand import expand_shorthand
+    from mt.storage.config_file import gather
 
     flags = {name: value for name, value in arguments.items() if name not in ("config", "assignments", *own)}
     given = {name: value for name, value in flags.items() if value is not False}  # a switch can only turn on

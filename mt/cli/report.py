@@ -24,11 +24,11 @@ def report(
     threads: o.Threads = None,
 ) -> None:
     """Write one HTML page about runs or, given --ref, about an evaluation."""
-    from mt.config.loading import gather
     from mt.errors import UserError
     from mt.evaluation.inputs import gather_inputs
     from mt.evaluation.report.pages import evaluation_page, runs_page
     from mt.formats.suffixes import FORMATS, refuse_other_suffix
+    from mt.storage.config_file import gather
     from mt.storage.output import Output
 
     if bool(runs) == bool(references or hypotheses or models):

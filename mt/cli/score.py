@@ -20,8 +20,8 @@ def score(
     threads: o.Threads = None,
 ) -> None:
     """Print the log-probability that a model gives to each pair."""
-    from mt.config.loading import gather
     from mt.evaluation.likelihood import score_files
+    from mt.storage.config_file import gather
     from mt.translator.translator import Translator
 
     flags = {"device": device, "threads": threads, "decoding.source_lang": source_lang}

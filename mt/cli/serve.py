@@ -35,10 +35,10 @@ def serve(
 ) -> None:
     """Serve LibreTranslate's HTTP interface. If MT_API_KEY is set, requests must carry that key."""
     require_extra("serve", "mt serve", "fastapi", "uvicorn", "python_multipart")
-    from mt.config.loading import gather
     from mt.memory.resources import Resources
     from mt.server import serve as server
     from mt.server.fields import Limits
+    from mt.storage.config_file import gather
     from mt.translator.translator import Translator
 
     limits = Limits(max_characters, max_queue, os.environ.get("MT_API_KEY"), list(map(_origin, origins or ())))

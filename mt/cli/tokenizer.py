@@ -21,8 +21,7 @@ def tokenizer(
     encoding: o.Encoding = None,
     letters: o.Letters = None,
     assignments: o.Assignments = None,
-    device: o.UnusedDevice = None,
-    threads: o.UnusedThreads = None,
+    threads: o.Threads = None,
 ) -> None:
     """Train only the tokenizer, so that several models can share it."""
     settings = o.corpus_settings(locals(), "out")
@@ -36,7 +35,7 @@ def tokenizer(
 
     with atomic_folder(out) as folder:
         asked = UserSettings(settings)
-        splits = training_splits(asked.config.data)
+        splits = training_splits(asked.config.data, asked.config.threads)
         chosen = asked.over({"tokenizer": {"vocab_size": vocab_size(measure_corpus(splits, asked.config))}})
         trained = obtain_tokenizer(splits.train, chosen)
         write_tokenizer(folder, trained)

@@ -65,12 +65,12 @@ def translate(
     threads: o.Threads = None,
 ) -> None:
     """Translate text line by line, or a localisation file."""
-    from mt.config.loading import gather
     from mt.errors import UserError
     from mt.formats.suffixes import FORMATS, TEXT, format_of, refuse_other_output
     from mt.localise.document import Options, translate_document
     from mt.localise.language_in_path import refuse_other_language
     from mt.localise.lines import translate_lines
+    from mt.storage.config_file import gather
     from mt.storage.output import Output
     from mt.translator.translator import Translator
 

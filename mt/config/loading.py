@@ -1,7 +1,7 @@
-"""YAML files, flags and `--set` options, merged in that order and checked."""
+"""Reading, merging and checking settings."""
 
 import difflib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -37,7 +37,7 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _parse(text: str, origin: str) -> Any:
+def parse_yaml(text: str, origin: str) -> Any:
     try:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
@@ -50,7 +50,7 @@ def _parse(text: str, origin: str) -> Any:
 
 
 def read_yaml(path: Path) -> Settings:
-    settings = _parse(read_text(path), str(path))
+    settings = parse_yaml(read_text(path), str(path))
     if not isinstance(settings, dict | None):
         raise UserError(f"{path} holds no settings.", "It should hold `key: value` lines, such as `preset: tiny`.")
     return {key: value for key, value in (settings or {}).items() if value is not None}
@@ -91,21 +91,6 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> Settings:
 def without(settings: Mapping[str, Any], keys: Collection[str]) -> Settings:
     """`keys` are dotted."""
     return nest({key: value for key, value in flatten(settings).items() if key not in keys})
-
-
-def gather(file: Path | None, flags: Mapping[str, Any], assignments: Iterable[str] = ()) -> Settings:
-    """What the user asked for. `flags` maps dotted keys to values; those that are None were not given."""
-    layers = [read_yaml(file) if file else {}, nest({k: v for k, v in flags.items() if v is not None})]
-    for assignment in assignments:
-        key, equals, value = assignment.partition("=")
-        if not equals:
-            raise UserError(
-                f"the setting {assignment} has no value.", "Write it as key=value, such as training.dropout=0.2."
-            )
-        layers.append(nest({key.strip(): _parse(value, f"the setting {key}")}))
-    settings = merge(*layers)
-    check(Config, settings, file)
-    return settings
 
 
 @dataclass(frozen=True)

@@ -151,9 +151,6 @@ class DataConfig(Section):
     temperature: Annotated[float, Field(ge=1)] = setting(
         2.0, "With several directions, each is sampled in proportion to its size to the power 1/temperature."
     )
-    rules: Annotated[int, Field(ge=1, le=3)] = setting(
-        3, "The version of the rules that read and clean a corpus. A run stores it, and so resumes on the same pairs."
-    )
     cleaning: CleaningConfig = CleaningConfig()
     normalization: NormalizationConfig = NormalizationConfig()
 
@@ -248,6 +245,10 @@ class TrainingConfig(Section):
     save_every: Count = setting(5000, "Updates between checkpoints. Each validation also saves one.")
     save_interval: Duration = setting(300.0, "Longest time between checkpoints, in seconds or as 10m.")
     tensorboard: bool = setting(False, "Also log to `tensorboard/` in the run folder. Needs the extra.")
+
+    @property
+    def budget(self) -> dict[str, float | None]:
+        return {"time": self.time, "steps": self.steps, "epochs": self.epochs}
 
 
 class DecodingConfig(Section):

@@ -7,10 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mt.checks.names import KnownWords
 from mt.config.loading import revise
@@ -18,11 +16,12 @@ from mt.config.sections import Config
 from mt.corpus.cleaned import CleanedCorpus, inherited_spellings
 from mt.corpus.splits import Splits
 from mt.dataset.conventions import measure_conventions
-from mt.dataset.extras.markup import aligned_sample, marked_examples, term_examples
-from mt.dataset.extras.near_matches import match_examples
-from mt.dataset.extras.noise import noisy_examples
+from mt.dataset.extras import EXTRA_KINDS
+from mt.dataset.extras.kind import ExtraKind, RealPairs
+from mt.dataset.extras.near_matches import NEAR_MATCHES
+from mt.dataset.extras.terms import TERMS
 from mt.dataset.spelling import report_spellings, spellings_of
-from mt.dataset.store import Example, Store, append_examples
+from mt.dataset.store import REAL, Example, Store, append_examples
 from mt.devices.cpu import core_count, map_ahead
 from mt.engines.opening import load_tokenizer
 from mt.errors import UserError
@@ -41,35 +40,14 @@ log = logging.getLogger(__name__)
 _PAIRS_PER_PIECE, _FEWEST_SAMPLE_PAIRS = 5, 50_000  # that a vocabulary is learned from
 _BLOCK = 1000  # few enough that their lists are gone before the garbage collector scans everything
 _MOST_REPEATS_OF_EXTRAS = 3.0  # the extra pairs come from a sample, which a large corpus must not repeat too often
-_MATCHED_FRACTION = 0.3  # of the pairs with a near match come with it too, in an epoch; more costs plain translation
 
-
-class _Extras(NamedTuple):
-    """Each kind of extra pair, in the store's order. 0 leaves it out."""
-
-    markup: float  # as a fraction of the real pairs
-    terms: float  # likewise
-    noise: float  # likewise
-    matches: float  # as a fraction of the pairs that have one
-
-    @classmethod
-    def kind(cls, name: str) -> int:
-        """Its number in the store, where the real pairs have 0."""
-        return 1 + cls._fields.index(name)
-
-    @classmethod
-    def of(cls, config: Config, tokenizer: Tokenizer) -> "_Extras":
-        training = config.training
-        matches = _MATCHED_FRACTION if training.near_matches else 0
-        if marks.ALONE[0] not in tokenizer.ids:  # as in OPUS-MT
-            return cls(0, 0, 0, matches)
-        return cls(training.markup, training.terms, training.noise, matches)
+Shares = dict[ExtraKind, float]
 
 
 @dataclass(frozen=True)
 class Dataset:
     store: Store
-    weights: list[float]  # for each part of the corpus, and then again for each kind of extra pair
+    weights: list[list[float]]  # how often an epoch has a pair, by its kind and its part of the corpus
     start_token: int
     metadata: ModelMetadata  # of a model that is trained on it
     known_words: KnownWords | None = None
@@ -110,18 +88,20 @@ def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: 
         Encoder(tokenizer, target_langs, direction, spellings.get(part.direction[0], USUAL), part.synthetic, threads)
         for direction, part in zip(directions, corpus.parts, strict=True)
     ]
-    extras = _Extras.of(config, tokenizer)
-    store = _cached_store(corpus, encoders, extras, config.model.max_length)
+    has_marks = marks.ALONE[0] in tokenizer.ids
+    shares = {kind: kind.share(config) if has_marks or kind.suits_published_models else 0 for kind in EXTRA_KINDS}
+    store = _cached_store(corpus, encoders, shares, config.model.max_length)
     _report_too_long(corpus, store, config.model.max_length)
-    has_no_match = store.parts // len(directions) != _Extras.kind("matches")
-    ratio, source_lengths = _length_ratio(store, directions), store.source.lengths[has_no_match]
-    metadata = _metadata(list(dict.fromkeys(inherited + directions)), ratio, source_lengths, config, parent)
-    abilities = {"reads_terms": extras.terms > 0, "reads_matches": extras.matches > 0, "spelling": spellings}
+
+    metadata = _metadata(
+        list(dict.fromkeys(inherited + directions)), _length_ratio(store, directions), store, config, parent
+    )
+    abilities = {"reads_terms": shares[TERMS] > 0, "reads_matches": shares[NEAR_MATCHES] > 0, "spelling": spellings}
     metadata, words = measure_conventions(corpus, revise(metadata, abilities), parent)
-    return Dataset(store, _weights(splits, store, extras, config.data.temperature), tokenizer.start, metadata, words)
+    return Dataset(store, _weights(splits, store, shares, config.data.temperature), tokenizer.start, metadata, words)
 
 
-def _cached_store(corpus: CleanedCorpus, encoders: Sequence[Encoder], extras: _Extras, max_length: int) -> Store:
+def _cached_store(corpus: CleanedCorpus, encoders: Sequence[Encoder], shares: Shares, max_length: int) -> Store:
     """The corpus's own pairs, and after them the extra ones. `encoders` has one for each part of the corpus."""
     tokenizer = encoders[0].tokenizer
     vocab_size = len(tokenizer)
@@ -129,20 +109,14 @@ def _cached_store(corpus: CleanedCorpus, encoders: Sequence[Encoder], extras: _E
     def build(folder: Path) -> None:
         for block in _encoded(corpus, encoders):
             append_examples(folder, vocab_size, _fitting(block, max_length))
-        real = Store.open(folder, vocab_size)
-        aligned = aligned_sample(real, tokenizer) if extras.markup or extras.terms or extras.noise else []
-        kinds = (
-            marked_examples(aligned, tokenizer),
-            term_examples(aligned, tokenizer),
-            noisy_examples(real, aligned, encoders),
-            match_examples(real, encoders),
-        )
-        for kind, (examples, fraction) in enumerate(zip(kinds, extras, strict=True), start=1):
-            while fraction and (block := list(islice(examples, _BLOCK))):
-                block = [each._replace(part=each.part + kind * len(corpus.parts)) for each in block]
+        real = RealPairs(Store.open(folder, vocab_size), encoders)
+        for number, (kind, share) in enumerate(shares.items(), start=1):
+            examples = (each._replace(kind=number) for each in (kind.examples(real) if share else ()))
+            while block := list(islice(examples, _BLOCK)):
                 append_examples(folder, vocab_size, _fitting(block, max_length))
 
-    key = [tokenizer.digest, max_length, list(map(bool, extras)), [(each.tags, each.spelling) for each in encoders]]
+    kinds = [share > 0 for share in shares.values()]
+    key = [tokenizer.digest, max_length, kinds, [(each.tags, each.spelling) for each in encoders]]
     return Store.open(cached(corpus.folder.parent / "ids", key, build), vocab_size)
 
 
@@ -172,7 +146,7 @@ def _blocks(corpus: CleanedCorpus, encoders: Sequence[Encoder]) -> Iterator[tupl
 
 
 def _report_too_long(corpus: CleanedCorpus, store: Store, max_length: int) -> None:
-    too_long = corpus.counts["kept"] - int((store.parts < len(corpus.parts)).sum())
+    too_long = corpus.counts["kept"] - int((store.kinds == REAL).sum())
     if too_long == corpus.counts["kept"]:
         raise UserError(f"every pair has more than {max_length} tokens.", "Raise $model.max_length.")
     if too_long:
@@ -191,39 +165,46 @@ def part_weights(splits: Splits, sizes: list[int], temperature: float) -> list[f
     return [weight * lifts[part.direction] for part, weight in zip(parts, own, strict=True)]
 
 
-def _weights(splits: Splits, store: Store, extras: _Extras, temperature: float) -> list[float]:
-    count = len(splits.train.parts)
-    sizes = np.bincount(store.parts, minlength=(1 + len(extras)) * count).reshape(-1, count).tolist()
-    real = part_weights(splits, sizes[0], temperature)
-    sampled = [
-        min(_MOST_REPEATS_OF_EXTRAS, fraction * real[part] * sizes[0][part] / max(1, extra_sizes[part]))
-        for fraction, extra_sizes in zip(extras[:-1], sizes[1:-1], strict=True)
-        for part in range(count)
-    ]
-    return real + sampled + [extras.matches * weight for weight in real]
+def _weights(splits: Splits, store: Store, shares: Shares, temperature: float) -> list[list[float]]:
+    def part_sizes(kind: int) -> list[int]:
+        return list(np.bincount(store.parts[store.kinds == kind], minlength=len(splits.train.parts)))
+
+    real_sizes = part_sizes(REAL)
+    real_weights = part_weights(splits, real_sizes, temperature)
+    weights = [real_weights]
+    for number, (kind, share) in enumerate(shares.items(), start=1):
+        if kind.is_share_of_its_own:
+            weights.append([share * weight for weight in real_weights])
+        else:
+            wanted = [share * weight * size for weight, size in zip(real_weights, real_sizes, strict=True)]
+            repeats = np.divide(wanted, np.maximum(1, part_sizes(number)))
+            weights.append(np.minimum(_MOST_REPEATS_OF_EXTRAS, repeats).tolist())
+    return weights
 
 
 def _length_ratio(store: Store, directions: list[Direction]) -> float:
     """The largest of any direction and kind of pair. `directions` has each part's, since one part may be tiny."""
-    kinds, parts = np.divmod(store.parts, len(directions))
-    groups = kinds * len(directions) + np.array([directions.index(each) for each in directions], np.int32)[parts]
-    source_tokens, target_tokens = (np.bincount(groups, side.lengths) for side in (store.source, store.target))
-    ratios = target_tokens / np.maximum(source_tokens, 1)
-    is_noise = np.arange(len(ratios)) // len(directions) == _Extras.kind("noise")  # which may be a single pair
-    return float(ratios[~is_noise].max())
+    kinds = [REAL, *(number for number, kind in enumerate(EXTRA_KINDS, start=1) if kind.has_usual_length_ratio)]
+    direction_of_pair = np.array([directions.index(each) for each in directions], np.int32)[store.parts]
+    ratios = []
+    for kind in kinds:
+        rows = store.kinds == kind
+        source, target = (
+            np.bincount(direction_of_pair[rows], side.lengths[rows]) for side in (store.source, store.target)
+        )
+        ratios += (target / np.maximum(source, 1)).tolist()
+    return float(max(ratios))
 
 
 def _metadata(
-    directions: list[Direction],
-    ratio: float,
-    source_lengths: NDArray[np.int32],
-    config: Config,
-    parent: ModelMetadata | None,
+    directions: list[Direction], ratio: float, store: Store, config: Config, parent: ModelMetadata | None
 ) -> ModelMetadata:
-    """`source_lengths` are those of the sources without a near match."""
+    unusual = [number for number, kind in enumerate(EXTRA_KINDS, start=1) if not kind.has_usual_sources]
+    source_lengths = store.source.lengths[~np.isin(store.kinds, unusual)]
     engine = parent.engine if parent else "torch"
     if parent and engine == "transformers":  # the prefix of its sources makes the measured ratio too low
         ratio = max(ratio, parent.length_ratio)
+    # A model manages somewhat longer sources than all but a thousandth of its own, and a translation may run 30% over.
     longest_seen = max(parent.longest_source if parent else 24, 1.25 * float(np.quantile(source_lengths, 0.999)))
     longest_whose_translation_fits = (config.model.max_length - 2) / max(1.0, 1.3 * ratio)
     return ModelMetadata(

@@ -12,20 +12,22 @@ from mt.dataset.store import Store
 
 Rows = NDArray[np.intp]
 
-# Pairs are sorted by length within pools of this many updates.
+# Pairs are sorted by length within pools of this many updates: enough for little padding, yet each epoch mixes anew.
 _POOL_UPDATES = 100
 _ABOVE_ANY_LENGTH = 16384
 
 
-def plan_epoch(store: Store, weights: Sequence[float], batch_tokens: int, seed: int, epoch: int) -> list[Rows]:
-    """Each pair comes as often as its part's weight says; a fraction is a random draw.
+def plan_epoch(
+    store: Store, weights: Sequence[Sequence[float]], batch_tokens: int, seed: int, epoch: int
+) -> list[Rows]:
+    """Each pair comes as often as `weights[kind][part]` says; a fraction is a random draw.
 
     An update has at most `batch_tokens` target tokens, unless a single pair has more.
     """
     random = np.random.default_rng([seed, epoch])
     drawn = []
-    for part, weight in enumerate(weights):
-        rows = np.flatnonzero(store.parts == part)
+    for (kind, part), weight in np.ndenumerate(np.array(weights)):
+        rows = np.flatnonzero((store.kinds == kind) & (store.parts == part))
         drawn.append(np.resize(random.permutation(rows), int(np.ceil(weight * len(rows)))))
     order = random.permutation(np.concatenate(drawn))
     target = store.target.lengths[order]

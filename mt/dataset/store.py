@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+REAL = 0  # the kind of the corpus's own pairs
+
 
 class Sentences(NamedTuple):
     """Several sentences end to end."""
@@ -24,7 +26,8 @@ class Sentences(NamedTuple):
 class Example(NamedTuple):
     source: Sequence[int]  # both end with the end token
     target: Sequence[int]
-    part: int
+    part: int  # of the corpus
+    kind: int = REAL  # of an extra example, from 1
 
 
 class Side:
@@ -42,10 +45,15 @@ class Side:
 class Store:
     source: Side
     target: Side
-    parts: NDArray[np.int32]  # (pairs,) the part of the data that each pair is from
+    parts: NDArray[np.int32]  # (pairs,) as in `Example`
+    kinds: NDArray[np.int32]  # likewise
 
     def __len__(self) -> int:
         return len(self.parts)
+
+    def examples(self, rows: NDArray[np.integer]) -> list[Example]:
+        sides = self.source.take(rows).lists(), self.target.take(rows).lists()
+        return list(map(Example, *sides, self.parts[rows].tolist(), self.kinds[rows].tolist()))
 
     def longer_sides(self, rows: NDArray[np.integer]) -> NDArray[np.int32]:
         return np.asarray(np.maximum(self.source.lengths[rows], self.target.lengths[rows]))
@@ -75,12 +83,13 @@ class Store:
 
     @classmethod
     def _from_columns(cls, columns: Sequence[NDArray[Any]]) -> "Store":
-        return cls(Side(*columns[:2]), Side(*columns[2:4]), columns[4])
+        source_ids, source_lengths, target_ids, target_lengths, parts, kinds = columns
+        return cls(Side(source_ids, source_lengths), Side(target_ids, target_lengths), parts, kinds)
 
 
 def _files(folder: Path, vocab_size: int) -> list[tuple[Path, np.dtype[Any]]]:
     """Each column's file and type. Ids take as few bytes as the vocabulary allows."""
-    names = "source.ids", "source.lengths", "target.ids", "target.lengths", "parts"
+    names = "source.ids", "source.lengths", "target.ids", "target.lengths", "parts", "kinds"
     ids = np.min_scalar_type(vocab_size - 1)
     return [(folder / name, ids if name.endswith("ids") else np.dtype(np.int32)) for name in names]
 
@@ -90,7 +99,7 @@ def _columns(examples: Sequence[Example]) -> list[NDArray[np.int32]]:
     columns: tuple[Iterable[int], ...] = (
         chain.from_iterable(sources), map(len, sources),
         chain.from_iterable(targets), map(len, targets),
-        (example.part for example in examples),
+        (example.part for example in examples), (example.kind for example in examples),
     )  # fmt: skip
     return [np.fromiter(column, np.int32) for column in columns]
 

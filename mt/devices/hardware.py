@@ -2,8 +2,6 @@
 
 import logging
 import re
-import time
-from dataclasses import dataclass
 
 import torch
 
@@ -14,16 +12,6 @@ from mt.errors import UserError
 log = logging.getLogger(__name__)
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-
-
-@dataclass(frozen=True)
-class Hardware:
-    kind: str  # cpu, cuda or mps
-    precision: Precision
-    flops: float  # of large matrix products, over all processes
-    memory: float = 0  # bytes of one GPU
-    processes: int = 1
-    cores: float = 1  # a CPU's threads and processes together do the work of this many
 
 
 def open_device(name: str, threads: int | None, local_rank: int = 0) -> torch.device:
@@ -85,29 +73,6 @@ def fastest_precision(device: torch.device) -> Precision:
     features = torch.cpu.get_capabilities() if device.type == "cpu" else {}
     amd = "AMD" in str(features.get("cpu_name"))
     return "bf16" if features.get("amx_bf16") or (amd and features.get("avx512_bf16")) else "fp32"
-
-
-def measure_flops(device: torch.device, *precisions: Precision) -> dict[Precision, float]:
-    """Floating-point operations a second in a matrix product like those of training. It takes about 0.3 s.
-
-    The precisions take turns, so that a slow spell of the computer cannot make one look worse than another.
-    A CPU is timed on one thread, since several would wait for each other whenever a core is busy.
-    """
-    rows, size = (2048, 256) if device.type == "cpu" else (16384, 1024)
-    factors = {each: torch.ones(rows, size, device=device, dtype=DTYPES[each]) for each in precisions}
-    fastest, deadline, rounds = dict.fromkeys(precisions, float("inf")), time.perf_counter() + 0.3, 0
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        while time.perf_counter() < deadline or rounds < 5:
-            for precision, factor in factors.items():
-                start = time.perf_counter()
-                (factor @ factor[:size].T)[0, 0].item()
-                fastest[precision] = min(fastest[precision], time.perf_counter() - start)
-            rounds += 1
-    finally:
-        torch.set_num_threads(threads)
-    return {precision: 2 * rows * size * size / seconds for precision, seconds in fastest.items()}
 
 
 def is_out_of_memory(error: BaseException) -> bool:

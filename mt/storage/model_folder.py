@@ -10,8 +10,8 @@ from typing import Any, Literal
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
-from pydantic import Field, model_validator
-from safetensors import SafetensorError
+from pydantic import Field
+from safetensors import SafetensorError, safe_open
 
 from mt import languages
 from mt.checks.names import KnownWords
@@ -19,6 +19,7 @@ from mt.config.loading import check, read_yaml, to_yaml
 from mt.config.sections import DecodingConfig, EvaluationConfig, ModelConfig, NormalizationConfig, Section
 from mt.errors import UserError
 from mt.languages import Direction
+from mt.storage import migrate
 from mt.storage.atomic import write_atomically
 from mt.storage.checksums import CHECKSUMS, changed_files, checksums_of, read_checksums, replace_file
 from mt.text.normalization import normalize, text_hash
@@ -27,7 +28,6 @@ from mt.tokenizer.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
 CONFIG = "config.yaml"
 WEIGHTS = "model.safetensors"
 SOURCE_HASHES = "source_hashes.npy"
@@ -42,7 +42,7 @@ Weights = Mapping[str, NDArray[Any]]
 class ModelMetadata(Section):
     """What `config.yaml` holds."""
 
-    format: int = FORMAT
+    format: int = migrate.FORMAT
     engine: Literal["torch", "ctranslate2", "transformers"] = "torch"
     directions: list[tuple[str, str]]
     length_ratio: float  # target tokens for each source token in training; the largest of the directions
@@ -60,15 +60,6 @@ class ModelMetadata(Section):
     normalization: NormalizationConfig = NormalizationConfig()
     decoding: DecodingConfig = DecodingConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _unmeasured(cls, stored: Any) -> Any:
-        """The first releases asked more of a corpus before they kept its first words. Any in English would do now."""
-        is_unmeasured = isinstance(stored, dict) and stored.get("keeps_names") and "failure_rates" not in stored
-        if is_unmeasured and all(languages.compatible(str(each[0]), "en") for each in stored.get("directions", ())):
-            return stored | {"keeps_first_words": True}
-        return stored
 
     @property
     def source_langs(self) -> list[str]:
@@ -189,9 +180,9 @@ def read_metadata(path: Path) -> ModelMetadata:
         raise UserError(
             f"{path} is not a model folder: it has no {CONFIG} of mt's.", "Give the folder that training wrote."
         )
-    if str(stored["format"]) != str(FORMAT):
+    if str(stored["format"]) not in migrate.READABLE_FORMATS:
         raise UserError(f"{path} has model format {stored['format']}, which this version cannot read.", "Upgrade mt.")
-    return check(ModelMetadata, stored, path / CONFIG)
+    return check(ModelMetadata, migrate.metadata(stored), path / CONFIG)
 
 
 def damaged_files(path: Path) -> list[Path]:
@@ -206,6 +197,15 @@ def _is_edited(path: Path) -> bool:
     return (
         bool(sizes) and (path / CONFIG).is_file() and all(size not in sizes for size, _ in checksums_of(path / CONFIG))
     )
+
+
+def sound_weights(path: Path) -> bytes | None:
+    """The content of the folder's weights file, unless that is missing or damaged."""
+    try:
+        with safe_open(path / WEIGHTS, "np"):
+            return None if WEIGHTS in changed_files(path, only=[WEIGHTS]) else (path / WEIGHTS).read_bytes()
+    except (SafetensorError, OSError):
+        return None
 
 
 def refuse_damage(path: Path) -> None:

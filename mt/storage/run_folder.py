@@ -10,9 +10,10 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from mt.config.loading import Settings, check, flatten, merge, read_yaml, to_yaml
+from mt.config.loading import Settings, check, flatten, read_yaml, to_yaml
 from mt.config.sections import Config
 from mt.errors import UserError
+from mt.storage import migrate
 from mt.storage.atomic import PARTIALS, remove_abandoned, write_atomically
 from mt.storage.checksums import changed_files, has_checksum, read_checksums
 from mt.storage.model_folder import BASE
@@ -20,7 +21,6 @@ from mt.tokenizer.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
 BUDGET_KEYS = ("training.time", "training.steps", "training.epochs")
 _LOCK = ".lock"
 # What a later start may change, as prefixes of keys. The corpus is compared by content instead.
@@ -79,13 +79,13 @@ class RunFolder:
             version = manifest["format"]
         except (ValueError, KeyError, TypeError):
             raise self.beyond_mending(file) from None
-        if version != FORMAT:
+        if str(version) not in migrate.READABLE_FORMATS:
             raise UserError(f"{self.path} has run format {version}, which this version cannot read.", "Upgrade mt.")
-        return manifest
+        return migrate.manifest(manifest, self._budget)
 
     def write_manifest(self, manifest: Mapping[str, Any]) -> None:
         write_atomically(
-            self.path / "run.json", json.dumps({"format": FORMAT, **manifest}, indent=1, ensure_ascii=False)
+            self.path / "run.json", json.dumps({"format": migrate.FORMAT, **manifest}, indent=1, ensure_ascii=False)
         )
 
     def read_settings(self) -> Settings | None:
@@ -94,14 +94,16 @@ class RunFolder:
         if not (file.exists() or self.checkpoints.exists() or self.model.exists()):
             return None
         try:
-            settings = read_yaml(file)
+            settings = migrate.settings(read_yaml(file))
             check(Config, settings)
         except UserError as error:
             raise self.beyond_mending(file, error.cause if file.exists() else "") from None
         if "evaluation" not in settings:  # the last section, without which the file was cut short
             raise self.beyond_mending(file)
-        of_the_first_release = {"data": {"rules": 1, "cleaning": {"misaligned": False}}}
-        return merge(of_the_first_release, settings)
+        return settings
+
+    def _budget(self) -> dict[str, Any]:
+        return check(Config, self.read_settings() or {}).training.budget
 
     def read_tokenizer(self, load_tokenizer: Callable[[Path], Tokenizer]) -> Tokenizer:
         """It is checked against the model's copy, which would otherwise be mended to match it."""
@@ -125,18 +127,20 @@ class RunFolder:
             log.warning(f"{self.metrics} has {len(lines) - len(entries):,} damaged lines, which are passed over.")
         return entries
 
+    def read_validations(self) -> dict[int, dict[str, Any]]:
+        """By their update."""
+        return {entry["update"]: entry for entry in self.read_metrics() if entry["event"] == "valid"}
+
     def read_result(self) -> dict[str, Any] | None:
         """None if `result.json` is missing or damaged."""
         return _json_object(self.result.read_bytes()) if self.result.is_file() else None
 
     def result_without_checkpoints(self, wanted: Config) -> dict[str, Any] | None:
         """The result of a run whose checkpoints were deleted, or None if it has learned too little to have had any."""
-        validations = [entry for entry in self.read_metrics() if entry["event"] == "valid" and entry["update"]]
-        if len(validations) < 2 and not self.result.is_file():
+        if len(self.read_validations().keys() - {0}) < 2 and not self.result.is_file():
             return None
-        old, new = flatten(self.read_settings() or {}), flatten(wanted.model_dump(mode="json"))
         result = self.read_result()
-        if result and all(str(old.get(key)) == str(new.get(key)) for key in BUDGET_KEYS):
+        if result and self._budget() == wanted.training.budget:
             return result | {"model": str(self.model)}
         raise UserError(
             f"{self.checkpoints} is gone, so the run cannot continue, and a new start would replace its model.",

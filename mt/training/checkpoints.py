@@ -1,29 +1,34 @@
-"""Checkpoints: one safetensors file each, so that loading one never runs code."""
+"""A checkpoint is all that a run needs to go on. It is one safetensors file, so that loading it never runs code."""
 
 import json
 import logging
 import zlib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
 import safetensors.torch
+import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from mt.errors import UserError
+from mt.storage import migrate
 from mt.storage.atomic import write_atomically
+from mt.storage.model_folder import sound_weights
+from mt.storage.run_folder import RunFolder
 from mt.training.state import State
 
 log = logging.getLogger(__name__)
 
-_KEPT = 2
+_KEPT = 2  # so that one may be damaged
 
 
 class Checkpoint(NamedTuple):
     state: State
     tensors: dict[str, Tensor]  # empty for a run that has not begun
+    best_weights: bytes | None  # the best model so far, as its `model.safetensors`
 
     def move_into(self, live: Mapping[str, Tensor]) -> None:
         """Each tensor is freed as soon as it is copied."""
@@ -31,44 +36,38 @@ class Checkpoint(NamedTuple):
             tensor.copy_(self.tensors.pop(name))
 
 
-@dataclass(frozen=True)
-class Checkpoints:
-    folder: Path
+def save_checkpoint(run: RunFolder, checkpoint: Checkpoint) -> None:
+    """Older checkpoints are deleted only once this one is whole."""
+    tensors = {name: tensor.cpu() for name, tensor in checkpoint.tensors.items()}
+    if checkpoint.best_weights:
+        tensors["best"] = torch.frombuffer(bytearray(checkpoint.best_weights), dtype=torch.uint8)
+    state = json.dumps(asdict(checkpoint.state))
+    header = {"format": str(migrate.FORMAT), "state": state, "checksum": _checksum(state, tensors)}
+    path = run.checkpoints / f"update-{checkpoint.state.update:09d}.safetensors"
+    write_atomically(path, safetensors.torch.save(tensors, header))
+    earlier = [each for each in _newest_first(run) if each < path]
+    for old in earlier[_KEPT - 1 :]:
+        old.unlink()
 
-    def save(self, state: State, tensors: Mapping[str, Tensor]) -> None:
-        """Older checkpoints are deleted only once this one is whole."""
-        on_host = {name: tensor.cpu() for name, tensor in tensors.items()}
-        text, path = json.dumps(asdict(state)), self._path(state.update)
-        write_atomically(path, safetensors.torch.save(on_host, {"state": text, "checksum": _checksum(text, on_host)}))
-        earlier = [each for each in self._newest_first() if each < path]
-        for old in earlier[_KEPT - 1 :]:
-            old.unlink()
 
-    def load(self) -> Checkpoint:
-        """The newest sound checkpoint, or a fresh state and no tensors if none was ever saved."""
-        paths = self._newest_first()
-        for path in paths:
-            if checkpoint := _read(path):
-                return checkpoint
-            log.warning(f"{path} is damaged, and is passed over.")
-        if paths:
-            raise UserError(
-                f"every checkpoint in {self.folder} is damaged.",
-                "Restore one from a copy, or start from the best model with $init $run and a new $out.",
-                run=self.folder.parent,
-            )
-        return Checkpoint(State(), {})
+def load_checkpoint(run: RunFolder) -> Checkpoint:
+    """The newest sound checkpoint, or a fresh state and no tensors if none was ever saved."""
+    paths = _newest_first(run)
+    for path in paths:
+        if checkpoint := _read(path, run):
+            return checkpoint
+        log.warning(f"{path} is damaged, and is passed over.")
+    if paths:
+        raise UserError(
+            f"every checkpoint in {run.checkpoints} is damaged.",
+            "Restore one from a copy, or start from the best model with $init $run and a new $out.",
+            run=run.path,
+        )
+    return Checkpoint(State(), {}, None)
 
-    def averaged_weights(self, update: int) -> Tensor | None:
-        """Those after this update, if its checkpoint is still there and sound."""
-        checkpoint = _read(self._path(update))
-        return checkpoint.tensors["average"] if checkpoint else None
 
-    def _path(self, update: int) -> Path:
-        return self.folder / f"update-{update:09d}.safetensors"
-
-    def _newest_first(self) -> list[Path]:
-        return sorted(self.folder.glob("update-*.safetensors"), reverse=True)
+def _newest_first(run: RunFolder) -> list[Path]:
+    return sorted(run.checkpoints.glob("update-*.safetensors"), reverse=True)
 
 
 def _checksum(state: str, tensors: Mapping[str, Tensor]) -> str:
@@ -78,13 +77,15 @@ def _checksum(state: str, tensors: Mapping[str, Tensor]) -> str:
     return str(checksum)
 
 
-def _read(path: Path) -> Checkpoint | None:
-    """None if the file is missing or damaged."""
+def _read(path: Path, run: RunFolder) -> Checkpoint | None:
+    """None if the file is damaged."""
     try:
         with safe_open(path, "pt") as file:
-            tensors, stored = {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
-        if stored["checksum"] == _checksum(stored["state"], tensors):
-            return Checkpoint(State(**json.loads(stored["state"])), tensors)
+            tensors, header = {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
+        if header["checksum"] != _checksum(header["state"], tensors):
+            return None
     except (SafetensorError, OSError, KeyError, TypeError):
-        pass
-    return None
+        return None
+    best = tensors.pop("best").numpy().tobytes() if "best" in tensors else None
+    state, best = migrate.checkpoint(header, best, lambda: sound_weights(run.model), run.read_validations)
+    return Checkpoint(State(**state), tensors, best)

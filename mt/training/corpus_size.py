@@ -6,7 +6,7 @@ import numpy as np
 
 from mt.config.sections import Config
 from mt.corpus.splits import Splits
-from mt.dataset.build import Dataset, part_weights
+from mt.dataset.build import part_weights
 from mt.text.scripts import UNSPACED
 
 _SAMPLE_PAIRS = 50_000
@@ -46,13 +46,3 @@ def measure_corpus(splits: Splits, config: Config) -> CorpusSize:
         pair_tokens=tokens_per_pair,
         valid_pairs=len(splits.valid),
     )
-
-
-def count_tokens(dataset: Dataset) -> CorpusSize:
-    """Of an epoch. The other sizes, which only a new recipe needs, are left at zero."""
-    store = dataset.store
-    source_tokens, target_tokens = (
-        float(np.bincount(store.parts, side.lengths, len(dataset.weights)) @ dataset.weights)
-        for side in (store.source, store.target)
-    )
-    return CorpusSize(target_tokens, source_tokens / target_tokens, characters=0, pair_tokens=0, valid_pairs=0)

@@ -3,20 +3,24 @@
 import logging
 from dataclasses import dataclass
 
+import safetensors.torch
+
 from mt.config.sections import TrainingConfig
 from mt.dataset.batch import Batch
 from mt.dataset.build import Dataset
 from mt.devices.distributed import Processes
+from mt.engines.models import Model, copied
 from mt.errors import Stopped
-from mt.training.best_model import BestModel, Validated, weights_digest
-from mt.training.checkpoints import Checkpoints
+from mt.storage.model_folder import sound_weights
+from mt.storage.run_folder import RunFolder
+from mt.training.best_model import BestModel
+from mt.training.checkpoints import Checkpoint, save_checkpoint
 from mt.training.metrics_log import MetricsLog
-from mt.training.recovery import recover_best_model
 from mt.training.schedule import Clock, Update, rate_factor, updates
 from mt.training.signals import deferred_signals
 from mt.training.state import State
 from mt.training.step import TrainStep
-from mt.training.validation import Validator
+from mt.training.validation import Evaluation, Validator
 
 log = logging.getLogger(__name__)
 
@@ -30,20 +34,20 @@ class Loop:
     validator: Validator
     best_model: BestModel
     metrics: MetricsLog
-    checkpoints: Checkpoints
+    folder: RunFolder
     clock: Clock
     processes: Processes
 
     def run(self, validate_first: bool) -> State:
         """Go on until the budget or the patience ends. A signal saves a checkpoint and raises `Stopped`."""
         config, state, dataset = self.config, self.state, self.dataset
-        self.processes.on_leader(self._recover)
+        self.processes.on_leader(self._restore_best_model)
         if state.finished:
             return state
         self._start_timing()
         if validate_first:
             self.processes.on_leader(self._validate)
-            self.best_model.save()
+            self.processes.on_leader(self.best_model.save)
 
         with deferred_signals() as stop:
             for update in updates(dataset, config, state.epoch, state.position):
@@ -86,20 +90,19 @@ class Loop:
         state, model = self.state, self.step.averaged_model
         with self.clock.timing_validation():
             evaluation = self.validator.evaluate(model)
-        current = Validated(model, state.update, evaluation.merit(self.config.metric), evaluation.scores)
         state.stale_validations += 1
-        if self.best_model.gives_way(state.best, current.merit):
-            self._note_best(current)
+        self._keep_if_best(model, state.update, evaluation)
         state.seconds = self.clock.seconds()
         self.metrics.record_validation(state, evaluation)
 
-    def _note_best(self, best: Validated) -> None:
-        state = self.state
-        if best.merit != state.best:  # a tie uses up patience
-            state.stale_validations = 0
-        state.best, state.best_update = best.merit, best.update
-        state.best_digest, state.best_scores = weights_digest(best.model), best.scores
-        self.best_model.unsaved = best.model
+    def _keep_if_best(self, model: Model, update: int | None, evaluation: Evaluation) -> None:
+        """Of two equal models the later is kept, but a tie uses up patience."""
+        state, merit = self.state, evaluation.merit(self.config.metric)
+        if state.best is None or merit >= state.best:
+            if merit != state.best:
+                state.stale_validations = 0
+            state.best, state.best_update, state.best_scores = merit, update, evaluation.scores
+            self.best_model.take(model)
 
     def _should_finish(self) -> bool:
         state, patience = self.state, self.config.patience
@@ -111,16 +114,27 @@ class Loop:
         return False
 
     def _save(self) -> None:
-        """The checkpoint goes first, since a new best model can be made again from it, but not the other way round."""
+        """The checkpoint goes first, since the model's folder can be made from it, but not the other way round."""
         self.state.metrics_size = self.metrics.size
-        self.checkpoints.save(self.state, self.step.tensors())
+        save_checkpoint(self.folder, Checkpoint(self.state, self.step.tensors(), self.best_model.weights))
         self.best_model.save()
 
-    def _recover(self) -> None:
-        """After a kill or damage, the state and the model's folder may disagree on which model is best."""
-        best = recover_best_model(
-            self.state, self.step.averaged_model, self.best_model, self.checkpoints, self.validator, self.config.metric
-        )
-        if best:
-            self._note_best(best)
+    def _restore_best_model(self) -> None:
+        """Write the checkpoint's best model, unless the folder has a better one from a checkpoint that is lost."""
+        state, in_folder = self.state, sound_weights(self.folder.model)
+        is_known = in_folder == self.best_model.weights
+        if in_folder and (not is_known or state.best is None):
+            log.info(f"The checkpoint has no score for the model in {self.folder.model}, so that is validated again.")
+            model = copied(self.step.averaged_model)
+            model.load_state_dict(safetensors.torch.load(in_folder))
+            evaluation = self.validator.evaluate(model)
+            if evaluation.merit(self.config.metric) != state.best:
+                self._keep_if_best(model, state.best_update if is_known else None, evaluation)
+            if state.update:
+                self._save()
+        elif state.finished and state.best is None:
+            log.warning(f"{self.folder.model} is lost. The latest model takes its place, and may be worse.")
+            self._validate()
             self._save()
+        else:
+            self.best_model.save()

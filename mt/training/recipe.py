@@ -11,7 +11,7 @@ import numpy as np
 from mt.config.loading import Settings, build_config, merge
 from mt.config.presets import PRESETS, shape
 from mt.config.sections import Config, ModelConfig, TrainingConfig
-from mt.devices.hardware import Hardware
+from mt.devices.speed import Hardware
 from mt.model.size import activation_bytes_per_token, layer_weights
 from mt.tokenizer.learning import RESERVED
 from mt.training.corpus_size import CorpusSize
@@ -43,9 +43,6 @@ _MOST_EPOCHS = 100
 _TOKENS_FOR_ANY_CORPUS = 5e6  # a tiny corpus still needs enough updates
 _ACTIVATION_BYTES_ON_A_CPU = 3e8  # larger passes would leave its cache
 _DEFAULT_SECONDS = {"cpu": 3600, "mps": 3600, "cuda": 6 * 3600}
-
-# The budget in seconds that repays compiling. A CPU gains too little (docs/scaling.md), and GPUs are unmeasured.
-_COMPILING_PAYS_FROM = {"cpu": math.inf, "mps": math.inf, "cuda": math.inf}
 
 
 def tokens_per_second(config: Config, corpus: CorpusSize, hardware: Hardware) -> float:
@@ -84,16 +81,6 @@ def planned_tokens(config: Config, corpus: CorpusSize, hardware: Hardware) -> fl
     if not limits:
         limits = [_DEFAULT_EPOCHS * corpus.tokens, _DEFAULT_SECONDS[hardware.kind] * speed]
     return min(limits)
-
-
-def compiles(config: Config, corpus: CorpusSize, hardware: Hardware, threads: int) -> bool:
-    """Whether the run compiles its model. `hardware` should be nominal, so that no clock decides `auto`."""
-    if config.training.compile != "auto":
-        return config.training.compile
-    if hardware.kind == "cpu" and threads > 1:
-        return False  # a compiled run has no lanes, which are what makes a second core pay
-    seconds = planned_tokens(config, corpus, hardware) / tokens_per_second(config, corpus, hardware)
-    return seconds >= _COMPILING_PAYS_FROM[hardware.kind]
 
 
 def choose_recipe(

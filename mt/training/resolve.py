@@ -8,12 +8,13 @@ import numpy as np
 import torch
 
 from mt.config.loading import Settings, UserSettings, check, flatten, merge, without
-from mt.config.sections import Config, Precision
+from mt.config.sections import Config
 from mt.corpus.paths import describe_passed_over
 from mt.corpus.splits import Splits, training_splits
 from mt.dataset.build import obtain_tokenizer
 from mt.devices.distributed import Processes
-from mt.devices.hardware import Hardware, device_name, fastest_precision, measure_flops
+from mt.devices.hardware import device_name
+from mt.devices.speed import Hardware, estimate_hardware
 from mt.engines.opening import load_tokenizer, open_model
 from mt.errors import UserError, require_extra
 from mt.metrics import missing_extra, pick_tokenizer
@@ -24,17 +25,11 @@ from mt.storage.run_folder import BUDGET_KEYS, RunFolder
 from mt.tokenizer.tokenizer import Tokenizer
 from mt.training.corpus_size import CorpusSize, measure_corpus
 from mt.training.finetune import inherit_settings, inherit_tokenizer, new_sides
-from mt.training.history import continued, unrecorded
+from mt.training.history import continued, installed_version
 from mt.training.recipe import choose_recipe, micro_batch_tokens, planned_tokens, tokens_per_second
 from mt.training.validation import by_direction
 
 log = logging.getLogger(__name__)
-
-_READERS = 3  # raise it when the same files may give other pairs
-# Operations a second that one core or card is assumed to do, in a run that must not depend on a measurement.
-_NOMINAL_FLOPS = {"cpu": 8e10, "mps": 2e12, "cuda": 6e13}
-_BF16_GAIN_ON_A_CPU = 4
-_LEAST_GAIN_OF_BF16 = 1.3  # how much faster its products must be, to make up for converting to it
 
 
 @dataclass(frozen=True)
@@ -73,7 +68,7 @@ def resolve(
         return run, training_splits(run.config.data, run.config.threads)
     manifest, stored = folder.read_manifest(), folder.read_settings()
     if stored and manifest:
-        if "data" not in manifest:
+        if "data" not in manifest or not manifest.get("history"):
             raise folder.beyond_mending(folder.path / "run.json")
         run, splits = _stored_run(folder, asked, stored, manifest, device, processes.count)
     else:
@@ -93,7 +88,8 @@ def _new_run(
     by_direction(splits.valid + splits.test, splits.train.directions)  # refuses other directions before any work
     _report_data(splits)
 
-    size, hardware = measure_corpus(splits, asked.config), _measure_hardware(device, processes, asked.config)
+    size = measure_corpus(splits, asked.config)
+    hardware = estimate_hardware(device, processes, is_timed=bool(asked.config.training.time))
     if parent and not new_sides(parent.metadata, splits.train.directions):
         size = replace(size, familiar=True)
     teachers = [open_model(name).metadata.model for name in asked.config.teacher]
@@ -131,7 +127,6 @@ def _stored_run(
 ) -> tuple[ResolvedRun, Splits]:
     """The stored settings fill in what the user leaves open. Only the budget, the device and the like may differ."""
     before = check(Config, stored, folder.path / "config.yaml")
-    manifest = manifest | {"history": manifest.get("history") or unrecorded(before)}
     beneath = without(stored, ("device", "threads"))
     if asked.config.preset == before.preset:  # the stored settings say what the preset meant when the run began
         asked = UserSettings(without(asked.given, ("preset",)))
@@ -146,20 +141,22 @@ def _stored_run(
         asked = asked.changed({"training": {"epochs": useful_epochs}})
         _report_shorter_run(asked.config)
     if device_name(device) != manifest.get("device_name"):
-        hardware = _measure_hardware(device, processes, before)
+        hardware = estimate_hardware(device, processes, is_timed=bool(before.training.time))
         refitted = {"precision": hardware.precision, "micro_batch_tokens": micro_batch_tokens(before.model, hardware)}
         beneath = merge(beneath, {"training": refitted})
     config = asked.over(beneath)
     folder.refuse_changes(before, config)
 
     splits = training_splits(config.data, config.threads)
-    _refuse_other_data(folder, manifest["data"], _data_identity(splits))
+    data = _data_identity(splits)
+    _refuse_other_data(folder, manifest["data"], data, manifest["history"][-1]["mt_version"])
     tokenizer = folder.read_tokenizer(load_tokenizer)
     names_another = config.tokenizer.path not in (None, before.tokenizer.path)
     if names_another and obtain_tokenizer(splits.train, config).digest != tokenizer.digest:
         raise folder.different_run(f"its tokenizer is not that of {config.tokenizer.path}")
     parent = ModelMetadata(**manifest["parent"]) if manifest.get("parent") else None
-    return ResolvedRun(folder, config, tokenizer, parent, manifest | _device_identity(device), is_new=False), splits
+    manifest = manifest | {"data": data} | _device_identity(device)
+    return ResolvedRun(folder, config, tokenizer, parent, manifest, is_new=False), splits
 
 
 def _device_identity(device: torch.device) -> dict[str, str]:
@@ -173,7 +170,6 @@ def _data_identity(splits: Splits) -> dict[str, Any]:
     places = np.arange(1, len(kept) + 1, dtype=np.uint64)  # so that the order counts
     paths = [str(path) for each in splits.corpora for path in each.files]
     return {
-        "readers": _READERS,
         "files": dict(zip(paths, splits.digests, strict=True)),
         "training": fingerprint([int((kept[side] * places).sum()) for side in ("source_hash", "target_hash")]),
         "validation": fingerprint([(pair.source, pair.target) for pair in splits.valid]),
@@ -185,7 +181,8 @@ def _data_identity(splits: Splits) -> dict[str, Any]:
     }
 
 
-def _refuse_other_data(folder: RunFolder, old: dict[str, Any], new: dict[str, Any]) -> None:
+def _refuse_other_data(folder: RunFolder, old: dict[str, Any], new: dict[str, Any], version: str | None) -> None:
+    """`version` is that of the mt which read the `old` data."""
     changed = [name for name, digest in new["files"].items() if digest not in old["files"].values()]
     differences = {
         "training": f"the training pairs differ ({', '.join(changed) or 'in the files, or their overlap with tests'})",
@@ -193,7 +190,7 @@ def _refuse_other_data(folder: RunFolder, old: dict[str, Any], new: dict[str, An
         "weights": f"the corpora's weights are {old['weights']} there",
         "directions": f"its languages are {', '.join(old['directions'])}",
     }
-    if old.get("readers") != _READERS and list(old["files"].values()) == list(new["files"].values()):
+    if version != installed_version() and list(old["files"].values()) == list(new["files"].values()):
         # The files are the same, so any difference in what was read from them is ours.
         del differences["training"], differences["directions"]
         if "held_out" in old["counts"] and "held_out" in new["counts"]:
@@ -201,33 +198,6 @@ def _refuse_other_data(folder: RunFolder, old: dict[str, Any], new: dict[str, An
     for key, difference in differences.items():
         if old[key] != new[key]:
             raise folder.different_run(difference)
-
-
-def nominal_hardware(device: torch.device, processes: int = 1) -> Hardware:
-    """What a device of this kind is assumed to do. No clock is read."""
-    precision = fastest_precision(device)
-    flops = _NOMINAL_FLOPS[device.type]
-    if device.type == "cpu" and precision == "bf16":
-        flops *= _BF16_GAIN_ON_A_CPU
-    return _hardware(device, processes, precision, flops)
-
-
-def _measure_hardware(device: torch.device, processes: int, config: Config) -> Hardware:
-    """The device is timed only under a time budget. Under any other, the same seed must give the same recipe."""
-    if not config.training.time:
-        return nominal_hardware(device, processes)
-    precision = fastest_precision(device)
-    measured = measure_flops(device, precision, "fp32" if device.type == "cpu" else precision)
-    if measured.get("fp32", 0) > measured[precision] / _LEAST_GAIN_OF_BF16:
-        precision = "fp32"
-    return _hardware(device, processes, precision, measured[precision])
-
-
-def _hardware(device: torch.device, processes: int, precision: Precision, flops: float) -> Hardware:
-    """The hardware of all threads and processes together, from the `flops` of one core or card."""
-    cores = processes * (torch.get_num_threads() ** 0.7 if device.type == "cpu" else 1)
-    memory = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 0
-    return Hardware(device.type, precision, flops * cores, memory, processes, cores)
 
 
 def _fallback_scoring(splits: Splits, config: Config) -> Settings:

@@ -6,8 +6,10 @@ from typing import Any
 
 from mt.config.sections import Config
 from mt.errors import UserError
+from mt.files import digest
 from mt.storage.atomic import write_atomically
 from mt.storage.cache import fingerprint
+from mt.storage.model_folder import WEIGHTS
 from mt.training.advice import advice
 from mt.training.best_model import damaged_file
 from mt.training.resolve import ResolvedRun
@@ -21,7 +23,7 @@ log = logging.getLogger(__name__)
 def result_without_checkpoints(run: ResolvedRun) -> dict[str, Any] | None:
     """The result of a finished run whose checkpoints were deleted. None for a run that may start afresh."""
     result = run.folder.result_without_checkpoints(run.config)
-    if result and (damaged := damaged_file(run.folder.model, run.tokenizer, None)):
+    if result and (damaged := damaged_file(run.folder.model)):
         raise UserError(
             f"{damaged} is missing or damaged, and so are the checkpoints.",
             "Restore it from a copy, or choose another $out.",
@@ -33,7 +35,7 @@ def write_result(run: ResolvedRun, state: State, test: EvaluationSet) -> dict[st
     """Score the best model on the test data, unless the file already has exactly that."""
     folder, config = run.folder, run.config
     scoring = config.model_dump(include={"decoding", "evaluation"})
-    model = [state.update, state.best_digest] if state.best_digest else state.update
+    model = [state.update, digest(folder.model / WEIGHTS)]
     key = fingerprint([model, [(pair.source, pair.target) for pair in test.pairs], scoring])
     stored = folder.read_result() or {}
     if stored.get("key") == key:
@@ -42,10 +44,8 @@ def write_result(run: ResolvedRun, state: State, test: EvaluationSet) -> dict[st
     result: dict[str, Any] = {"key": key, "model": str(folder.model)}
     result |= {"updates": state.update, "tokens": state.tokens, "seconds": state.seconds}
     result["history"] = (folder.read_manifest() or {}).get("history", [])
-    # These may be from an earlier start of the run.
-    validations = {entry["update"]: entry for entry in folder.read_metrics() if entry["event"] == "valid"}
-    best_scores = state.best_scores or validations.get(state.best_update)
-    for name, scores in (("before", validations.get(0)), ("valid", best_scores)):
+    validations = folder.read_validations()
+    for name, scores in (("before", validations.get(0)), ("valid", state.best_scores)):
         if scores:
             result[name] = {field: scores[field] for field in ("loss", "bleu", "chrf", "directions")}
     if config.init and state.best_update == 0:

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from mt.config.loading import Settings, UserSettings, gather, merge
+from mt.config.loading import Settings, UserSettings, merge
 from mt.config.shorthand import expand_shorthand
 from mt.corpus.splits import Splits
 from mt.dataset.batch import Batch
@@ -24,16 +24,16 @@ from mt.engines.opening import open_model
 from mt.errors import UserError
 from mt.model.transformer import Transformer
 from mt.published.tuning import keep_base, tunable_model
+from mt.storage.config_file import gather
+from mt.storage.model_folder import sound_weights
 from mt.storage.run_folder import RunFolder
 from mt.training.best_model import BestModel, damaged_file
-from mt.training.checkpoints import Checkpoint, Checkpoints
-from mt.training.corpus_size import count_tokens
+from mt.training.checkpoints import Checkpoint, load_checkpoint
 from mt.training.finetune import inherit_weights
 from mt.training.initialisation import start_by_copying, start_from_statistics
 from mt.training.loop import Loop
 from mt.training.metrics_log import MetricsLog
-from mt.training.recipe import compiles
-from mt.training.resolve import ResolvedRun, nominal_hardware, resolve
+from mt.training.resolve import ResolvedRun, resolve
 from mt.training.result import result_without_checkpoints, write_result
 from mt.training.schedule import Clock, updates
 from mt.training.state import State
@@ -100,23 +100,22 @@ def _train_model(
     run, splits = resolve(folder, asked, device, processes)
     test = EvaluationSet(splits.test, splits.train.directions, run.config.evaluation)
 
-    saved_state, tensors = Checkpoints(folder.checkpoints).load()
-    if not tensors and (result := result_without_checkpoints(run)):
+    checkpoint = load_checkpoint(folder)
+    if not checkpoint.tensors and (result := result_without_checkpoints(run)):
         log.info(f"{folder.path} is already finished.")
-        return processes.on_leader(lambda: result) or {}
+        return result if processes.is_leader else {}
 
-    state = saved_state.under_budget(run.config.training)
+    state = checkpoint.state.under_budget(run.config.training)
     if state.finished:
         log.info(f"{folder.path} is already finished. A larger budget would continue it.")
-    if not state.finished or _model_needs_mending(run, state, processes):
-        state = _fit(run, splits, Checkpoint(state, tensors), device, processes, started)
+    # The loop writes the model, so a finished run enters it if that is damaged.
+    if not state.finished or not processes.from_leader(lambda: _has_best_model(folder, checkpoint)):
+        state = _fit(run, splits, checkpoint._replace(state=state), device, processes, started)
     return processes.on_leader(lambda: write_result(run, state, test)) or {}
 
 
-def _model_needs_mending(run: ResolvedRun, state: State, processes: Processes) -> bool:
-    """The loop mends it, so even a finished run may have to enter that."""
-    damaged = processes.from_leader(lambda: damaged_file(run.folder.model, run.tokenizer, state.best_digest))
-    return damaged is not None
+def _has_best_model(folder: RunFolder, checkpoint: Checkpoint) -> bool:
+    return not damaged_file(folder.model) and sound_weights(folder.model) == checkpoint.best_weights
 
 
 def _fit(
@@ -145,10 +144,15 @@ def _fit(
             step=step,
             validator=Validator(valid, dataset.metadata, run.tokenizer, training.precision),
             best_model=BestModel(
-                run.folder.model, dataset.metadata, run.tokenizer, splits.train.source_hashes(), dataset.known_words
+                run.folder.model,
+                dataset.metadata,
+                run.tokenizer,
+                splits.train.source_hashes(),
+                dataset.known_words,
+                checkpoint.best_weights,
             ),
             metrics=MetricsLog(run.folder, state, training, writes=processes.is_leader),
-            checkpoints=Checkpoints(run.folder.checkpoints),
+            folder=run.folder,
             clock=Clock(training, state, started, closing_tokens(valid.pairs, tested, config.decoding.beam), processes),
             processes=processes,
         )
@@ -162,8 +166,7 @@ def _open_step(
     """The model and its optimiser as the checkpoint left them, in lanes or compiled."""
     config, training, state = run.config, run.config.training, checkpoint.state
     model = _initial_model(run, dataset, resumes=bool(checkpoint.tensors)).to(device)
-    hardware = nominal_hardware(device, processes.count)
-    compiled = compiles(config, count_tokens(dataset), hardware, torch.get_num_threads())
+    compiled = training.compile is True
     # Compiled code and transformers draw their dropout from one generator, in which lanes would take turns by chance.
     has_lanes = processes.count == 1 and not compiled and not run.tunes_published
     most_lanes = math.ceil(training.batch_tokens / _TOKENS_PER_LANE)

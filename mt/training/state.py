@@ -20,9 +20,8 @@ class State:
     progress: float = 0.0  # the fraction of the budget that is spent
     warm_from: int = 0  # the update at which the budget last grew
     budget: list[float | None] = field(default_factory=list)  # time, steps and epochs
-    best: float | None = None
+    best: float | None = None  # the best model's score by `training.metric`, such that higher is better
     best_update: int | None = 0  # None for a model that outlived its checkpoint
-    best_digest: str | None = None  # of its weights' file; older checkpoints have neither this nor its scores
     best_scores: dict[str, Any] | None = None
     stale_validations: int = 0
     finished: bool = False
@@ -30,7 +29,7 @@ class State:
 
     def under_budget(self, config: TrainingConfig) -> "State":
         """The state to go on from. A larger budget reopens a run, with a new warm-up and a new decay."""
-        budget: list[float | None] = [config.time, config.steps, config.epochs]
+        budget = list(config.budget.values())
         spent = self.seconds, self.update, self.epochs
         grew = any(old and (new is None or new > old) for old, new in zip(self.budget, budget, strict=False))
         is_left = all(limit is None or limit > used for limit, used in zip(budget, spent, strict=True))

@@ -58,8 +58,6 @@ class SyntheticCorpus:
         """This checks all the input, so that a mistake does not cost a training run."""
         config = asked.config
         self.reverse_folder = RunFolder(run.path / "reverse")
-        if stored := run.read_settings() or self.reverse_folder.read_settings():
-            asked = asked.changed({"data": {"rules": stored["data"]["rules"]}})
         self._asked, self._processes, self._folder = asked, processes, run.path / "synthetic"
         self._backward = not config.teacher
         self._monolingual = [fetch(name, config.data) for name in config.data.monolingual]
@@ -112,7 +110,6 @@ class SyntheticCorpus:
             "source_lang": self._direction.target_lang,
             "target_lang": self._direction.source_lang,
             "cache": config.data.cache,
-            "rules": config.data.rules,
             "cleaning": {"misaligned": False},  # these pairs were judged already
         }
         given = without(self._asked.given, ("init",))

@@ -21,8 +21,9 @@ from mt.dataset.batch import Batch
 from mt.dataset.plan import plan_epoch
 from mt.dataset.store import Example, Store
 from mt.devices.distributed import Processes
-from mt.devices.hardware import DTYPES, device_name, fastest_precision, measure_flops, open_device
+from mt.devices.hardware import DTYPES, device_name, fastest_precision, open_device
 from mt.devices.lanes import Lanes
+from mt.devices.speed import measure_flops
 from mt.engines.opening import open_folder
 from mt.engines.torch_engine import TorchEngine, load_model
 from mt.files import read_lines
@@ -104,7 +105,7 @@ def training_speed(device, small):
     precision = fastest_precision(device)
     config = build_config(shape | {"training": {"precision": precision, "micro_batch_tokens": 2 * batch_tokens}})
     store = random_store(vocab_size, batch_tokens * updates // 29)
-    plan = plan_epoch(store, [1], batch_tokens, 1, 0)
+    plan = plan_epoch(store, [[1]], batch_tokens, 1, 0)
     peak = next((peak for name, peak in DENSE_BF16_PEAKS.items() if name in device_name(device)), None)
     product = measure_flops(device, precision)[precision]
     flops_per_token = 6 * (sum(layer_weights(config.model)) + vocab_size * config.model.width)

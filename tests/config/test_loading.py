@@ -1,7 +1,8 @@
 import pytest
 
-from mt.config.loading import build_config, gather
+from mt.config.loading import build_config
 from mt.errors import UserError
+from mt.storage.config_file import gather
 from tests.toys import ROOT, write
 
 

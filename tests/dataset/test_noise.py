@@ -23,7 +23,7 @@ def extra_pairs(folder, spelled):
     splits = training_splits(config.data)
     tokenizer = obtain_tokenizer(splits.train, config)
     store = build_dataset(splits, tokenizer, config, None).store
-    rows = store.parts.nonzero()[0]
+    rows = store.kinds.nonzero()[0]
     texts = (map(tokenizer.decode, side.take(rows).lists()) for side in (store.source, store.target))
     return list(zip(*texts, strict=True))
 

@@ -40,7 +40,8 @@ def test_the_shapes_of_one_epoch_hold_the_next_with_little_filler(lengths):
     sides = [Side(np.zeros(each.sum(), np.int32), each) for each in np.clip(lengths(), 1, 256).astype(np.int32)]
     store = Store(*sides, np.zeros(len(sides[0].lengths), np.int32))
     first, second = (
-        [Batch.from_store(store, rows, 1).shape for rows in plan_epoch(store, [1], 4000, 1, epoch)] for epoch in (0, 1)
+        [Batch.from_store(store, rows, 1).shape for rows in plan_epoch(store, [[1]], 4000, 1, epoch)]
+        for epoch in (0, 1)
     )
     shapes = choose_shapes(first)
     used = np.array([next((shape for shape in shapes if shape.holds(batch)), batch) for batch in second])

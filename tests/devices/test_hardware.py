@@ -2,7 +2,8 @@ import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
-from mt.devices.hardware import measure_flops, open_device
+from mt.devices.hardware import open_device
+from mt.devices.speed import measure_flops
 from mt.errors import UserError
 from tests.toys import CPU
 

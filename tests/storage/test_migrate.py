@@ -1,38 +1,92 @@
-"""Runs that earlier versions stored. Never regenerate one: add a folder for each new format."""
+"""What earlier releases stored: `format-1` is from 23a0f61. Never regenerate a folder: add one for each release."""
 
+import json
 import shutil
 
 import pytest
 
-from tests.toys import ROOT, metrics
+from tests.toys import ROOT, TOY, metrics, write
 
-STORED = sorted((ROOT / "tests/stored").iterdir())
+STORED = ROOT / "tests/stored"
+RELEASES = sorted(STORED.iterdir())
+each_release = pytest.mark.parametrize("stored", RELEASES, ids=lambda path: path.name)
 
 
-@pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
-def test_a_stored_model_translates_as_it_did(mt, stored):
+@pytest.fixture
+def run(stored, tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    return shutil.copytree(stored / "run", tmp_path / "run")
+
+
+def weights(run):
+    return (run / "model/model.safetensors").read_bytes()
+
+
+def test_a_stored_model_translates_as_it_did(mt):
+    stored = STORED / "format-1"
     translated = mt("translate", stored / "run/model", "-i", stored / "source.txt").out
     assert translated == (stored / "translation.txt").read_text("utf-8")
 
 
-@pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
-def test_a_stored_run_continues_from_its_own_config(mt, stored, tmp_path, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    run = shutil.copytree(stored / "run", tmp_path / "run")
-    before = metrics(run, "valid")[-1]
-    outcome = mt("train", run / "config.yaml", "--out", run, "--steps", before["update"] + 1)
-    assert f"Resuming at update {before['update']}" in outcome.err
-    assert metrics(run, "valid")[-1]["loss"] == pytest.approx(before["loss"], abs=0.05)
+def test_a_stored_model_scores_as_it_did(mt):
+    stored = STORED / "7826799"
+    pairs = "--source", stored / "source.txt", "--target", stored / "translation-by-export.txt"
+    now, then = mt("score", stored / "run", *pairs, "--json").out, (stored / "scores.jsonl").read_text("utf-8")
+    scores = [[json.loads(line)["log_probability"] for line in each.splitlines()] for each in (now, then)]
+    assert scores[0] == pytest.approx(scores[1], abs=1e-3) and len(scores[0]) == 4
 
 
-def test_a_stored_export_translates_as_it_did(mt):
-    stored = ROOT / "tests/stored/format-1"
+@each_release
+def test_a_stored_export_translates_as_it_did(mt, stored):
     translated = mt("translate", stored / "export", "-i", stored / "source.txt").out
     assert translated == (stored / "translation-by-export.txt").read_text("utf-8")
 
 
 @pytest.mark.parametrize("language", ["de", "zh-TW"])
 def test_a_stored_multilingual_model_translates_into_each_language_as_it_did(mt, language):
-    stored = ROOT / "tests/stored/format-1"
+    stored = STORED / "format-1"
     translated = mt("translate", stored / "multilingual", "--to", language, "-i", stored / "source.txt").out
     assert translated == (stored / f"translation-by-multilingual.{language}.txt").read_text("utf-8")
+
+
+def test_a_stored_model_reads_near_matches_as_it_did(mt):
+    stored = STORED / "7826799"
+    command = "translate", stored / "near-matches", "-i", stored / "source.txt"
+    with_memory = mt(*command, "--memory", stored / "memory.tsv").out
+    assert with_memory == (stored / "translation-by-memory.txt").read_text("utf-8") != mt(*command).out
+
+
+@each_release
+def test_a_stored_run_continues_from_its_own_config_and_then_again(mt, stored, run):
+    for steps in (501, 502):
+        assert f"Resuming at update {steps - 1}" in mt("train", run / "config.yaml", "--out", run, "--steps", steps).err
+    assert metrics(run, "valid")[-1]["chrf"] > 25
+    history = json.loads((run / "run.json").read_bytes())["history"]
+    assert [stage["budget"]["steps"] for stage in history] == [500, 501, 502] and history[0]["mt_version"] == "0.1.0"
+
+
+@each_release
+def test_a_finished_stored_run_keeps_its_model_and_its_scores(mt, stored, run):
+    assert "already finished" in mt("train", run / "config.yaml", "--out", run).err
+    results = [json.loads((each / "result.json").read_bytes()) for each in (run, stored / "run")]
+    assert weights(run) == weights(stored / "run") and results[0]["valid"] == results[1]["valid"]
+
+
+@each_release
+def test_a_stored_run_is_refused_other_files(mt, stored, run):
+    other = "--source", TOY / "test.en", "--target", TOY / "test.de"
+    assert "the training pairs differ" in mt("train", run / "config.yaml", *other, "--out", run, expect=2).err
+
+
+@each_release
+def test_a_stored_run_that_has_lost_its_model_gets_the_latest(mt, stored, run):
+    (run / "model/model.safetensors").write_bytes(weights(run)[:1000])
+    assert "The latest model takes its place" in mt("train", run / "config.yaml", "--out", run).err
+    is_the_latest_best = stored.name == "format-1"
+    assert (weights(run) == weights(stored / "run")) == is_the_latest_best
+    assert len(mt("translate", run, "-i", stored / "source.txt").out.splitlines()) == 4
+
+
+def test_a_config_that_names_its_cleaning_rules_still_serves(mt, tmp_path):
+    config = write(tmp_path / "c.yaml", "data:", "  rules: 1", "  normalization: {characters: {a.b: c}}")
+    assert "kept 100" in mt("data", config, "--source", TOY / "valid.en", "--target", TOY / "valid.de").out

@@ -71,7 +71,7 @@ def test_a_failure_of_compiled_code_is_a_warning_and_the_update_is_done_plain(co
         return run
 
     compile_with(failing)
-    monkeypatch.setattr("mt.training.step.log.warning", warnings.append)
+    monkeypatch.setattr("mt.training.compiling.worker.log.warning", warnings.append)
     step = train_step()
     step.compile(BATCHES[:1])
     torch.testing.assert_close(learn(step), learn(train_step()), atol=1e-6, rtol=1e-4)
@@ -80,7 +80,7 @@ def test_a_failure_of_compiled_code_is_a_warning_and_the_update_is_done_plain(co
 
 def test_a_run_can_be_resumed_with_compiling_on_or_off(mt, compile_with, tmp_path, monkeypatch):
     compile_with("eager")
-    monkeypatch.setattr("mt.training.step._PASSES_TO_COMPILE", 1)
+    monkeypatch.setattr("mt.training.compiling.worker._PASSES_TO_COMPILE", 1)
     command = "train", *toy_flags(), *MINUTE, "--out", tmp_path / "run"
     for steps, setting in enumerate(["auto", "true", "false"], 1):
         log = mt(*command, "--steps", steps, *sets(training__compile=setting)).err
@@ -90,7 +90,7 @@ def test_a_run_can_be_resumed_with_compiling_on_or_off(mt, compile_with, tmp_pat
 
 @pytest.mark.gpu
 def test_cuda_graphs_give_the_updates_of_the_plain_step(monkeypatch):
-    monkeypatch.setattr("mt.training.step.log.warning", pytest.fail)
+    monkeypatch.setattr("mt.training.compiling.worker.log.warning", pytest.fail)
     compiled, plain = (train_step(device="cuda", micro_batch_tokens=120) for _ in range(2))
     compiled.compile(BATCHES[:2])
     torch.testing.assert_close(learn(compiled), learn(plain), atol=1e-4, rtol=1e-2)

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from mt.training.best_model import BestModel
-from tests.toys import MINUTE, ROOT, metrics, sets, toy_lines, write
+from tests.toys import MINUTE, metrics, sets, toy_lines, write
 
 DAMAGE = {
     "missing": lambda path: path.unlink(),
@@ -110,16 +110,16 @@ def test_a_model_that_outlives_its_checkpoint_is_not_replaced_by_a_worse_one(tra
 
 @pytest.mark.parametrize("saves", [0, 1], ids=["the first model", "the last model"])
 def test_a_run_that_dies_between_a_checkpoint_and_its_model_ends_as_one_left_alone(train, whole, tmp_path, saves):
-    real_save, left = BestModel._write, iter(range(saves))
+    real_save, left = BestModel.save, iter(range(saves))
 
-    def save_or_die(*arguments):
-        if next(left, None) is None:
+    def save_or_die(best_model):
+        if best_model.weights and next(left, None) is None:
             raise SystemExit(137)
-        real_save(*arguments)
+        real_save(best_model)
 
     run = tmp_path / "run"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(BestModel, "_write", save_or_die)
+        patch.setattr(BestModel, "save", save_or_die)
         train(run, expect=137)
     train(run)
     assert contents(run / "model") == contents(whole / "model") and scores(run) == scores(whole)
@@ -127,21 +127,20 @@ def test_a_run_that_dies_between_a_checkpoint_and_its_model_ends_as_one_left_alo
 
 def test_a_model_folder_that_is_gone_is_made_again(train, whole, run):
     shutil.rmtree(run / "model")
-    assert "restored from a checkpoint" in train(run).err
+    train(run)
     assert contents(run / "model") == contents(whole / "model")
 
 
-@pytest.mark.parametrize(("steps", "words"), [(6, "restored from a checkpoint"), (8, "no checkpoint holds")])
-def test_an_earlier_best_model_is_restored_or_named_as_lost(train, whole, run, steps, words, monkeypatch):
+def test_a_best_model_that_is_older_than_every_checkpoint_is_restored(train, whole, run, monkeypatch):
     best = scores(whole)["loss"]
     monkeypatch.setattr("mt.training.validation.Evaluation.merit", lambda self, _: -abs(self.scores["loss"] - best))
     shutil.rmtree(run)
     train(run)
-    train(run, steps=steps)
+    train(run, steps=10)
     (run / WEIGHTS).unlink()
-    assert words in train(run, steps=steps).err
-    assert scores(run)["loss"] == (best if steps == 6 else metrics(run, "valid")[-1]["loss"])
-    assert "warning" not in train(run, steps=steps).err
+    assert "is written again" in train(run, steps=10).err
+    assert contents(run / "model") == contents(whole / "model") and scores(run)["loss"] == best
+    assert "warning" not in train(run, steps=10).err
 
 
 def test_a_finished_run_with_neither_model_nor_checkpoints_is_an_error(train, run):
@@ -160,15 +159,6 @@ def test_damaged_metrics_spoil_no_later_entry(train, run):
     (run / "metrics.jsonl").write_bytes(first + b"\0\xff\n3\n" + last[:20])
     assert "2 damaged lines" in train(run, steps=5).err
     assert json.loads((run / "metrics.jsonl").read_bytes().splitlines()[3])["update"] == 5
-
-
-def test_a_run_from_before_digests_gets_its_model_back(mt, tmp_path, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    stored = ROOT / "tests/stored/format-1/run"
-    run = shutil.copytree(stored, tmp_path / "run")
-    DAMAGE["cut short"](run / WEIGHTS)
-    mt("train", run / "config.yaml", "--out", run)
-    assert (run / WEIGHTS).read_bytes() == (stored / WEIGHTS).read_bytes()
 
 
 @pytest.mark.parametrize("damage", DAMAGE)

@@ -35,18 +35,10 @@ def test_classic_trains_on_the_corpus_alone(mt, tmp_path):
     assert tokens_of_an_epoch("classic", "--preset", "classic") == plain < tokens_of_an_epoch("default")
 
 
-def test_a_classic_run_from_before_resumes_with_the_recipe_that_it_began_with(mt, tmp_path):
-    then = sets(
-        training__markup=0.06, training__noise=0.08, training__counted_bias=True, training__start_by_copying=True
-    )
-    mt(*COMMAND, "--preset", "classic", *then, "--steps", 1, "--out", tmp_path)
-    config, manifest = (yaml.safe_load((tmp_path / name).read_bytes()) for name in ("config.yaml", "run.json"))
-    del config["training"]["counted_bias"], config["training"]["start_by_copying"], manifest["history"]
-    (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
-    (tmp_path / "run.json").write_text(json.dumps(manifest))
+def test_a_run_resumes_with_what_its_preset_meant_when_it_began(mt, tmp_path):
+    mt(*COMMAND, "--preset", "classic", *sets(training__noise=0.08), "--steps", 1, "--out", tmp_path)
     assert "Resuming at update 1" in mt(*COMMAND, "--preset", "classic", "--steps", 2, "--out", tmp_path).err
     assert yaml.safe_load((tmp_path / "config.yaml").read_bytes())["training"]["noise"] == 0.08
-    assert stages(tmp_path / "run.json") == [(0, 1, None), (1, 2, version("mt-trainer"))]
 
 
 @pytest.mark.parametrize("on", [True, False])

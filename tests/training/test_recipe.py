@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mt.config.sections import TrainingConfig
-from mt.devices.hardware import Hardware
+from mt.devices.speed import Hardware
 from mt.model.size import layer_weights
 from mt.training.corpus_size import CorpusSize
-from mt.training.recipe import _COMPILING_PAYS_FROM, choose_recipe, compiles, tokens_per_second
+from mt.training.recipe import choose_recipe, tokens_per_second
 from mt.training.schedule import rate_factor
 from mt.training.state import State
 
@@ -67,17 +67,6 @@ def test_more_time_than_the_corpus_can_use_gives_a_shorter_run_that_is_validated
     assert recipe(hardware=LAPTOP, time=600).training.epochs is None
     assert recipe(hardware=CARD, time=600, epochs=500).training.epochs == 500
     assert recipe(hardware=CARD, steps=10**6).training.epochs is None
-
-
-def test_auto_compiles_only_on_one_thread_with_a_budget_that_repays_it_and_never_on_a_gpu(monkeypatch):
-    def decision(hardware=LAPTOP, threads=1, **training):
-        return compiles(recipe(1e8, hardware, **training), CorpusSize(1e8, 1.0, 100, 20, 500), hardware, threads)
-
-    monkeypatch.setitem(_COMPILING_PAYS_FROM, "cpu", 3600)
-    assert decision(time="2h") and decision(steps=100_000) and decision(CARD, steps=1, compile=True)
-    assert not decision(time="50m") and not decision(steps=300) and not decision(time="2h", steps=300)
-    assert not decision(time="2h", threads=2) and not decision(time="2h", compile=False)
-    assert not decision(CARD, time="2d")
 
 
 def test_the_rate_warms_up_and_falls_to_zero():

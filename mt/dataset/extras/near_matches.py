@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Indel
 
+from mt.dataset.extras.kind import ExtraKind, RealPairs
 from mt.dataset.store import Example, Store
 from mt.memory.index import Index
 from mt.memory.memory import LEAST_SIMILARITY
@@ -19,26 +20,23 @@ from mt.tokenizer.tokenizer import WORD_START
 Ids = Sequence[int]
 
 _BLOCK = 2000
+_MATCHED = 0.3  # of the pairs with a near match come with it too, in an epoch; more costs plain translation
 _REWORDED = 0.3  # of the examples, so that the model follows a match's wording rather than its own habit
 
 
-def match_examples(store: Store, encoders: Sequence[Encoder]) -> Iterator[Example]:
-    """One copy of each pair that has a near match. `encoders` has one for each part of the store."""
+def _match_examples(real: RealPairs) -> Iterator[Example]:
+    """One copy of each pair that has a near match."""
+    store, encoders = real.store, real.encoders
     matches = _choose_matches(store, encoders)
     matched, chance = np.flatnonzero(matches >= 0), random.Random(0)
     for start in range(0, len(matched), _BLOCK):
         rows = matched[start : start + _BLOCK]
-        block = _examples(store, rows)
-        for (source, target, part), match in zip(block, _examples(store, matches[rows]), strict=True):
+        block = store.examples(rows)
+        for (source, target, part, _), match in zip(block, store.examples(matches[rows]), strict=True):
             encoder, match_target = encoders[part], match.target
             if chance.random() < _REWORDED:
                 target, match_target = _reworded(target, match_target, chance.choice(block).target, encoder, chance)
             yield Example(encoder.beside_match(source, match.source, match_target), target, part)
-
-
-def _examples(store: Store, rows: NDArray[np.intp]) -> list[Example]:
-    sides = store.source.take(rows).lists(), store.target.take(rows).lists()
-    return list(map(Example, *sides, store.parts[rows].tolist()))
 
 
 def _choose_matches(store: Store, encoders: Sequence[Encoder]) -> NDArray[np.intp]:
@@ -79,3 +77,12 @@ def _reworded(target: Ids, match_target: Ids, other: Ids, encoder: Encoder, chan
         own, their = chance.choice(common)
         ours[own] = theirs[their] = chance.choice(new_words)
     return [index for word in ours for index in word], [index for word in theirs for index in word]
+
+
+NEAR_MATCHES = ExtraKind(
+    _match_examples,
+    lambda config: _MATCHED if config.training.near_matches else 0,
+    is_share_of_its_own=True,
+    suits_published_models=True,
+    has_usual_sources=False,
+)

@@ -12,13 +12,13 @@ import numpy as np
 import regex
 
 from mt.checks.names import NAME, shared_names
-from mt.dataset.extras.markup import Aligned
-from mt.dataset.store import Example, Store
+from mt.dataset.extras.kind import Aligned, ExtraKind, RealPairs
+from mt.dataset.store import Example
 from mt.text import capitals
 from mt.text.scripts import WORD
 from mt.tokenizer.encoding import Encoder
 
-_MOST_PAIRS = 10_000
+_MOST_PAIRS = 10_000  # changing text takes far longer than changing ids
 _RENAMED_FRACTION = 0.6  # of the pairs that have a name
 _LONGEST_LABEL = 3  # words
 _LONG_WORD = regex.compile(r"\b\p{Ll}{4,}\b")
@@ -35,8 +35,9 @@ class _Texts(NamedTuple):
         return Example(source, target, self.part)
 
 
-def noisy_examples(store: Store, aligned: Sequence[Aligned], encoders: Sequence[Encoder]) -> Iterator[Example]:
-    """One changed copy of each pair of a sample, and labels. `encoders` has one for each part of the store."""
+def _noisy_examples(real: RealPairs) -> Iterator[Example]:
+    """One changed copy of each pair of a sample, and labels."""
+    store, encoders = real.store, real.encoders
     rows, tokenizer = np.random.default_rng(1).permutation(len(store))[:_MOST_PAIRS], encoders[0].tokenizer
     sources, targets = (map(tokenizer.decode, side.take(rows).lists()) for side in (store.source, store.target))
     pairs = list(map(_Texts, sources, targets, store.parts[rows].tolist()))
@@ -44,13 +45,13 @@ def noisy_examples(store: Store, aligned: Sequence[Aligned], encoders: Sequence[
     for pair in pairs:
         if (changed := noise.changed(pair)) != pair:
             yield changed.encoded(encoders)
-    yield from _labels(aligned, encoders)
+    yield from _labels(real.aligned, encoders)
 
 
 def _labels(aligned: Sequence[Aligned], encoders: Sequence[Encoder]) -> Iterator[Example]:
     """From each pair, a few neighbouring words whose translations are neighbours too."""
     chance, tokenizer = random.Random(0), encoders[0].tokenizer
-    for (source, target, part), links in aligned:
+    for (source, target, part, _), links in aligned:
         first = chance.randrange(len(links))
         run = links[first : first + chance.randint(1, _LONGEST_LABEL)]
         source_ids = source[run[0].source_start : run[-1].source_end]
@@ -123,3 +124,7 @@ class _Noise:
         one, other = pair.source[place], pair.source[place + 1]
         typed = self._chance.choice([other, one + one + other, other + one])
         return pair._replace(source=pair.source[:place] + typed + pair.source[place + 2 :])
+
+
+# A label of one word may be twice as long as its translation, or half as long.
+NOISE = ExtraKind(_noisy_examples, lambda config: config.training.noise, has_usual_length_ratio=False)
