@@ -22,14 +22,14 @@ from mt.translator.title_case import is_title
 
 Pairs = Sequence[Sequence[str]]
 
-_SAMPLE_PAIRS = 3000
+_SAMPLE_PAIRS = 3000  # for each direction; a rate is then known to within about 0.01
 _FEWEST_CASES = 20  # a direction with fewer in the sample has no say
 _MOST_LOST_CAPITALS = 0.1  # it is 0.04 in talks, and under 0.005 in news and software
 _LEAST_TITLES = 0.1  # it is 0.15 in software, and under 0.06 in news and talks
 _MOST_PAIRS = 300_000  # a larger corpus has enough names to teach copying
-_FEWEST_RARE_NAMES = 50
+_FEWEST_RARE_NAMES = 50  # with fewer, chance would decide how many are kept
 _LEAST_KEPT_NAMES = 0.3  # it is 0.5 to 0.8 from English into German or Swahili, and 0.1 from German
-_LONGEST_ENDING = 2
+_LONGEST_ENDING = 2  # letters; with more, unrelated words would pass for forms of a name
 _MOST_NEW_FIRST_WORDS = 0.025  # that are no names; in software it is 0.02 from English, and 0.05 from German
 
 

@@ -14,7 +14,7 @@ Rows = NDArray[np.intp]
 
 # Pairs are sorted by length within pools of this many updates: enough for little padding, yet each epoch mixes anew.
 _POOL_UPDATES = 100
-_ABOVE_ANY_LENGTH = 16384
+_ABOVE_ANY_LENGTH = 16384  # so that one number sorts by pool and then by length
 
 
 def plan_epoch(

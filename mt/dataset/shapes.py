@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-MOST_SHAPES = 16
+MOST_SHAPES = 16  # each takes time to record, and keeps its batch on the GPU
 
 _TOKEN_STEP = 8  # matrix products and attention are fastest at multiples of it
 _COST_OF_A_CELL = 0.15  # against a token of the flat list, since only attention works on the padded grid

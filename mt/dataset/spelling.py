@@ -22,7 +22,7 @@ Pairs = Sequence[tuple[str, str]]
 """Texts of the language in question, each with its counterpart in another."""
 
 _FILE, _SPELLINGS = "spelling.json", TypeAdapter(dict[str, Spelling])
-_SAMPLE_PAIRS = 3000
+_SAMPLE_PAIRS = 3000  # for each direction; the rarest sign that counts is then in 15 lines
 # A sign that fewer lines have may be a slip of the keyboard.
 _FEWEST_LINES, _LEAST_FRACTION_OF_LINES = 5, 0.005
 _MOST_COPIED = 0.4  # where both languages spell with a sign, up to a third of the pairs have it equally often

@@ -19,7 +19,7 @@ T = TypeVar("T")
 _MOST_LANES = 8  # they take turns at the interpreter
 # Each lane needs memory of its own, so a wide model gets few. Its operations are long enough for torch's threads.
 _WIDTH_OF_ALL_LANES = 1024
-_WIDE = 256
+_WIDE = 256  # from this width on, a lane also uses several of torch's threads
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from torch import Tensor
 from mt.config.sections import Precision
 from mt.devices.hardware import DTYPES
 
-_LARGEST_LOSS_SCALE = 2.0**16
+_LARGEST_LOSS_SCALE = 2.0**16  # where torch's own GradScaler starts
 _GROWTH = 2**0.001  # a thousand sound updates double the scale
 
 

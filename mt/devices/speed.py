@@ -10,7 +10,7 @@ from mt.devices.hardware import DTYPES, fastest_precision
 
 # Operations a second that one core or card is assumed to do, in a run that must not depend on a measurement.
 _NOMINAL_FLOPS = {"cpu": 8e10, "mps": 2e12, "cuda": 6e13}
-_BF16_GAIN_ON_A_CPU = 4
+_BF16_GAIN_ON_A_CPU = 4  # a Zen 5 core does about 290 GFLOP/s in bf16, and a Zen 3 core 80 in fp32
 _LEAST_GAIN_OF_BF16 = 1.3  # how much faster its products must be, to make up for converting to it
 _GAIN_OF_THREADS = 0.7  # the speed grows about with this power of their number
 

@@ -27,8 +27,8 @@ from mt.tokenizer.tokenizer import Tokenizer
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-_SCORING_TOKENS = 2000
-_SCORES_PER_TOKEN = 400
+_SCORING_TOKENS = 2000  # in a batch; scoring has no beam to fill the products
+_SCORES_PER_TOKEN = 400  # pieces whose scores take about as much memory as one token's cache
 _LOGIT_ROWS = 256  # at a time, since each is as long as the vocabulary
 
 

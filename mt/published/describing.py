@@ -14,7 +14,7 @@ from mt.published.networks import quiet_transformers
 from mt.storage.model_folder import ModelMetadata, write_metadata
 
 _MAX_LENGTH = 512  # what these families were trained with, or less
-_LONGEST_SOURCE = 150
+_LONGEST_SOURCE = 150  # tokens; they were trained on sentences, and drop parts of longer text
 _LENGTH_RATIO = 2.0  # their vocabularies cut some languages into far more pieces than others
 _MADLAD_TAG = re.compile(r"<2([a-z]{2,3}(?:[-_](?:[A-Z][a-z]{3}|[A-Z]{2}))*)>")
 _NLLB_TAG = re.compile(r"([a-z]{3}_[A-Z][a-z]{3})")

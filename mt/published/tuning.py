@@ -33,9 +33,9 @@ log = logging.getLogger(__name__)
 
 # Gradients, Adam's moments, the average, and the copies that saving a checkpoint makes.
 _BYTES_PER_TUNED_WEIGHT = 60
-_MEMORY_FRACTION = 0.5
-_LOW_RANK = 16
-_ACTIVATION_BYTES_ON_A_CPU = 1.5e9
+_MEMORY_FRACTION = 0.5  # the rest is for activations and validation
+_LOW_RANK = 16  # a usual rank for LoRA
+_ACTIVATION_BYTES_ON_A_CPU = 1.5e9  # of one micro-batch, which a laptop can spare
 _BATCH_TOKENS_ON_A_CPU = 512  # with fewer, going through so many weights costs more than the products
 _VALID_PAIRS = 250  # since these models translate so slowly
 _NOISE = 0.1  # on a new piece's embedding, so that no two are alike

@@ -33,7 +33,7 @@ WEIGHTS = "model.safetensors"
 SOURCE_HASHES = "source_hashes.npy"
 KNOWN_WORDS = "known_words.npy"  # their hashes, if the model keeps names
 BASE = "base"  # the published network that a fine-tuned model's weights change
-_MOST_SOURCE_HASHES = 1_000_000
+_MOST_SOURCE_HASHES = 1_000_000  # 8 MB, about the size of a small model
 _MENDING = "Restore it from a copy. If you have its run folder, run the same `mt train` or `mt export` again."
 
 Weights = Mapping[str, NDArray[Any]]

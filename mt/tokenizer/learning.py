@@ -17,8 +17,8 @@ from mt.tokenizer.tokenizer import LANGUAGE_TAGS, SYNTHETIC_TAG, WORD_START, Tok
 
 log = logging.getLogger(__name__)
 
-SAMPLE_PAIRS = 200_000
-_FEWEST_TO_ADD = 3
+SAMPLE_PAIRS = 200_000  # that a vocabulary is learned from, at most, to bound its time and memory
+_FEWEST_TO_ADD = 3  # uses of a character; a rarer one could not be learned
 _FIRST_SYMBOL = 0x20000  # from here on, no character is white space
 _COMBINING_MARKS = [chr(code) for code in range(0x1DC0, 0x1DE7)]
 _LETTERS = regex.compile(rf"{WORD_START}?[\p{{L}}\p{{M}}]*")

@@ -9,7 +9,7 @@ from mt.corpus.splits import Splits
 from mt.dataset.build import part_weights
 from mt.text.scripts import UNSPACED
 
-_SAMPLE_PAIRS = 50_000
+_SAMPLE_PAIRS = 50_000  # enough to hold nearly all the characters of Chinese text
 
 
 @dataclass(frozen=True)

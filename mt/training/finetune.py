@@ -26,9 +26,9 @@ from mt.training.initialisation import cooccurrence_embeddings
 
 log = logging.getLogger(__name__)
 
-_COUNTED_WIDTH = 256
-_MOST_ANCHORS = 4000
-_SHARPNESS = 12
+_COUNTED_WIDTH = 256  # of the vectors that find like pieces; it bounds the time of the SVD
+_MOST_ANCHORS = 4000  # known pieces that a new one is compared with, the most frequent first
+_SHARPNESS = 12  # on the cosines, so that the nearest few anchors decide
 
 
 def inherit_settings(asked: UserSettings, parent: ModelFolder) -> UserSettings:

@@ -11,9 +11,9 @@ from mt.config.sections import TrainingConfig
 from mt.dataset.store import Store
 from mt.model.transformer import DecoderLayer, Transformer
 
-_MOST_TOKENS = 1_000_000
-_POWER_ITERATIONS = 2
-_COPIED_FRACTION = 0.5
+_MOST_TOKENS = 1_000_000  # that are counted, to keep this to seconds
+_POWER_ITERATIONS = 2  # as is usual for a randomised SVD (Halko et al., 2011)
+_COPIED_FRACTION = 0.5  # so that the target token's own embedding still prevails
 _COUNTED_FRACTION = 0.8  # of an embedding's variance; the rest stays random, so that no two pieces are alike
 
 

@@ -19,7 +19,7 @@ from mt.model.packing import to_device
 # Logits held at a time: on a CPU about what its cache takes.
 _CHUNK_LOGITS_ON_A_CPU = 1 << 19
 _CHUNK_LOGITS_ON_A_GPU = 1 << 28
-_FEWEST_CHUNK_ROWS = 128
+_FEWEST_CHUNK_ROWS = 128  # with fewer, reading the table costs more than its products
 
 
 class SampledPieces(NamedTuple):

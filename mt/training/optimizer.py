@@ -15,8 +15,8 @@ from mt.devices.distributed import Processes
 from mt.devices.lanes import Lanes
 from mt.engines.models import trainable
 
-_MUON_MOMENTUM = 0.95
-_ADAM_BETAS = 0.9, 0.98
+_MUON_MOMENTUM = 0.95  # as in Jordan et al. (2024)
+_ADAM_BETAS = 0.9, 0.98  # as in Vaswani et al. (2017)
 _WEIGHTS_IN_A_CACHE = 1 << 19  # a CPU takes this many through all of Muon's steps before it reads the next
 # Odd quintics, each the minimax fit to 1 on the range that the one before leaves (Amsel et al., 2025).
 # Together they take singular values from [0.01, 1] into [0.7, 1.3].

@@ -19,7 +19,7 @@ from mt.tokenizer.tokenizer import WORD_START
 
 Ids = Sequence[int]
 
-_BLOCK = 2000
+_BLOCK = 2000  # pairs that are held as lists at a time
 _MATCHED = 0.3  # of the pairs with a near match come with it too, in an epoch; more costs plain translation
 _REWORDED = 0.3  # of the examples, so that the model follows a match's wording rather than its own habit
 
