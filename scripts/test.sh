@@ -9,4 +9,5 @@ ruff check .
 ruff format --check .
 lint-imports
 mypy
+python -m compileall -q mt # for the processes that tests start
 pytest -q --numprocesses=auto --maxprocesses=4 --dist=worksteal "$@"

@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import sys
@@ -5,6 +6,7 @@ from dataclasses import dataclass
 
 import pytest
 import torch
+from filelock import FileLock
 from hypothesis import HealthCheck, Phase, settings
 
 from mt.cli.main import main
@@ -38,6 +40,10 @@ def threads(request):
     torch.set_num_threads(request.param)
     yield request.param
     torch.set_num_threads(1)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would go through all of torch and transformers
 
 
 def pytest_runtest_setup(item):
@@ -75,14 +81,17 @@ def mt():
 
 @pytest.fixture(scope="session")
 def trained(mt, tmp_path_factory):
-    """The folder of a finished English-to-German run that has learned the toy grammar."""
-    out = tmp_path_factory.mktemp("trained") / "run"
+    """The folder of a finished English-to-German run that has learned the toy grammar. All workers share it."""
+    own = tmp_path_factory.getbasetemp()
+    out = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "trained"
     held_out = [
         word
         for split in ("valid", "test")
         for word in (f"--{split}-source", TOY / f"{split}.en", f"--{split}-target", TOY / f"{split}.de")
     ]
-    mt("train", *toy_flags(), *held_out, *SMALL, "--steps", 500, "--set", "training.markup=0.3", "--out", out)
+    with FileLock(out.with_suffix(".lock")):
+        if not (out / "result.json").exists():
+            mt("train", *toy_flags(), *held_out, *SMALL, "--steps", 500, "--set", "training.markup=0.3", "--out", out)
     return out
 
 

@@ -119,8 +119,8 @@ def t5_small():
             pytest.skip("google-t5/t5-small cannot be downloaded")
 
 
-def generated(folder, family, text, most, banned=(), codes=None):
-    """What transformers' own greedy search writes, as ids and as text, by the recipe of the family's model card."""
+def generated(folder, family, texts, most, banned=(), codes=None):
+    """What transformers' greedy search writes for each, as ids and as text, by the family's model card."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     network, start = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder).eval(), {}
     if codes := codes or CODES[family]:
@@ -129,11 +129,12 @@ def generated(folder, family, text, most, banned=(), codes=None):
         start = (
             {"decoder_start_token_id": tag} if family == "mbart25" else {"decoder_input_ids": torch.tensor([[2, tag]])}
         )
-    batch = tokenizer([PREFIXES.get(family, "") + text], return_tensors="pt")
-    (output,) = network.generate(
-        **batch, **start, num_beams=1, min_new_tokens=1, max_new_tokens=most, suppress_tokens=list(banned) or None,
-        forced_eos_token_id=None,
-    )  # fmt: skip
-    written = output[2 if "decoder_input_ids" in start else 1 :].tolist()
-    ids = [index for index in written if index != tokenizer.eos_token_id]
-    return ids, tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+    for text in texts:
+        batch = tokenizer([PREFIXES.get(family, "") + text], return_tensors="pt")
+        (output,) = network.generate(
+            **batch, **start, num_beams=1, min_new_tokens=1, max_new_tokens=most, suppress_tokens=list(banned) or None,
+            forced_eos_token_id=None,
+        )  # fmt: skip
+        written = output[2 if "decoder_input_ids" in start else 1 :].tolist()
+        ids = [index for index in written if index != tokenizer.eos_token_id]
+        yield ids, tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)

@@ -1,14 +1,11 @@
 """mt as a user gets it: outside the checkout, with its dependencies borrowed from this environment."""
 
-import json
 import os
 import shutil
 import subprocess
 import sys
 
-import pytest
-
-from tests.toys import MINUTE, ROOT, TOY
+from tests.toys import FEW_PAIRS, MINUTE, ROOT
 
 
 def run(*command, **options):
@@ -31,21 +28,22 @@ def from_git(folder):
     return f"git+{folder.as_uri()}"
 
 
-@pytest.mark.parametrize("origin", [from_a_wheel, from_git])
-def test_an_installed_copy_trains_translates_evaluates_and_reports(tmp_path, origin):
+def installed(origin, site):
+    """The package's files."""
+    offline = "--no-deps", "--no-index", "--no-build-isolation", "--no-compile"
+    run(sys.executable, "-m", "pip", "install", *offline, "--target", site, origin)
+    return {path.relative_to(site) for path in (site / "mt").rglob("*") if path.is_file()}
+
+
+def test_an_installed_copy_has_every_file_and_trains_translates_evaluates_and_reports(tmp_path):
     site = tmp_path / "site"
-    offline = "--no-deps", "--no-index", "--no-build-isolation"
-    run(sys.executable, "-m", "pip", "install", *offline, "--target", site, origin(tmp_path / "origin"))
+    files = {path.relative_to(ROOT) for path in (ROOT / "mt").rglob("*") if path.is_file() and path.suffix != ".pyc"}
+    assert installed(from_a_wheel(tmp_path / "wheel"), site) == files
+    assert installed(from_git(tmp_path / "git"), tmp_path / "other") == files
+
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
-    assert run(sys.executable, "-c", "import mt; print(mt.__file__)", **outside).startswith(str(site))
-
-    def mt(*arguments):
-        return run(sys.executable, site / "bin/mt", *arguments, **outside)
-
-    mt("train", "--source", TOY / "valid.en", "--target", TOY / "valid.de", *MINUTE, "--steps", 2, "--out", "run")
-    mt("translate", "run", "--beam", 1, "-i", TOY / "valid.en", "-o", "out.de")
-    assert (
-        json.loads(mt("evaluate", "--ref", "out.de", "--hyp", "out.de", "--json"))["systems"][0]["chrf"]["score"] == 100
-    )
-    mt("report", "run")
-    assert (site / "mt/server/page.html").is_file()
+    run(sys.executable, site / "bin/mt", "train", *FEW_PAIRS, *MINUTE, "--steps", 2, "--out", "run", **outside)
+    program = "import mt; lines = mt.Translator.load('run').translate(['A dog.']); print(mt.evaluate(lines, lines), mt)"
+    assert str(site) in run(sys.executable, "-c", program, **outside)
+    run(sys.executable, site / "bin/mt", "report", "run", **outside)
+    assert (tmp_path / "report.html").stat().st_size

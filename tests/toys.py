@@ -48,6 +48,9 @@ def toy_flags(target="de"):
     return ["--source", TOY / "train.en", "--target", TOY / f"train.{target}"]
 
 
+FEW_PAIRS = ["--source", TOY / "valid.en", "--target", TOY / "valid.de"]  # for a run that need not learn
+
+
 def toy_lines(name):
     return (TOY / name).read_text("utf-8").splitlines()
 

@@ -7,7 +7,7 @@ import termios
 
 import pytest
 
-from tests.toys import MINUTE, TOY, spawn, toy_flags, write
+from tests.toys import FEW_PAIRS, MINUTE, TOY, spawn, toy_flags, write
 
 DOG, HUND = b"The dog sees a cat.\n", b"Der Hund sieht eine Katze.\n"
 
@@ -33,7 +33,7 @@ def test_a_terminal_is_answered_line_by_line(exported):
 def test_training_on_a_terminal_shows_a_bar(tmp_path):
     screen, terminal = pty.openpty()
     shown = b""
-    process = spawn("train", *toy_flags(), *MINUTE, "--steps", 30, "--out", tmp_path / "run", stderr=terminal)
+    process = spawn("train", *FEW_PAIRS, *MINUTE, "--steps", 30, "--out", tmp_path / "run", stderr=terminal)
     termios.tcsetwinsize(screen, (24, 120))
     while b"Validation at update 30" not in shown:
         shown += os.read(screen, 4096)
@@ -56,9 +56,9 @@ def test_output_is_utf_8_in_any_locale(exported):
 
 
 def test_a_failed_translation_leaves_the_old_output(mt, trained, tmp_path):
-    (tmp_path / "in.en").write_bytes(b"1\n" * 200_000 + b"\xff\n")
+    (tmp_path / "in.en").write_bytes((b"1" * 99 + b"\n") * 4000 + b"\xff\n")
     out = write(tmp_path / "out.de", "old")
-    assert "line 200001" in mt("translate", trained, "-i", tmp_path / "in.en", "-o", out, expect=2).err
+    assert "line 4001" in mt("translate", trained, "-i", tmp_path / "in.en", "-o", out, expect=2).err
     assert out.read_text() == "old\n" and len(list(tmp_path.iterdir())) == 2
     assert "also an input" in mt("translate", trained, "-i", out, "-o", out, expect=2).err
 

@@ -20,6 +20,7 @@ from mt.engines.protocol import Request
 from mt.engines.torch_engine import TorchEngine, load_model
 from mt.markup import marks
 from tests import families
+from tests.forked import two_processes
 from tests.toys import TOY, metrics, sets, toy_lines, write
 
 SOURCES = [*toy_lines("test.en")[:4], "The dog."]
@@ -48,15 +49,22 @@ def greedy(model, texts=SOURCES, to="de", most=12):
 
 def assert_like_transformers(ours, theirs, family, to="de", codes=None):
     found, translator = greedy(ours, to=to)
-    for text, ids in zip(SOURCES, found, strict=True):
-        expected = families.generated(theirs, family, text, 12, translator.tokenizer.never_written, codes)
+    generated = families.generated(theirs, family, SOURCES, 12, translator.tokenizer.never_written, codes)
+    for ids, expected in zip(found, generated, strict=True):
         assert (ids, translator.tokenizer.decode(ids).split()) == (expected[0], expected[1].split())
     return found
 
 
 def corpus(folder, target="de", change=str):
-    source = write(folder / "train.en", *toy_lines("train.en")[:80])
-    return "--source", source, "--target", write(folder / f"train.{target}", *map(change, toy_lines("train.de")[:80]))
+    """The validation pair is short, since a random network writes on until it is stopped."""
+    flags = []
+    for prefix, english, german in (
+        ("", toy_lines("train.en")[:80], toy_lines("train.de")[:80]),
+        ("valid-", ["Dogs."], ["der Hund"]),
+    ):
+        flags += [f"--{prefix}source", write(folder / f"{prefix}pairs.en", *english)]
+        flags += [f"--{prefix}target", write(folder / f"{prefix}pairs.{target}", *map(change, german))]
+    return flags
 
 
 @pytest.mark.parametrize("family", families.CODES)
@@ -174,7 +182,7 @@ def test_a_resumed_run_equals_an_uninterrupted_one_without_its_parent(mt, built,
 @pytest.mark.parametrize(("settings", "scored"), [({}, "scores 130 of its"), ({"training__valid_pairs": 260}, None)])
 def test_validation_takes_few_pairs_unless_more_are_asked_for(mt, built, tmp_path, settings, scored):
     valid = [write(tmp_path / f"valid.{side}", *map(str, range(260))) for side in ("en", "de")]
-    data = *corpus(tmp_path), "--valid-source", valid[0], "--valid-target", valid[1]
+    data = *corpus(tmp_path)[:4], "--valid-source", valid[0], "--valid-target", valid[1]
     log = mt(
         "train", *data, "--init", built("t5"), *QUICK, *sets(**settings), "--steps", 1, "--out", tmp_path / "run"
     ).err
@@ -182,7 +190,12 @@ def test_validation_takes_few_pairs_unless_more_are_asked_for(mt, built, tmp_pat
 
 
 def test_a_tuned_model_is_tuned_again_and_the_test_shows_before_and_after(mt, built, tmp_path):
-    test = "--test-source", write(tmp_path / "t.en", *SOURCES), "--test-target", write(tmp_path / "t.de", *SOURCES)
+    test = (
+        "--test-source",
+        write(tmp_path / "t.en", SOURCES[-1]),
+        "--test-target",
+        write(tmp_path / "t.de", SOURCES[-1]),
+    )
     common = *corpus(tmp_path), *test, *QUICK, *sets(training__rank=2, training__metric="loss"), "--steps", 3
     mt("train", *common, "--init", built("t5"), "--out", tmp_path / "first")
     printed = mt("train", *common, "--init", tmp_path / "first", "--out", tmp_path / "second").out
@@ -278,7 +291,7 @@ def test_the_real_t5_small_translates_as_in_transformers(mt):
     translated = mt(
         "translate", "hf:google-t5/t5-small", "--to", "de", "--beam", 1, stdin="\n".join(lines)
     ).out.splitlines()
-    assert translated == [families.generated(folder, "t5", line, 60)[1] for line in lines]
+    assert translated == [text for _, text in families.generated(folder, "t5", lines, 60)]
     assert "Datei" in translated[1]
 
 
@@ -286,8 +299,7 @@ def test_two_processes_tune_as_one_does(mt, built, tmp_path):
     settings = sets(training__rank=2, training__dropout=0, training__adam_rate=0.01, training__metric="loss")
     command = "train", *corpus(tmp_path), "--init", built("nllb"), *QUICK, *settings, "--steps", 3, "--out"
     mt(*command, tmp_path / "one")
-    launcher = "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2", "-m", "--"
-    subprocess.run([sys.executable, *launcher, "mt", *map(str, command), tmp_path / "two"], check=True)
+    assert [process.finish()[0] for process in two_processes(*command, tmp_path / "two")] == [0, 0]
     one, two = ([entry["loss"] for entry in metrics(tmp_path / name, "valid")] for name in ("one", "two"))
     assert two == pytest.approx(one, abs=1e-5) and one[-1] != pytest.approx(one[0], abs=1e-3)
 

@@ -66,7 +66,7 @@ def test_the_old_version_of_a_corpus_is_dropped(mt, root, tmp_path):
 def test_what_another_process_uses_stays_until_that_ends(root, tmp_path):
     path = write(tmp_path / "m.tsv", "secret\tgeheim", *PADDING)
     program = (
-        "import pathlib, sys; from mt import cache; path = pathlib.Path(sys.argv[1]); "
+        "import pathlib, sys; from mt.storage import cache; path = pathlib.Path(sys.argv[1]); "
         "build = lambda folder: (folder / 'text').write_bytes(path.read_bytes()); "
         "print(cache.cached(cache.cache_folder(None) / 'corpora', 1, build, {path: 'digest'}), flush=True); input()"
     )

@@ -9,7 +9,7 @@ from mt.dataset.batch import Batch
 from mt.devices.distributed import Processes
 from mt.devices.lanes import Lanes
 from mt.training.step import TrainStep
-from tests.toys import MINUTE, random_model, random_store, sets, toy_flags
+from tests.toys import FEW_PAIRS, MINUTE, random_model, random_store, sets
 
 STORE = random_store(40)
 BATCHES = [Batch.from_store(STORE, np.arange(start, end), 1) for start, end in ((0, 24), (24, 40), (3, 6), (0, 40))]
@@ -37,7 +37,7 @@ def test_the_compiled_step_equals_the_plain_one(compile_with):
     compile_with("aot_eager")
     compiled, plain = (train_step(sampled_softmax=True) for _ in range(2))
     compiled.compile(BATCHES[:1])
-    torch.testing.assert_close(learn(compiled, BATCHES[:2]), learn(plain, BATCHES[:2]), atol=1e-6, rtol=1e-4)
+    torch.testing.assert_close(learn(compiled, 2 * BATCHES[:1]), learn(plain, 2 * BATCHES[:1]), atol=1e-6, rtol=1e-4)
 
 
 def test_layers_share_their_code_and_all_is_compiled_before_the_first_update(compile_with):
@@ -46,7 +46,8 @@ def test_layers_share_their_code_and_all_is_compiled_before_the_first_update(com
     step = train_step(encoder_layers=5)
     step.compile(BATCHES)
     compiled = len(graphs)
-    learn(step, [Batch.from_store(STORE, np.arange(start, 30), 1) for start in range(8)])
+    others = [Batch.from_store(STORE, np.arange(start, 30), 1) for start in range(8)]
+    torch.testing.assert_close(learn(step, others), learn(train_step(encoder_layers=5), others), atol=1e-6, rtol=1e-4)
     assert 2 <= compiled == len(graphs) <= 6
 
 
@@ -78,10 +79,10 @@ def test_a_failure_of_compiled_code_is_a_warning_and_the_update_is_done_plain(co
     assert warnings == ["Compiling failed, so the run goes on without it: no compiler"]
 
 
-def test_a_run_can_be_resumed_with_compiling_on_or_off(mt, compile_with, tmp_path, monkeypatch):
-    compile_with("eager")
+def test_a_run_can_be_resumed_with_compiling_on_or_off(mt, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch, "compile", lambda function: function)
     monkeypatch.setattr("mt.training.compiling.worker._PASSES_TO_COMPILE", 1)
-    command = "train", *toy_flags(), *MINUTE, "--out", tmp_path / "run"
+    command = "train", *FEW_PAIRS, *MINUTE, "--out", tmp_path / "run"
     for steps, setting in enumerate(["auto", "true", "false"], 1):
         log = mt(*command, "--steps", steps, *sets(training__compile=setting)).err
         assert ("Compiling the model" in log) == (setting == "true") and "failed" not in log

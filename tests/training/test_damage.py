@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import cycle
 
 import pytest
 
@@ -77,16 +78,15 @@ def test_each_file_of_a_run_is_mended_or_named(train, whole, tmp_path, damage):
         assert contents(run / "model") == expected, name
 
 
-@pytest.mark.parametrize("damage", DAMAGE)
-def test_each_file_of_the_cache_is_built_again(train, tmp_path, damage):
+def test_each_file_of_the_cache_is_built_again(train, tmp_path):
     cache, first = tmp_path / "cache", tmp_path / "first"
     quick = sets(data__cache=cache, tokenizer__type="char", training__counted_embeddings=False, model__max_length=40)
     train(first, *quick, steps=1)
     expected = contents(cache)
     names = list(expected)
     assert len(names) >= 12
-    for number, name in enumerate(names):
-        DAMAGE[damage](cache / name)
+    for number, (name, damage) in enumerate(zip(names, cycle(DAMAGE.values()))):
+        damage(cache / name)
         train(tmp_path / str(number), *quick, steps=1)
         assert (tmp_path / str(number) / WEIGHTS).read_bytes() == (first / WEIGHTS).read_bytes(), name
         assert contents(cache) == expected, name

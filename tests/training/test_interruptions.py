@@ -1,11 +1,8 @@
 import json
-import os
 import random
 import re
-import resource
 import shutil
 import signal
-import socket
 import sys
 import time
 
@@ -14,7 +11,8 @@ import safetensors.torch
 import torch
 from filelock import FileLock
 
-from tests.toys import MINUTE, metrics, sets, spawn, toy_flags
+from tests.forked import Forked, two_processes
+from tests.toys import FEW_PAIRS, MINUTE, metrics, sets, spawn, toy_flags
 
 SAVE_EVERY = 7
 STEPS = 21 * SAVE_EVERY + 1
@@ -34,15 +32,15 @@ TORCHRUN = [
 
 
 def command(out, steps=STEPS):
-    return "train", *toy_flags(), *MINUTE, *NOISY, *OFTEN, "--steps", steps, "--out", out
+    return "train", *FEW_PAIRS, *MINUTE, *NOISY, *OFTEN, "--steps", steps, "--out", out
 
 
 def saved_updates(run):
     return sorted(int(path.stem.removeprefix("update-")) for path in run.glob("checkpoints/update-*")) or [0]
 
 
-def wait_for_checkpoint(run, process, after=0):
-    while saved_updates(run)[-1] <= after and process.poll() is None:
+def wait_for_checkpoint(run, forked, after=0):
+    while saved_updates(run)[-1] <= after and forked.process.is_alive():
         time.sleep(0.005)
 
 
@@ -61,16 +59,16 @@ def test_a_run_killed_again_and_again_equals_one_left_alone(mt, left_alone, tmp_
     run, chance = tmp_path / "run", random.Random(0)
     for kills in range(4):
         reached = saved_updates(run)[-1]
-        process = spawn(*command(run))
+        process = Forked(*command(run))
         if not kills:  # once while it is still setting up
-            while not (run / "run.json").exists() and process.poll() is None:
+            while not (run / "run.json").exists() and process.process.is_alive():
                 time.sleep(0.001)
         else:
             wait_for_checkpoint(run, process, reached + chance.randrange(30))
             time.sleep(chance.random() * 0.05)
-        process.kill()
-        log = process.communicate()[1].decode()
-        assert process.returncode == -signal.SIGKILL, log
+        process.signal(signal.SIGKILL)
+        code, log = process.finish()
+        assert code == -signal.SIGKILL, log
         assert not reached or f"Resuming at update {reached}." in log
         logged = [
             json.loads(line)["update"]
@@ -87,11 +85,11 @@ def test_a_run_killed_again_and_again_equals_one_left_alone(mt, left_alone, tmp_
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_and_exits(mt, left_alone, tmp_path, number):
-    process = spawn(*command(tmp_path / "run"))
+    process = Forked(*command(tmp_path / "run"))
     wait_for_checkpoint(tmp_path / "run", process)
-    process.send_signal(number)
-    log = process.communicate()[1].decode()
-    assert process.returncode == 128 + number and "Traceback" not in log
+    process.signal(number)
+    code, log = process.finish()
+    assert code == 128 + number and "Traceback" not in log
     assert int(re.search(r"saved at update (\d+)", log)[1]) == saved_updates(tmp_path / "run")[-1]
     mt(*command(tmp_path / "run"))
     assert weights(tmp_path / "run") == weights(left_alone)
@@ -116,10 +114,10 @@ def test_a_run_on_two_threads_resumes_to_the_same_bytes(mt, tmp_path):
     def on_two_threads(name):
         return *command(tmp_path / name, 80), "--set", "threads=2"
 
-    stopped = spawn(*on_two_threads("stopped"))
+    stopped = Forked(*on_two_threads("stopped"))
     wait_for_checkpoint(tmp_path / "stopped", stopped)
-    stopped.terminate()
-    assert b"Stopped and saved" in stopped.communicate()[1]
+    stopped.signal(signal.SIGTERM)
+    assert "Stopped and saved" in stopped.finish()[1]
     for name in ("stopped", "alone"):
         mt(*on_two_threads(name))
     assert weights(tmp_path / "stopped") == weights(tmp_path / "alone")
@@ -133,17 +131,14 @@ def test_a_second_process_cannot_write_the_same_run(mt, left_alone):
 def test_a_full_disk_leaves_the_last_checkpoint_whole(mt, left_alone, tmp_path):
     run = shutil.copytree(left_alone, tmp_path / "run")
     limit = next(run.glob("checkpoints/*")).stat().st_size // 2
-    process = spawn(
-        *command(run, STEPS + 5), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
-    )
-    log = process.communicate()[1].decode()
-    assert process.returncode == 1 and "the disk is full" in log and "Traceback" not in log
+    code, log = Forked(*command(run, STEPS + 5), largest_file=limit).finish()
+    assert code == 1 and "the disk is full" in log and "Traceback" not in log
     assert f"Resuming at update {STEPS}" in mt(*command(run, STEPS + 5)).err
 
 
 def test_two_processes_give_the_same_updates_as_one(mt, tmp_path):
     plain = (
-        *toy_flags(),
+        *FEW_PAIRS,
         *MINUTE,
         *sets(training__dropout=0, training__sampled_softmax=True, training__micro_batch_tokens=150),
         "--steps",
@@ -163,17 +158,14 @@ def test_two_processes_give_the_same_updates_as_one(mt, tmp_path):
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 def test_when_one_of_two_processes_is_stopped_both_exit_and_one_resumes(mt, tmp_path, number):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    place = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "WORLD_SIZE": "2"}
-    pair = [spawn(*command(tmp_path / "run", 80), env=place | {"RANK": rank, "LOCAL_RANK": rank}) for rank in "01"]
+    pair = two_processes(*command(tmp_path / "run", 40))
     wait_for_checkpoint(tmp_path / "run", pair[0])
-    pair[1].send_signal(number)
-    logs = [process.communicate(timeout=120)[1].decode() for process in pair]
-    assert [process.returncode for process in pair] == ([1, -9] if number == signal.SIGKILL else [143, 143]), logs
+    pair[1].signal(number)
+    codes, logs = zip(*(process.finish() for process in pair), strict=True)
+    assert codes == ((1, -9) if number == signal.SIGKILL else (143, 143)), logs
     assert "Traceback" not in logs[0]
-    assert "Resuming at update" in mt(*command(tmp_path / "run", 80)).err
-    assert saved_updates(tmp_path / "run")[-1] == 80
+    assert "Resuming at update" in mt(*command(tmp_path / "run", 40)).err
+    assert saved_updates(tmp_path / "run")[-1] == 40
 
 
 @pytest.mark.gpu

@@ -6,7 +6,7 @@ import yaml
 
 import mt as package
 from mt.training.step import TrainStep
-from tests.toys import FEW_PIECES, MINUTE, SMALL, TOY, metrics, sets, toy_flags, toy_lines, write
+from tests.toys import FEW_PAIRS, FEW_PIECES, MINUTE, SMALL, TOY, metrics, sets, toy_flags, toy_lines, write
 
 
 def snapshot(folder):
@@ -51,7 +51,7 @@ def test_a_time_budget_anneals_the_rate_and_then_counts_as_finished(mt, tmp_path
     ticks = iter(range(10**9))
     monkeypatch.setattr("time.monotonic", lambda: next(ticks) / 10)
     monkeypatch.setattr("mt.cli.train._STARTED", 0)
-    command = "train", *toy_flags(), *MINUTE, "--time", "20s", "--out", tmp_path / "run"
+    command = "train", *FEW_PAIRS, *MINUTE, "--time", "20s", "--out", tmp_path / "run"
     mt(*command)
     rates = [entry["learning_rate"] for entry in metrics(tmp_path / "run", "train")]
     assert rates[-1] < max(rates) / 10 and 15 < metrics(tmp_path / "run", "valid")[-1]["seconds"] <= 20
@@ -62,7 +62,7 @@ def test_a_run_that_was_planned_shorter_than_its_time_says_so_and_stays_finished
     monkeypatch.setattr("mt.training.recipe._MOST_EPOCHS", 2)
     monkeypatch.setattr("mt.training.recipe._TOKENS_FOR_ANY_CORPUS", 1)
     run = tmp_path / "run"
-    command = "train", "--source", TOY / "valid.en", "--target", TOY / "valid.de", *MINUTE, "--out", run
+    command = "train", *FEW_PAIRS, *MINUTE, "--out", run
     assert "ends within 2 epochs" in mt(*command, "--time", "1d").err
     last = metrics(run, "valid")[-1]
     assert (last["epoch"], last["progress"]) == (2, 1)
@@ -74,7 +74,7 @@ def test_a_run_that_was_planned_shorter_than_its_time_says_so_and_stays_finished
 
 
 def test_an_epoch_budget_ends_with_the_epoch(mt, tmp_path):
-    mt("train", *toy_flags(), *MINUTE, "--epochs", 1, "--out", tmp_path / "run")
+    mt("train", *FEW_PAIRS, *MINUTE, "--epochs", 1, "--out", tmp_path / "run")
     assert metrics(tmp_path / "run", "valid")[-1]["epoch"] == 1
 
 
@@ -83,11 +83,12 @@ def test_patience_stops_early_and_the_best_model_is_kept(mt, tmp_path):
     few = write(
         tmp_path / "few.tsv", *map("\t".join, zip(toy_lines("valid.en")[:6], toy_lines("valid.de"), strict=False))
     )
-    valid = "--valid-source", TOY / "test.en", "--valid-target", TOY / "test.de"
+    source, target = (write(tmp_path / name, *toy_lines(name)[:20]) for name in ("test.en", "test.de"))
+    valid = "--valid-source", source, "--valid-target", target
     outcome = mt("train", "--corpus", few, *valid, *SMALL, *overfitting, "--steps", 2000, "--out", tmp_path / "run")
     losses = [entry["loss"] for entry in metrics(tmp_path / "run", "valid")]
     assert "stops early" in outcome.err and losses.index(min(losses)) == len(losses) - 3
-    scored = mt("score", tmp_path / "run", "--source", TOY / "test.en", "--target", TOY / "test.de", "--json").out
+    scored = mt("score", tmp_path / "run", "--source", source, "--target", target, "--json").out
     rows = list(map(json.loads, scored.splitlines()))
     assert -sum(row["log_probability"] for row in rows) / sum(row["tokens"] for row in rows) == pytest.approx(
         min(losses)
@@ -97,7 +98,7 @@ def test_patience_stops_early_and_the_best_model_is_kept(mt, tmp_path):
 def test_a_limit_on_validation_scores_evenly_spaced_pairs_and_says_so(mt, tmp_path):
     def train(step, *more):
         files = [write(tmp_path / f"{step}.{side}", *toy_lines(f"test.{side}")[:30:step]) for side in ("en", "de")]
-        flags = *toy_flags(), "--valid-source", files[0], "--valid-target", files[1], *MINUTE, "--steps", 1
+        flags = *FEW_PAIRS, "--valid-source", files[0], "--valid-target", files[1], *MINUTE, "--steps", 1
         return mt("train", *flags, *more, "--out", tmp_path / f"run{step}"), files
 
     outcome, _ = train(1, *sets(training__valid_pairs=10))
@@ -112,13 +113,22 @@ def test_a_limit_on_validation_scores_evenly_spaced_pairs_and_says_so(mt, tmp_pa
 
 @pytest.mark.parametrize("kind", ["bpe", "unigram", "char"])
 def test_a_tokenizer_made_alone_is_reused(mt, tmp_path, kind):
-    mt("tokenizer", *toy_flags("zh-TW"), *sets(tokenizer__type=kind), "--out", tmp_path / "spm")
-    mt("train", *toy_flags(), *MINUTE, *sets(tokenizer__path=tmp_path / "spm"), "--steps", 1, "--out", tmp_path / "run")
+    mt(
+        "tokenizer",
+        "--source",
+        TOY / "test.en",
+        "--target",
+        TOY / "test.zh-TW",
+        *sets(tokenizer__type=kind),
+        "--out",
+        tmp_path / "spm",
+    )
+    mt("train", *FEW_PAIRS, *MINUTE, *sets(tokenizer__path=tmp_path / "spm"), "--steps", 1, "--out", tmp_path / "run")
     assert (tmp_path / "run/model/tokenizer.model").read_bytes() == (tmp_path / "spm/tokenizer.model").read_bytes()
 
 
 def test_tensorboard_gets_the_curves(mt, tmp_path):
-    mt("train", *toy_flags(), *MINUTE, *sets(training__tensorboard="yes"), "--steps", 2, "--out", tmp_path / "run")
+    mt("train", *FEW_PAIRS, *MINUTE, *sets(training__tensorboard="yes"), "--steps", 2, "--out", tmp_path / "run")
     assert b"valid/bleu" in next((tmp_path / "run/tensorboard").iterdir()).read_bytes()
 
 
@@ -193,18 +203,18 @@ def test_settings_are_refitted_to_each_device_that_a_run_moves_to(mt, tmp_path, 
     for steps, (name, precision) in enumerate([("first", "fp32"), ("second", "bf16"), ("first", "fp32")], start=1):
         monkeypatch.setattr("mt.training.resolve.device_name", lambda _, name=name: name)
         monkeypatch.setattr("mt.devices.speed.fastest_precision", lambda _, precision=precision: precision)
-        mt("train", *toy_flags(), *sets(model__width=16), "--steps", steps, "--out", tmp_path / "run")
+        mt("train", *FEW_PAIRS, *sets(model__width=16), "--steps", steps, "--out", tmp_path / "run")
         assert yaml.safe_load((tmp_path / "run/config.yaml").read_bytes())["training"]["precision"] == precision
 
 
 def test_an_empty_budget_on_resuming_keeps_the_stored_one(mt, tmp_path):
-    command = "train", *toy_flags(), *MINUTE, "--out", tmp_path / "run"
+    command = "train", *FEW_PAIRS, *MINUTE, "--out", tmp_path / "run"
     mt(*command, "--steps", 2)
     assert "already finished" in mt(*command, *sets(training__steps="null")).err
 
 
 def test_a_run_whose_checkpoints_were_deleted_keeps_its_model(mt, tmp_path):
-    command = "train", *toy_flags(), *MINUTE, "--out", tmp_path / "run", "--steps"
+    command = "train", *FEW_PAIRS, *MINUTE, "--out", tmp_path / "run", "--steps"
     first = mt(*command, 2)
     shutil.rmtree(tmp_path / "run/checkpoints")
     before = snapshot(tmp_path / "run")
@@ -242,5 +252,5 @@ def test_a_checkpoint_is_saved_whenever_the_save_interval_has_passed(mt, tmp_pat
     monkeypatch.setattr("time.monotonic", lambda: now[0])
     monkeypatch.setattr(TrainStep, "__call__", step_of_ten_seconds)
     rarely = sets(training__save_interval="35s", training__validate_every=100)
-    mt("train", *toy_flags(), *MINUTE, *rarely, "--steps", 14, "--out", tmp_path / "run")
+    mt("train", *FEW_PAIRS, *MINUTE, *rarely, "--steps", 14, "--out", tmp_path / "run")
     assert saved == [f"update-{update:09d}.safetensors" for update in (4, 8, 12)]

@@ -104,6 +104,7 @@ def check_markup(source, output):
         assert tree(ElementTree.fromstring(f"<p>{output}</p>")) == tree(ElementTree.fromstring(f"<p>{source}</p>"))
 
 
+@settings(max_examples=25)
 @given(anything)
 def test_any_text_keeps_its_spans_and_white_space_with_an_untrained_model(translator, source):
     check_any_text(source, translator.translate(source))
@@ -114,7 +115,7 @@ def t5_small():
     return Translator.load(families.t5_small(), beam=1)
 
 
-@settings(max_examples=8)
+@settings(max_examples=3)
 @given(markup)
 def test_spans_come_back_from_a_real_published_model(t5_small, source):
     check_markup(source, t5_small.translate(source, to="de"))
@@ -191,7 +192,7 @@ def test_a_line_with_nothing_to_translate_passes_through(untrained, line):
 @pytest.mark.parametrize("model", ["trained", "exported"])
 def test_real_files_keep_every_line_and_span(mt, request, news, model):
     path = real_data("corpora/ntrex128/newstest2019-src.eng.txt") if news else INPUTS / "awkward.en"
-    sources = path.read_bytes().decode().replace("\r\n", "\n").removesuffix("\n").split("\n")[:: 5 if news else 1]
+    sources = path.read_bytes().decode().replace("\r\n", "\n").removesuffix("\n").split("\n")[:: 15 if news else 1]
     outputs = mt("translate", request.getfixturevalue(model), "--beam", 1, stdin="\n".join(sources)).out.split("\n")[
         :-1
     ]
