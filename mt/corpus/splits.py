@@ -27,7 +27,9 @@ class Splits:
     passed_over: dict[Path, str]  # the other files of their folders, each with its reason
 
 
-def read_splits(data: DataConfig, hold_out: bool, threads: int | None = None) -> Splits:
+def read_splits(
+    data: DataConfig, hold_out: bool, threads: int | None = None, valid: list[Pair] | None = None
+) -> Splits:
     """With `hold_out`, validation pairs are taken from the training data if none are given. `threads` is a limit."""
     if not data.train:
         raise UserError("no training data.", "Give $source and $target, or $corpus, or $data.train in a config.")
@@ -35,7 +37,7 @@ def read_splits(data: DataConfig, hold_out: bool, threads: int | None = None) ->
     if data.both_directions:  # but machine-made text must not become a target
         corpora += [replace(corpus, turned=True) for corpus in corpora if not corpus.synthetic]
     digests = [digest(path) for corpus in corpora for path in corpus.files]
-    valid, test = read_references(data.valid, data), read_references(data.test, data)
+    valid, test = valid or read_references(data.valid, data), read_references(data.test, data)
     hold_out = hold_out and not valid
     key = [
         digests,
@@ -65,9 +67,9 @@ def read_references(given: Sequence[CorpusConfig], data: DataConfig) -> list[Pai
     return found + [pair.turned() for pair in found if data.both_directions]
 
 
-def training_splits(data: DataConfig, threads: int | None = None) -> Splits:
-    """The splits, checked to be enough for training."""
-    splits = read_splits(data, hold_out=True, threads=threads)
+def training_splits(data: DataConfig, threads: int | None = None, valid: list[Pair] | None = None) -> Splits:
+    """The splits, checked to be enough for training. `valid` takes the place of the settings' validation pairs."""
+    splits = read_splits(data, hold_out=True, threads=threads, valid=valid)
     if not splits.train.counts.get("kept") or not splits.valid:
         fates = ", ".join(f"{count:,} {reason}" for reason, count in splits.train.counts.items())
         raise UserError(

@@ -12,6 +12,7 @@ import polib
 from mt.errors import UserError
 from mt.formats.document import File
 
+_ADVICE = 'Correct it there. A double quote within a text is written \\".'
 _QUOTED = r'"((?:[^"\\\n]|\\.)*+)"'
 _STRINGS = rf"(?:\s*{_QUOTED})++"
 _ENTRY = re.compile(
@@ -77,16 +78,25 @@ def parse(file: File) -> tuple[str, list[Entry], dict[int, UserError]]:
     unmarked = _OBSOLETE_MARK.sub("  ", text)  # so an obsolete entry reads like any other, and nothing moves
     entries, errors, place = [], {}, 0
     while not _ONLY_COMMENTS.match(unmarked, place):
-        if match := _ENTRY.match(unmarked, place):
+        match = _ENTRY.match(unmarked, place)
+        if not match or _is_partly_obsolete(text[match.start("source") : match.end()]):
+            if _ONLY_COMMENTS.match(text, place):
+                break
+            match = _ENTRY.match(text, place)  # in which the lines of an incomplete obsolete entry are comments
+        if match:
             entries.append(_entry(match, text, file.line_at(match.start("comments"))))
         else:
             match = _BLOCK.match(unmarked, place)
             assert match
             fault = _BAD_LINE.search(unmarked, *match.span(1))
             line = file.line_at(fault.start() if fault else match.start(1))
-            errors[file.line_at(match.start(1))] = file.error(line, "not valid PO syntax.")
+            errors[file.line_at(match.start(1))] = file.error(line, "not valid PO syntax.", _ADVICE)
         place = match.end()
     return text, entries, errors
+
+
+def _is_partly_obsolete(lines: str) -> bool:
+    return "#~" in lines and len({line.startswith("#~") for line in lines.split("\n") if line.strip()}) > 1
 
 
 def _with_utf8_escapes(file: File) -> str:

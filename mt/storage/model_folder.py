@@ -145,14 +145,8 @@ class ModelFolder:
 
     def count_seen(self, sources: Sequence[str]) -> int:
         """How many of these were training sources. Past a million pairs only a sample is known, so: at least."""
-        if not (self.path / SOURCE_HASHES).is_file():
-            return 0
         hashes = [text_hash(normalize(source, self.metadata.normalization)) for source in sources]
-        try:
-            known = np.load(self.path / SOURCE_HASHES)
-        except (ValueError, EOFError):
-            raise UserError(f"{self.path / SOURCE_HASHES} is damaged.", "Delete it. Only a warning needs it.") from None
-        return int(np.isin(np.array(hashes, np.uint64), known).sum())
+        return int(np.isin(np.array(hashes, np.uint64), read_source_hashes(self.path)).sum())
 
 
 def find_model(path: Path) -> Path:
@@ -183,6 +177,14 @@ def read_metadata(path: Path) -> ModelMetadata:
     if str(stored["format"]) not in migrate.READABLE_FORMATS:
         raise UserError(f"{path} has model format {stored['format']}, which this version cannot read.", "Upgrade mt.")
     return check(ModelMetadata, migrate.metadata(stored), path / CONFIG)
+
+
+def read_source_hashes(path: Path) -> NDArray[np.uint64]:
+    """Empty if the user has deleted them."""
+    try:
+        return np.load(path / SOURCE_HASHES) if (path / SOURCE_HASHES).is_file() else np.zeros(0, np.uint64)
+    except (ValueError, EOFError):
+        raise UserError(f"{path / SOURCE_HASHES} is damaged.", "Delete it. Only a warning needs it.") from None
 
 
 def damaged_files(path: Path) -> list[Path]:

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from mt.checks.names import KnownWords
 from mt.config.loading import read_yaml
 from mt.engines.models import Model
+from mt.engines.opening import open_folder
 from mt.errors import UserError
 from mt.storage.atomic import atomic_folder, link_folder
-from mt.storage.checksums import replace_file, seal
+from mt.storage.checksums import read_checksums, replace_file, seal
 from mt.storage.model_folder import (
     BASE,
     CONFIG,
@@ -55,9 +56,13 @@ class BestModel:
         elif damaged := damaged_file(self.folder):
             log.warning(f"{damaged} is missing or damaged, and is written again.")
             self._write_all(self.folder, self.weights)
-        elif sound_weights(self.folder) != self.weights:
+        elif sound_weights(self.folder) == self.weights:
+            return
+        elif read_checksums(self.folder):
             replace_file(self.folder, WEIGHTS, self.weights)
             write_metadata(self.folder, self.metadata)  # its defaults for decoding may change on resuming
+        else:  # nothing says that its other files are this run's
+            self._write_all(self.folder, self.weights)
 
     def _write_all(self, folder: Path, weights: bytes) -> None:
         replace_file(folder, WEIGHTS, weights)
@@ -82,4 +87,11 @@ def damaged_file(folder: Path) -> Path | None:
         is_whole = "evaluation" in read_yaml(folder / CONFIG)  # the last section
     except UserError:
         is_whole = False
-    return None if is_whole else folder / CONFIG
+    if not is_whole:
+        return folder / CONFIG
+    if not read_checksums(folder):
+        try:
+            open_folder(folder).known_words()
+        except UserError:
+            return folder
+    return None

@@ -1,4 +1,4 @@
-"""How large a corpus is in tokens: estimated before there is a tokenizer, and counted after."""
+"""How large a corpus is in tokens, estimated before there is a tokenizer."""
 
 from dataclasses import dataclass
 

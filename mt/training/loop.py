@@ -122,19 +122,20 @@ class Loop:
     def _restore_best_model(self) -> None:
         """Write the checkpoint's best model, unless the folder has a better one from a checkpoint that is lost."""
         state, in_folder = self.state, sound_weights(self.folder.model)
-        is_known = in_folder == self.best_model.weights
-        if in_folder and (not is_known or state.best is None):
+        is_known, is_lost = in_folder == self.best_model.weights, state.best_scores and not self.best_model.weights
+        needs_score = in_folder and (not is_known or state.best is None)
+        if is_lost:
+            if state.best_update != state.update:
+                log.warning(f"The best model of {self.folder.path} is lost. The best that is left may be worse.")
+            self._validate()
+        if in_folder and needs_score:
             log.info(f"The checkpoint has no score for the model in {self.folder.model}, so that is validated again.")
             model = copied(self.step.averaged_model)
             model.load_state_dict(safetensors.torch.load(in_folder))
             evaluation = self.validator.evaluate(model)
             if evaluation.merit(self.config.metric) != state.best:
                 self._keep_if_best(model, state.best_update if is_known else None, evaluation)
-            if state.update:
-                self._save()
-        elif state.finished and state.best is None:
-            log.warning(f"{self.folder.model} is lost. The latest model takes its place, and may be worse.")
-            self._validate()
+        if state.update and (is_lost or needs_score):
             self._save()
         else:
             self.best_model.save()

@@ -4,7 +4,6 @@ import logging
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import torch
 
 from mt.config.loading import Settings, UserSettings, check, flatten, merge, without
@@ -19,14 +18,14 @@ from mt.engines.opening import load_tokenizer, open_model
 from mt.errors import UserError, require_extra
 from mt.metrics import missing_extra, pick_tokenizer
 from mt.published.tuning import published_settings
-from mt.storage.cache import fingerprint
 from mt.storage.model_folder import ModelMetadata, write_tokenizer
 from mt.storage.run_folder import BUDGET_KEYS, RunFolder
 from mt.tokenizer.tokenizer import Tokenizer
 from mt.training.corpus_size import CorpusSize, measure_corpus
 from mt.training.finetune import inherit_settings, inherit_tokenizer, new_sides
-from mt.training.history import continued, installed_version
+from mt.training.history import continued
 from mt.training.recipe import choose_recipe, micro_batch_tokens, planned_tokens, tokens_per_second
+from mt.training.resumed_data import data_identity, resume_data, splits_of_run
 from mt.training.validation import by_direction
 
 log = logging.getLogger(__name__)
@@ -65,7 +64,7 @@ def resolve(
     """The leading process decides for all. This reads the corpus, but writes nothing to the run's folder."""
     if not processes.is_leader:
         run: ResolvedRun = processes.receive()
-        return run, training_splits(run.config.data, run.config.threads)
+        return run, splits_of_run(run.config, run.manifest)
     manifest, stored = folder.read_manifest(), folder.read_settings()
     if stored and manifest:
         if "data" not in manifest or not manifest.get("history"):
@@ -107,7 +106,7 @@ def _new_run(
 
     inherited = parent.metadata if parent else None
     manifest: dict[str, Any] = {
-        "data": _data_identity(splits),
+        "data": data_identity(splits),
         "parent": inherited and inherited.model_dump(mode="json"),
         "history": [],
     }
@@ -147,57 +146,18 @@ def _stored_run(
     config = asked.over(beneath)
     folder.refuse_changes(before, config)
 
-    splits = training_splits(config.data, config.threads)
-    data = _data_identity(splits)
-    _refuse_other_data(folder, manifest["data"], data, manifest["history"][-1]["mt_version"])
+    splits, manifest = resume_data(folder, config, manifest)
     tokenizer = folder.read_tokenizer(load_tokenizer)
     names_another = config.tokenizer.path not in (None, before.tokenizer.path)
     if names_another and obtain_tokenizer(splits.train, config).digest != tokenizer.digest:
         raise folder.different_run(f"its tokenizer is not that of {config.tokenizer.path}")
     parent = ModelMetadata(**manifest["parent"]) if manifest.get("parent") else None
-    manifest = manifest | {"data": data} | _device_identity(device)
+    manifest = manifest | _device_identity(device)
     return ResolvedRun(folder, config, tokenizer, parent, manifest, is_new=False), splits
 
 
 def _device_identity(device: torch.device) -> dict[str, str]:
     return {"device": device.type, "device_name": device_name(device)}
-
-
-def _data_identity(splits: Splits) -> dict[str, Any]:
-    """What tells one run's data from another's, and the counts for its report."""
-    corpus = splits.train
-    kept = corpus.features[["source_hash", "target_hash"]][corpus.rows()]
-    places = np.arange(1, len(kept) + 1, dtype=np.uint64)  # so that the order counts
-    paths = [str(path) for each in splits.corpora for path in each.files]
-    return {
-        "files": dict(zip(paths, splits.digests, strict=True)),
-        "training": fingerprint([int((kept[side] * places).sum()) for side in ("source_hash", "target_hash")]),
-        "validation": fingerprint([(pair.source, pair.target) for pair in splits.valid]),
-        "weights": [each.weight for each in splits.corpora],
-        "directions": [str(direction) for direction in corpus.directions],
-        "counts": corpus.counts,
-        "warnings": [warning.message for warning in corpus.warnings],
-        "warning_kinds": [warning.kind for warning in corpus.warnings],
-    }
-
-
-def _refuse_other_data(folder: RunFolder, old: dict[str, Any], new: dict[str, Any], version: str | None) -> None:
-    """`version` is that of the mt which read the `old` data."""
-    changed = [name for name, digest in new["files"].items() if digest not in old["files"].values()]
-    differences = {
-        "training": f"the training pairs differ ({', '.join(changed) or 'in the files, or their overlap with tests'})",
-        "validation": "the validation pairs differ",
-        "weights": f"the corpora's weights are {old['weights']} there",
-        "directions": f"its languages are {', '.join(old['directions'])}",
-    }
-    if version != installed_version() and list(old["files"].values()) == list(new["files"].values()):
-        # The files are the same, so any difference in what was read from them is ours.
-        del differences["training"], differences["directions"]
-        if "held_out" in old["counts"] and "held_out" in new["counts"]:
-            del differences["validation"]
-    for key, difference in differences.items():
-        if old[key] != new[key]:
-            raise folder.different_run(difference)
 
 
 def _fallback_scoring(splits: Splits, config: Config) -> Settings:

@@ -2,8 +2,11 @@
 
 import json
 import shutil
+import zlib
 
 import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 
 from tests.toys import ROOT, TOY, metrics, write
 
@@ -60,7 +63,8 @@ def test_a_stored_model_reads_near_matches_as_it_did(mt):
 def test_a_stored_run_continues_from_its_own_config_and_then_again(mt, stored, run):
     for steps in (501, 502):
         assert f"Resuming at update {steps - 1}" in mt("train", run / "config.yaml", "--out", run, "--steps", steps).err
-    assert metrics(run, "valid")[-1]["chrf"] > 25
+    losses = [entry["loss"] for entry in metrics(run, "valid") if entry["update"] >= 500]
+    assert losses == pytest.approx(3 * losses[:1], abs=0.05)  # so it is still judged on pairs that it has not seen
     history = json.loads((run / "run.json").read_bytes())["history"]
     assert [stage["budget"]["steps"] for stage in history] == [500, 501, 502] and history[0]["mt_version"] == "0.1.0"
 
@@ -81,10 +85,35 @@ def test_a_stored_run_is_refused_other_files(mt, stored, run):
 @each_release
 def test_a_stored_run_that_has_lost_its_model_gets_the_latest(mt, stored, run):
     (run / "model/model.safetensors").write_bytes(weights(run)[:1000])
-    assert "The latest model takes its place" in mt("train", run / "config.yaml", "--out", run).err
+    log = mt("train", run / "config.yaml", "--out", run).err
     is_the_latest_best = stored.name == "format-1"
-    assert (weights(run) == weights(stored / "run")) == is_the_latest_best
+    assert (weights(run) == weights(stored / "run")) == is_the_latest_best != ("is lost" in log)
     assert len(mt("translate", run, "-i", stored / "source.txt").out.splitlines()) == 4
+
+
+def test_a_stored_run_that_was_killed_before_writing_its_best_model_gets_that(mt, tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    run = shutil.copytree(STORED / "format-1/run", tmp_path / "run")
+    worse = {name: array / 2 for name, array in load_file(run / "model/model.safetensors").items()}
+    save_file(worse, run / "model/model.safetensors")
+    state = json.loads(safe_open(path := next(run.glob("checkpoints/*")), "np").metadata()["state"])
+    save_checkpoint_of_format_1(path, state | {"best_digest": "of the lost weights"})
+    mt("train", run / "config.yaml", "--out", run)
+    assert weights(run) == weights(STORED / "format-1/run")
+
+
+def save_checkpoint_of_format_1(path, state):
+    tensors, text = load_file(path), json.dumps(state)
+    checksum = zlib.crc32(text.encode() + b"".join(tensors[name].tobytes() for name in sorted(tensors)))
+    save_file(tensors, path, {"state": text, "checksum": str(checksum)})
+
+
+@each_release
+def test_the_model_of_a_stored_run_is_mended_and_gets_checksums(mt, stored, run):
+    (run / "model/tokenizer.model").write_bytes(b"")
+    mt("train", run / "config.yaml", "--out", run)
+    assert weights(run) == weights(stored / "run") and (run / "model/checksums.json").exists()
+    assert mt("translate", run, stdin="A dog.\n").out.strip()
 
 
 def test_a_config_that_names_its_cleaning_rules_still_serves(mt, tmp_path):

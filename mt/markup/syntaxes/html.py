@@ -30,7 +30,7 @@ _TEXT_ATTRIBUTES = {"alt", "title", "placeholder", "aria-label", "aria-descripti
 _DESCRIPTIONS = {"description", "og:title", "og:description", "twitter:title", "twitter:description"}
 # As the HTML standard reads them. html.parser tells neither where a tag ends nor where an attribute's value lies.
 _TAG = re.compile(
-    r"""<!--.*?(?:--\s*>|\Z)|<(?:[!?]|/(?![A-Za-z]))[^>]*+(?:>|\Z)"""
+    r"""<!--(?:-?>|.*?(?:--!?>|\Z))|<(?:[!?]|/(?![A-Za-z]))[^>]*+(?:>|\Z)"""
     r"""|<(/?)([A-Za-z][^\s/>]*+)(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+(?:>|\Z)""",
     re.DOTALL,
 )
