@@ -98,4 +98,5 @@ def _are_real_and_clean(splits: Splits) -> NDArray[np.bool_]:
     corpus = splits.train
     is_clean = np.zeros(len(corpus.features), bool)
     is_clean[corpus.rows()] = is_clean[corpus.rows("held_out")] = True
-    return is_clean & ~np.array([part.synthetic for part in corpus.parts])[corpus.features["part"]]
+    is_clean[np.array([part.synthetic for part in corpus.parts])[corpus.features["part"]]] = False
+    return is_clean
