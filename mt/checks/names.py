@@ -58,6 +58,9 @@ class KnownWords:
     def of(cls, words: Iterable[str]) -> "KnownWords":
         return cls(np.unique(np.fromiter(map(_hash, words), np.uint32)))
 
+    def including(self, words: Iterable[str]) -> "KnownWords":
+        return KnownWords(np.union1d(self.hashes, KnownWords.of(words).hashes))
+
     def __contains__(self, word: object) -> bool:
         wanted = np.uint32(_hash(str(word)))
         return bool(self.hashes.take(self.hashes.searchsorted(wanted), mode="clip") == wanted)

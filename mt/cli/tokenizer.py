@@ -37,6 +37,6 @@ def tokenizer(
         asked = UserSettings(settings)
         splits = training_splits(asked.config.data, asked.config.threads)
         chosen = asked.over({"tokenizer": {"vocab_size": vocab_size(measure_corpus(splits, asked.config))}})
-        trained = obtain_tokenizer(splits.train, chosen)
+        trained = obtain_tokenizer(splits, chosen)
         write_tokenizer(folder, trained)
     print(f"{out}: {len(trained):,} pieces")

@@ -46,6 +46,10 @@ def train(
     monolingual: Annotated[
         list[Path] | None, option("Target text to back-translate, or source text for a teacher.", panel=_LITTLE)
     ] = None,
+    reverse: Annotated[
+        str | None, option("Back-translate with this model. Default: one is trained.", panel=_LITTLE, metavar="MODEL")
+    ] = None,
+    dictionary: Annotated[list[Path] | None, option("A word list to learn from.", panel=_LITTLE)] = None,
     teacher: Annotated[
         list[Path] | None, option("Distil this folder or hf:NAME. Several form an ensemble.", panel=_LITTLE)
     ] = None,

@@ -136,6 +136,7 @@ class DataConfig(Section):
     monolingual: Names = setting(
         [], "Text in the target language to back-translate or, with a teacher, in the source language."
     )
+    dictionary: Corpora = setting([], "Word lists, whose entries are taught within the corpus's sentences.")
     source_lang: Language | None = setting(None, "The language to translate from. Read from the files if unset.")
     target_lang: Language | None = setting(None, "The language to translate into. Read from the files if unset.")
     both_directions: bool = setting(False, "Also train, validate and test on each corpus turned round.")
@@ -159,7 +160,7 @@ class TokenizerConfig(Section):
     """The SentencePiece model that both languages share."""
 
     path: Path | None = setting(None, "Reuse the tokenizer in this folder, from `mt tokenizer` or a model.")
-    type: Literal["bpe", "unigram", "char"] = setting("bpe", "How text is cut into pieces.")
+    type: Literal["bpe", "unigram", "char"] = chosen("bpe", "How text is cut into pieces. `unigram` with a dictionary.")
     vocab_size: Annotated[int, Field(ge=400, le=256_000)] = chosen(
         8000, "The number of pieces. It shrinks if the text has too few."
     )
@@ -235,6 +236,7 @@ class TrainingConfig(Section):
     noise: Fraction = chosen(
         0.0, "Fraction of extra pairs with made-up names, labels, typos, and missing capitals or stops."
     )
+    dictionary: Annotated[float, Field(ge=0, le=10)] = chosen(0.0, "Fraction of extra pairs with a dictionary's words.")
     near_matches: bool = setting(
         False, "Teach the model to translate with a near match from a memory beside the source."
     )
@@ -301,6 +303,7 @@ class Config(Section):
         None, "A fixed shape. `classic` is the base model of Vaswani et al. (2017), with its training."
     )
     init: str | None = setting(None, "Start from this model: a folder, or `hf:NAME` on the Hugging Face hub.")
+    reverse: str | None = setting(None, "Back-translate with this model, instead of training one.")
     teacher: Names = setting([], "Also learn from this model's translations. Several form an ensemble.")
     device: str = setting("auto", "`cpu`, `mps`, `cuda` or `cuda:N`. `auto` is CUDA if it works, or else the CPU.")
     threads: Annotated[int, Field(ge=1, le=1024)] | None = setting(None, "CPU threads. Unset: one for each core.")

@@ -29,11 +29,11 @@ def expand_shorthand(**flags: Any) -> dict[str, Any]:
         aligned = [{"source": source, "target": target} for source, target in zip(sources, targets, strict=True)]
         if aligned or files:
             settings[f"data.{key}"] = [*aligned, *files]
-    for name, key in (("teacher", "teacher"), ("monolingual", "data.monolingual")):
+    for name, key in (("teacher", "teacher"), ("monolingual", "data.monolingual"), ("dictionary", "data.dictionary")):
         if paths := _paths(flags.pop(name, [])):
             settings[key] = paths
-    if "init" in flags:
-        settings["init"] = os.fspath(flags.pop("init"))
+    for name in flags.keys() & {"init", "reverse"}:
+        settings[name] = os.fspath(flags.pop(name))
     for name, value in flags.items():
         if name not in _KEYS:
             raise UserError(

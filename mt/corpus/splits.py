@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mt.config.sections import CorpusConfig, DataConfig
 from mt.corpus.cleaned import CleanedCorpus
+from mt.corpus.dictionary import entries_by_direction, read_dictionaries
 from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.paths import locate
 from mt.corpus.readers import read_pairs
@@ -13,6 +14,7 @@ from mt.corpus.writer import write_cleaned
 from mt.devices.cpu import core_count
 from mt.errors import UserError
 from mt.files import digest
+from mt.languages import Direction
 from mt.storage.cache import cache_folder, cached
 from mt.text.normalization import tidy
 
@@ -25,6 +27,7 @@ class Splits:
     corpora: list[Corpus]  # what `train` was read from
     digests: list[str]  # of their files, in order
     passed_over: dict[Path, str]  # the other files of their folders, each with its reason
+    dictionary: dict[Direction, list[tuple[str, str]]]
 
 
 def read_splits(
@@ -38,6 +41,7 @@ def read_splits(
         corpora += [replace(corpus, turned=True) for corpus in corpora if not corpus.synthetic]
     digests = [digest(path) for corpus in corpora for path in corpus.files]
     valid, test = valid or read_references(data.valid, data), read_references(data.test, data)
+    entries = read_dictionaries(data)
     hold_out = hold_out and not valid
     key = [
         digests,
@@ -52,7 +56,8 @@ def read_splits(
 
     sources = dict(zip((path for corpus in corpora for path in corpus.files), digests, strict=True))
     train = CleanedCorpus(cached(cache_folder(data.cache) / "corpora", key, clean, sources))
-    return Splits(train, valid or list(train.pairs(train.rows("held_out"))), test, corpora, digests, passed_over)
+    valid = valid or list(train.pairs(train.rows("held_out")))
+    return Splits(train, valid, test, corpora, digests, passed_over, entries_by_direction(entries, train))
 
 
 def read_references(given: Sequence[CorpusConfig], data: DataConfig) -> list[Pair]:

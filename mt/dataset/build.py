@@ -32,7 +32,7 @@ from mt.storage.cache import cached
 from mt.storage.model_folder import ModelMetadata, write_tokenizer
 from mt.text.spelling import USUAL
 from mt.tokenizer.encoding import Encoder
-from mt.tokenizer.learning import SAMPLE_PAIRS, train_tokenizer
+from mt.tokenizer.learning import SAMPLE_PAIRS, train_tokenizer, with_whole_words
 from mt.tokenizer.tokenizer import LANGUAGE_TAGS, Tokenizer
 
 log = logging.getLogger(__name__)
@@ -53,18 +53,21 @@ class Dataset:
     known_words: KnownWords | None = None
 
 
-def obtain_tokenizer(corpus: CleanedCorpus, config: Config) -> Tokenizer:
-    wanted = config.tokenizer
+def obtain_tokenizer(splits: Splits, config: Config) -> Tokenizer:
+    corpus, wanted = splits.train, config.tokenizer
     if wanted.path:
         return load_tokenizer(wanted.path)
     letters = "".join(sorted({each for own in spellings_of(corpus, config.data).values() for each in own.letters}))
 
+    words = [text for entries in splits.dictionary.values() for entry in entries for text in entry]
+
     def build(folder: Path) -> None:
         sample = corpus.sample(min(SAMPLE_PAIRS, max(_FEWEST_SAMPLE_PAIRS, _PAIRS_PER_PIECE * wanted.vocab_size)))
         texts = [text for source, target in corpus.texts(sample) for text in mask_pair(source, target)]
-        write_tokenizer(folder, train_tokenizer(texts, wanted, letters))
+        tokenizer = train_tokenizer(texts + words, wanted, letters)
+        write_tokenizer(folder, with_whole_words(tokenizer, words) if words and wanted.type == "unigram" else tokenizer)
 
-    return load_tokenizer(cached(corpus.folder.parent / "tokenizers", [wanted.model_dump(), letters], build))
+    return load_tokenizer(cached(corpus.folder.parent / "tokenizers", [wanted.model_dump(), letters, words], build))
 
 
 def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: ModelMetadata | None) -> Dataset:
@@ -90,26 +93,27 @@ def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: 
     ]
     has_marks = marks.ALONE[0] in tokenizer.ids
     shares = {kind: kind.share(config) if has_marks or kind.suits_published_models else 0 for kind in EXTRA_KINDS}
-    store = _cached_store(corpus, encoders, shares, config.model.max_length)
+    store = _cached_store(splits, encoders, shares, config.model.max_length)
     _report_too_long(corpus, store, config.model.max_length)
 
     metadata = _metadata(
         list(dict.fromkeys(inherited + directions)), _length_ratio(store, directions), store, config, parent
     )
     abilities = {"reads_terms": shares[TERMS] > 0, "reads_matches": shares[NEAR_MATCHES] > 0, "spelling": spellings}
-    metadata, words = measure_conventions(corpus, revise(metadata, abilities), parent)
+    metadata, words = measure_conventions(splits, revise(metadata, abilities), parent)
     return Dataset(store, _weights(splits, store, shares, config.data.temperature), tokenizer.start, metadata, words)
 
 
-def _cached_store(corpus: CleanedCorpus, encoders: Sequence[Encoder], shares: Shares, max_length: int) -> Store:
+def _cached_store(splits: Splits, encoders: Sequence[Encoder], shares: Shares, max_length: int) -> Store:
     """The corpus's own pairs, and after them the extra ones. `encoders` has one for each part of the corpus."""
-    tokenizer = encoders[0].tokenizer
+    corpus, tokenizer = splits.train, encoders[0].tokenizer
     vocab_size = len(tokenizer)
 
     def build(folder: Path) -> None:
         for block in _encoded(corpus, encoders):
             append_examples(folder, vocab_size, _fitting(block, max_length))
-        real = RealPairs(Store.open(folder, vocab_size), encoders)
+        directions = [part.direction for part in corpus.parts]
+        real = RealPairs(Store.open(folder, vocab_size), encoders, directions, splits.dictionary)
         for number, (kind, share) in enumerate(shares.items(), start=1):
             examples = (each._replace(kind=number) for each in (kind.examples(real) if share else ()))
             while block := list(islice(examples, _BLOCK)):
@@ -117,6 +121,7 @@ def _cached_store(corpus: CleanedCorpus, encoders: Sequence[Encoder], shares: Sh
 
     kinds = [share > 0 for share in shares.values()]
     key = [tokenizer.digest, max_length, kinds, [(each.tags, each.spelling) for each in encoders]]
+    key.append(list(splits.dictionary.items()))
     return Store.open(cached(corpus.folder.parent / "ids", key, build), vocab_size)
 
 

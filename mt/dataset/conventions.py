@@ -13,6 +13,7 @@ from mt.checks.checker import Checker
 from mt.checks.names import NAME_OR_ACRONYM, KnownWords, folded, is_plain_first_word, lost_names
 from mt.config.loading import revise
 from mt.corpus.cleaned import CleanedCorpus
+from mt.corpus.splits import Splits
 from mt.languages import Direction
 from mt.markup.masking import mask_pair
 from mt.storage.model_folder import ModelMetadata
@@ -34,12 +35,20 @@ _MOST_NEW_FIRST_WORDS = 0.025  # that are no names; in software it is 0.02 from 
 
 
 def measure_conventions(
-    corpus: CleanedCorpus, metadata: ModelMetadata, parent: ModelMetadata | None
+    splits: Splits, metadata: ModelMetadata, parent: ModelMetadata | None
 ) -> tuple[ModelMetadata, KnownWords | None]:
     """The metadata with what each of the corpus's directions bears out, and its words if it keeps names."""
-    rows = corpus.rows()
+    corpus, rows = splits.train, splits.train.rows()
     # A parent has seen other words too.
     naming, words = _naming(_by_direction(corpus, rows)) if len(rows) <= _MOST_PAIRS and not parent else ({}, None)
+    if words:
+        words = words.including(
+            folded(word)
+            for entries in splits.dictionary.values()
+            for source, target in entries
+            for word in WORD.findall(source)
+            if word not in target
+        )
     sample = _by_direction(corpus, corpus.sample(_SAMPLE_PAIRS * len(corpus.directions)))
     rates = _failure_rates(sample, metadata, words)
     titles = fmean(is_title(source) for pairs in sample.values() for source, _ in pairs)

@@ -26,7 +26,7 @@ _LOCK = ".lock"
 # What a later start may change, as prefixes of keys. The corpus is compared by content instead.
 _CHANGEABLE = (
     *BUDGET_KEYS, "out", "device", "threads", "decoding.", "evaluation.", "tokenizer.path",
-    "teacher", "data.monolingual",
+    "teacher", "reverse", "data.monolingual", "data.dictionary",
     "training.precision", "training.micro_batch_tokens", "training.validate_every", "training.patience",
     "training.compile", "training.save_", "training.tensorboard",
     "data.train", "data.valid", "data.test", "data.root", "data.checksums", "data.cache", "data.encoding",

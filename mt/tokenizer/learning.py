@@ -13,12 +13,15 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[att
 from mt.config.sections import TokenizerConfig
 from mt.errors import UserError
 from mt.markup import marks
+from mt.text.scripts import UNSPACED
 from mt.tokenizer.tokenizer import LANGUAGE_TAGS, SYNTHETIC_TAG, WORD_START, Tokenizer
 
 log = logging.getLogger(__name__)
 
 SAMPLE_PAIRS = 200_000  # that a vocabulary is learned from, at most, to bound its time and memory
 _FEWEST_TO_ADD = 3  # uses of a character; a rarer one could not be learned
+_MOST_WHOLE_WORDS = 20_000  # each takes an embedding, and time in every step of the search
+_LONGEST_PIECE = 30  # characters; a longer text of a script without spaces is a phrase
 _FIRST_SYMBOL = 0x20000  # from here on, no character is white space
 _COMBINING_MARKS = [chr(code) for code in range(0x1DC0, 0x1DE7)]
 _LETTERS = regex.compile(rf"{WORD_START}?[\p{{L}}\p{{M}}]*")
@@ -66,6 +69,16 @@ def _respelled(model: bytes, characters: dict[str, str]) -> bytes:
     for entry in proto.pieces:
         entry.piece = entry.piece.translate(table)
     return bytes(proto.SerializeToString())
+
+
+def with_whole_words(tokenizer: Tokenizer, texts: Sequence[str]) -> Tokenizer:
+    """With a piece for each word of a dictionary. The tokenizer must be unigram: BPE would need each step on the way.
+
+    A small model learns one piece for another from a few examples, but hardly a word of four pieces.
+    """
+    words = (word for text in texts for word in text.split() if len(word) <= _LONGEST_PIECE and WORD_START not in word)
+    pieces = dict.fromkeys(word if UNSPACED.match(word) else WORD_START + word for word in words)
+    return tokenizer.extended([piece for piece in pieces if piece not in tokenizer.ids][:_MOST_WHOLE_WORDS])
 
 
 def with_new_characters(parent: Tokenizer, texts: Sequence[str]) -> Tokenizer:

@@ -1,36 +1,41 @@
-"""What would help a finished run most, from what it measured."""
+"""What would help a finished run, from its validation curve and its corpus."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mt.config.sections import Config
-from mt.training.state import State
 
-# From about here on, halving the data costs more than doubling the time gains (docs/benchmarks.md).
-_EPOCHS_THAT_EXHAUST_DATA = 7
-_EARLY_PEAK = 0.7  # of the updates
+_LATE = 0.65  # of the run. The gain since the validation before that is about what a run half as long again would add.
+_CLEAR_GAIN, _NO_GAIN = 1.5, 0.3  # in chrF. Between them, the curve does not tell.
+_NEARLY_PERFECT = 95  # chrF
+_FEWEST_EPOCHS_TO_OVERFIT = 3  # with fewer, a flat curve has another cause, such as a model that has not begun to learn
 _MENDABLE = ("malformed", "unreadable", "too_long", "wrong_script", "length_ratio", "misaligned")
 _MENDABLE_FRACTION = 0.05
 
 
-def advice(config: Config, state: State, data: Mapping[str, Any]) -> list[str]:
-    """One line on time or data, after one on the corpus if that needs mending. `data` is as in `run.json`."""
-    return [*_mending(data), _time_or_data(config, state, len(data["directions"]))]
+def advice(config: Config, validations: Sequence[Mapping[str, Any]], data: Mapping[str, Any]) -> list[str]:
+    """A line on the corpus if it needs mending, and one on time or data if that is clear. `data` is `run.json`'s."""
+    return [*_mending(data), *_time_or_data(config, validations, len(data["directions"]))]
 
 
-def _time_or_data(config: Config, state: State, directions: int) -> str:
-    peaked = state.best_update is not None and state.best_update < _EARLY_PEAK * state.update
-    if state.epochs < _EPOCHS_THAT_EXHAUST_DATA and not (peaked and state.epochs >= 1):
-        return (
-            f"More time would help: the run made only {state.epochs:.1f} epochs. Try twice the budget, in a new folder."
-        )
-    finding = f"the run made {state.epochs:,.1f} epochs"
-    if peaked:
-        finding = f"validation peaked at update {state.best_update:,} of {state.update:,}"
+def _time_or_data(config: Config, validations: Sequence[Mapping[str, Any]], directions: int) -> list[str]:
+    earlier = [each for each in validations if 0 < each["update"] <= _LATE * validations[-1]["update"]]
+    if not earlier or max(each["chrf"] for each in validations) >= _NEARLY_PERFECT:
+        return []
+    before, last = max(earlier, key=lambda each: each["chrf"]), validations[-1]
+    gain = last["chrf"] - before["chrf"]
+    if gain >= _CLEAR_GAIN:
+        finding = f"validation still rose by {gain:.1f} chrF after update {before['update']:,}"
+        return [f"More time would help: {finding}. Give twice the budget."]
+    overfits = last["loss"] >= min(each["loss"] for each in earlier) and last["epoch"] >= _FEWEST_EPOCHS_TO_OVERFIT
+    if gain > _NO_GAIN or not overfits:
+        return []
     applies = {"--init": not config.init, "--monolingual": not config.data.monolingual and directions == 1}
     methods = " or ".join(flag for flag in applies if applies[flag])
     otherwise = f" If there are no more pairs, try {methods} (docs/little-data.md)." if methods else ""
-    return f"More data would help more than more time: {finding}.{otherwise}"
+    return [
+        f"More data would help, and more time would not: validation stalled at update {before['update']:,}.{otherwise}"
+    ]
 
 
 def _mending(data: Mapping[str, Any]) -> list[str]:

@@ -19,6 +19,7 @@ class CorpusSize:
     characters: int  # distinct ones
     pair_tokens: float  # target tokens in a pair
     valid_pairs: int
+    dictionary_entries: int = 0
     familiar: bool = False  # the model that training starts from already translates these languages
 
 
@@ -45,4 +46,5 @@ def measure_corpus(splits: Splits, config: Config) -> CorpusSize:
         characters=len(set(sources + targets)),
         pair_tokens=tokens_per_pair,
         valid_pairs=len(splits.valid),
+        dictionary_entries=sum(map(len, splits.dictionary.values())),
     )

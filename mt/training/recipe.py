@@ -31,13 +31,14 @@ _SHAPES = [
 ]
 _TOKENS_PER_WEIGHT = 2.5  # a larger shape pays only if the budget feeds it this much
 _WEIGHTS_PER_CORPUS_TOKEN = 15  # and only if the corpus can constrain it
-_TEACHER_TO_STUDENT = 4
+_TEACHER_TO_STUDENT = 4  # in weights; a student is wanted for its speed
 # A student's vocabulary is at most that of this budget, about 7,000 pieces. Most of its time to translate goes there.
 _STUDENT_TOKENS = 900_000
-_CORE_FLOPS_FOR_A_UNIT_OF_WIDTH = 5.5e8
+_CORE_FLOPS_FOR_A_UNIT_OF_WIDTH = 5.5e8  # see `_half_speed_width`
 _OVERHEAD_SECONDS = 8  # to start and to end a run
 _FEWEST_VALID_PAIRS = 400  # even spacing takes at least half of them; with fewer, chance would choose the best model
-_DEFAULT_EPOCHS = 25
+_PAIRS_PER_ENTRY = 25  # of a dictionary, over the whole run; but there are never more than real pairs
+_DEFAULT_EPOCHS = 25  # small corpora gain little after that
 # More time than this is not used. It is a judgement: the longest run that was measured had 79 epochs.
 _MOST_EPOCHS = 100
 _TOKENS_FOR_ANY_CORPUS = 5e6  # a tiny corpus still needs enough updates
@@ -137,7 +138,10 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, hardware: Hardware
     muon_factor, adam_factor = _fine_tuning_factors(config, corpus)
     adam_rate = 0.01 if config.training.optimizer == "muon" else 0.002
     return {
-        "tokenizer": {"vocab_size": vocab_size(corpus, min(tokens, _STUDENT_TOKENS) if config.teacher else tokens)},
+        "tokenizer": {
+            "type": "unigram" if corpus.dictionary_entries else "bpe",
+            "vocab_size": vocab_size(corpus, min(tokens, _STUDENT_TOKENS) if config.teacher else tokens),
+        },
         "model": {**config.model.model_dump(), "heads": _heads(config.model)},
         "training": {
             "precision": hardware.precision,
@@ -151,6 +155,9 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, hardware: Hardware
             "word_dropout": round(max(0.0, dropout - 0.1) / 2, 2),
             "terms": 0.06,
             "noise": 0.08,
+            "dictionary": round(
+                min(1.0, _PAIRS_PER_ENTRY * corpus.dictionary_entries * corpus.pair_tokens / tokens), 4
+            ),
             "sampled_softmax": hardware.kind == "cpu" and config.tokenizer.vocab_size > 2000,
             **_validation(config, tokens, corpus),
         },

@@ -101,7 +101,7 @@ def _new_run(
             f"a width of {config.model.width} does not suit {config.model.heads} heads.",
             "$model.width should be a multiple of twice $model.heads.",
         )
-    tokenizer = inherit_tokenizer(parent, splits.train, config) if parent else obtain_tokenizer(splits.train, config)
+    tokenizer = inherit_tokenizer(parent, splits.train, config) if parent else obtain_tokenizer(splits, config)
     _report_recipe(config, tokenizer, size, hardware, device)
 
     inherited = parent.metadata if parent else None
@@ -149,7 +149,7 @@ def _stored_run(
     splits, manifest = resume_data(folder, config, manifest)
     tokenizer = folder.read_tokenizer(load_tokenizer)
     names_another = config.tokenizer.path not in (None, before.tokenizer.path)
-    if names_another and obtain_tokenizer(splits.train, config).digest != tokenizer.digest:
+    if names_another and obtain_tokenizer(splits, config).digest != tokenizer.digest:
         raise folder.different_run(f"its tokenizer is not that of {config.tokenizer.path}")
     parent = ModelMetadata(**manifest["parent"]) if manifest.get("parent") else None
     manifest = manifest | _device_identity(device)
@@ -181,6 +181,8 @@ def _report_data(splits: Splits) -> None:
         f"Data: {kept:,} pairs, {', '.join(map(str, splits.train.directions))}; dropped: {dropped}; "
         f"{len(splits.valid):,} for validation{' held out' if held_out else ''}."
     )
+    for direction, entries in splits.dictionary.items():
+        log.info(f"Dictionary: {len(entries):,} entries, {direction}.")
     for warning in splits.train.warnings:
         log.warning(warning.message)
 

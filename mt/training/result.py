@@ -50,7 +50,7 @@ def write_result(run: ResolvedRun, state: State, test: EvaluationSet) -> dict[st
             result[name] = {field: scores[field] for field in ("loss", "bleu", "chrf", "directions")}
     if config.init and state.best_update == 0:
         log.warning("no update beat the parent on validation, so the model has the parent's weights.")
-    result["advice"] = advice(config, state, run.manifest["data"])
+    result["advice"] = advice(config, list(validations.values()), run.manifest["data"])
     if test.pairs:
         translator = Translator.load(folder.model, device=config.device, **config.decoding.model_dump())
         result["test"] = test.evaluate(translator).scores

@@ -28,6 +28,7 @@ def data_identity(splits: Splits) -> dict[str, Any]:
         "files": dict(zip(paths, splits.digests, strict=True)),
         "training": fingerprint([int((kept[side] * places).sum()) for side in ("source_hash", "target_hash")]),
         "validation": fingerprint([(pair.source, pair.target) for pair in splits.valid]),
+        "dictionary": fingerprint(list(splits.dictionary.values())) if splits.dictionary else None,
         "weights": [each.weight for each in splits.corpora],
         "directions": [str(direction) for direction in corpus.directions],
         "counts": corpus.counts,
@@ -53,6 +54,7 @@ def resume_data(folder: RunFolder, config: Config, manifest: Manifest) -> tuple[
     differences = {
         "training": f"the training pairs differ ({', '.join(changed) or 'in the files, or their overlap with tests'})",
         "validation": "the validation pairs differ",
+        "dictionary": "its dictionary differs",
         "weights": f"the corpora's weights are {old['weights']} there",
         "directions": f"its languages are {', '.join(old['directions'])}",
     }

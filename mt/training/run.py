@@ -38,7 +38,7 @@ from mt.training.result import result_without_checkpoints, write_result
 from mt.training.schedule import Clock, updates
 from mt.training.state import State
 from mt.training.step import TrainStep
-from mt.training.synthetic import SyntheticCorpus
+from mt.training.synthetic import SyntheticCorpus, needs_synthetic_pairs
 from mt.training.validation import EvaluationSet, Validator, closing_tokens, evenly
 
 log = logging.getLogger(__name__)
@@ -70,27 +70,19 @@ def run_training(settings: Settings, started: float) -> dict[str, Any]:
     folder = RunFolder(config.out.expanduser())
 
     with join_processes(device) as processes, _lock(folder, processes):
-        if config.teacher or config.data.monolingual:
-            asked = _add_synthetic_pairs(folder, asked, device, processes, started)
+
+        def train_reverse(reverse: RunFolder, settings: UserSettings, since: float) -> dict[str, Any]:
+            with _lock(reverse, processes):
+                return _train_model(reverse, settings, device, processes, since)
+
+        if needs_synthetic_pairs(config):
+            asked = SyntheticCorpus(folder, asked, processes).settings(device, started, train_reverse)
             started = time.monotonic()  # the settings now hold only the time that is left
         return _train_model(folder, asked, device, processes, started)
 
 
 def _lock(folder: RunFolder, processes: Processes) -> AbstractContextManager[None]:
     return folder.locked() if processes.is_leader else nullcontext()
-
-
-def _add_synthetic_pairs(
-    folder: RunFolder, asked: UserSettings, device: torch.device, processes: Processes, started: float
-) -> UserSettings:
-    """Distil or back-translate. Gives the settings with one corpus more, and with what is left of the budget."""
-    synthetic = SyntheticCorpus(folder, asked, processes)
-    if not synthetic.needs_reverse_model():
-        return synthetic.generate(started, spent=0)
-    log.info("Training the reverse model.")
-    with _lock(synthetic.reverse_folder, processes):
-        result = _train_model(synthetic.reverse_folder, synthetic.reverse_settings(), device, processes, started)
-    return synthetic.generate(time.monotonic(), spent=result.get("seconds", 0))
 
 
 def _train_model(

@@ -4,17 +4,19 @@ import json
 import logging
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from mt import languages
-from mt.config.loading import UserSettings, without
-from mt.config.sections import TrainingConfig
+from mt.config.loading import UserSettings
+from mt.config.sections import Config
 from mt.corpus.paths import fetch
-from mt.corpus.splits import read_references, training_splits
+from mt.corpus.splits import Splits, read_references, training_splits
 from mt.devices.distributed import Processes
 from mt.engines.opening import open_model
 from mt.engines.torch_engine import TorchEngine
@@ -22,22 +24,24 @@ from mt.errors import UserError
 from mt.files import digest, read_lines
 from mt.languages import UNKNOWN, Direction
 from mt.storage.atomic import atomic_file, write_atomically
-from mt.storage.cache import cached, fingerprint
+from mt.storage.cache import fingerprint
 from mt.storage.model_folder import ModelFolder, ModelMetadata
 from mt.storage.run_folder import RunFolder
 from mt.text.normalization import tidy
+from mt.training.back_translation import REVERSE_FRACTION, lacks_budget, lacks_skill, reverse_settings, scaled_budget
 from mt.translator.translator import Translator
 
 log = logging.getLogger(__name__)
 
-_REVERSE_FRACTION = 0.3  # of the budget, for the model that translates the other way
 _GENERATION_FRACTION = 0.3  # of a time budget, at most
-_GENERATION_FRACTION_WITHOUT_PAIRS = 0.6
+_GENERATION_FRACTION_WITHOUT_PAIRS = 0.6  # the student has nothing else to learn from
 _SYNTHETIC_PER_REAL = 3.0  # back-translated pairs in an epoch, at most
-_TEACHERS_BEAM, _REVERSE_BEAM = 4, 2
+_TEACHERS_BEAM, _REVERSE_BEAM = 4, 2  # a flaw in a target is learned, and one in a source is not
 _COST_OF_A_BEAM = 0.7  # the time of a search grows about with this power of its beam
-_CHUNK_LINES = 2000
+_CHUNK_LINES = 2000  # what a restart may have to translate again
 _FIRST_CHUNK_LINES = 200  # under a time budget, while the speed is not known
+
+Train = Callable[[RunFolder, UserSettings, float], dict[str, Any]]
 
 
 @dataclass
@@ -49,6 +53,13 @@ class _Progress:
     lines: int = 0
     seconds: float = 0.0  # with those of the reverse model
     done: bool = False
+    declined: str = ""  # why back-translation would not help
+
+
+def needs_synthetic_pairs(config: Config) -> bool:
+    """A run's own `config.yaml` lists those that it made."""
+    has_them = any(Path(corpus.source or "").match("synthetic/source.txt") for corpus in config.data.train)
+    return bool(config.teacher or config.reverse or config.data.monolingual) and not has_them
 
 
 class SyntheticCorpus:
@@ -57,13 +68,17 @@ class SyntheticCorpus:
     def __init__(self, run: RunFolder, asked: UserSettings, processes: Processes) -> None:
         """This checks all the input, so that a mistake does not cost a training run."""
         config = asked.config
-        self.reverse_folder = RunFolder(run.path / "reverse")
+        if config.reverse and (config.teacher or not config.data.monolingual):
+            raise UserError("a reverse model is only for back-translation.", "Give $data.monolingual, and no $teacher.")
+        self._reverse_folder = RunFolder(run.path / "reverse")
         self._asked, self._processes, self._folder = asked, processes, run.path / "synthetic"
         self._backward = not config.teacher
+        self._reverse_fraction = REVERSE_FRACTION if self._backward and not config.reverse else 0
         self._monolingual = [fetch(name, config.data) for name in config.data.monolingual]
-        teachers = [open_model(name) for name in config.teacher]
+        names = [config.reverse] if config.reverse else config.teacher
+        teachers = [open_model(name) for name in names]
 
-        needs_pairs = config.data.train or not (teachers and self._monolingual)
+        needs_pairs = config.data.train or not (config.teacher and self._monolingual)
         self._splits = training_splits(asked.config.data, asked.config.threads) if needs_pairs else None
         directions = self._splits.train.directions if self._splits else [self._named_direction(teachers[0].metadata)]
         if len(directions) > 1:
@@ -72,8 +87,11 @@ class SyntheticCorpus:
             )
         (self._direction,) = directions
         self._check_monolingual()
-        for name, teacher in zip(config.teacher, teachers, strict=True):
-            _check_teacher(name, teacher, self._direction)
+        for name, teacher in zip(names, teachers, strict=True):
+            if self._backward:
+                _check_languages(f"the reverse model {name}", "$reverse", teacher, Direction(*self._direction[::-1]))
+            else:
+                _check_languages(f"the teacher {name}", "$teacher", teacher, self._direction)
 
         weights = [path for teacher in teachers for path in sorted(teacher.path.glob("model.*"))]
         # A published model is too large to read at each start. Its folder on the hub is named by its version.
@@ -89,48 +107,34 @@ class SyntheticCorpus:
         sources = teacher.source_langs if len(teacher.source_langs) == 1 else [UNKNOWN]
         return Direction(data.source_lang or languages.from_suffix(self._monolingual[0]) or sources[0], target_lang)
 
-    def needs_reverse_model(self) -> bool:
-        return self._backward and not self._progress.chunks
-
-    def reverse_settings(self) -> UserSettings:
-        """For training on the cleaned pairs, turned round."""
-        assert self._splits
-        corpus, valid = self._splits.train, [(pair.source, pair.target) for pair in self._splits.valid]
-
-        def write(folder: Path) -> None:
-            for name, pairs in (("train", corpus.texts(corpus.rows())), ("valid", valid)):
-                with (folder / f"{name}.tsv").open("wb") as file:
-                    file.write(b"source\ttarget\n")
-                    file.writelines(f"{tidy(target)}\t{tidy(source)}\n".encode() for source, target in pairs)
-
-        folder, config = cached(corpus.folder.parent / "reversed", valid, write), self._asked.config
-        data = {
-            "train": str(folder / "train.tsv"),
-            "valid": str(folder / "valid.tsv"),
-            "source_lang": self._direction.target_lang,
-            "target_lang": self._direction.source_lang,
-            "cache": config.data.cache,
-            "cleaning": {"misaligned": False},  # these pairs were judged already
-        }
-        given = without(self._asked.given, ("init",))
-        kept = UserSettings({key: value for key, value in given.items() if key not in ("data", "evaluation")})
-        budget = _scaled_budget(config.training, _REVERSE_FRACTION)
-        return kept.changed({"out": self.reverse_folder.path, "data": data, "training": budget})
-
-    def generate(self, started: float, spent: float) -> UserSettings:
+    def settings(self, device: torch.device, started: float, train: Train) -> UserSettings:
         """Make the pairs. Gives the main run's settings: one corpus more, and what is left of the budget.
 
-        `spent` seconds of the budget had passed at the monotonic time `started`.
+        The budget counts from the monotonic time `started`. `train` is for the reverse model.
         """
-        config = self._asked.config
-        reverse_fraction = _REVERSE_FRACTION if self._backward else 0
-        if self._processes.is_leader and not self._progress.done:
-            origin = started - (self._progress.seconds or spent)
-            fraction = reverse_fraction + _GENERATION_FRACTION if self._splits else _GENERATION_FRACTION_WITHOUT_PAIRS
-            self._translate_chunks(origin, (config.training.time or math.inf) * fraction)
-            self._join_chunks()
-        progress = self._processes.broadcast(self._progress)
+        config, processes, progress = self._asked.config, self._processes, self._progress
+        is_undecided = self._backward and not progress.chunks and not progress.done
+        if is_undecided and not self._reverse_folder.path.exists():
+            splits = self._real_splits()
+            progress.declined = processes.from_leader(
+                lambda: lacks_budget(self._asked, splits, device, processes.count)
+            )
+        origin = started - progress.seconds
+        if is_undecided and not progress.declined and not config.reverse:
+            log.info("Training the reverse model.")
+            settings = reverse_settings(self._asked, self._real_splits(), self._reverse_folder.path)
+            seconds = train(self._reverse_folder, settings, started).get("seconds", 0)
+            origin = time.monotonic() - seconds
+        if processes.is_leader and not progress.done:
+            self._generate(origin, is_undecided)
+        progress = processes.broadcast(progress)
 
+        time_left = {"time": max(1.0, config.training.time - progress.seconds)} if config.training.time else {}
+        if progress.declined:
+            log.warning(
+                f"The monolingual text is not used, and the budget goes to the real pairs: {progress.declined}."
+            )
+            return self._asked.changed({"training": time_left})
         real_pairs = self._splits.train.counts["kept"] if self._splits else math.inf
         corpus = {
             "source": str((self._folder / "source.txt").resolve()),
@@ -140,11 +144,44 @@ class SyntheticCorpus:
             "weight": min(1.0, _SYNTHETIC_PER_REAL * real_pairs / progress.lines) if self._backward else 1.0,
             "synthetic": self._backward,
         }
-        budget = _scaled_budget(config.training, 1 - reverse_fraction)
-        if config.training.time:
-            budget["time"] = max(1.0, config.training.time - progress.seconds)
+        budget = scaled_budget(config.training, 1 - self._reverse_fraction) | time_left
         corpora = [*(each.model_dump() for each in config.data.train), corpus]
         return self._asked.changed({"data": {"train": corpora}, "training": budget})
+
+    def _real_splits(self) -> Splits:
+        assert self._splits  # only a teacher can do without
+        return self._splits
+
+    def _generate(self, origin: float, checks_skill: bool) -> None:
+        """`origin` is the monotonic time from which the budget counts."""
+        config, progress = self._asked.config, self._progress
+        if not progress.declined:
+            translator, to = self._translator()
+            progress.declined = lacks_skill(translator, to, self._real_splits()) if checks_skill else ""
+        if progress.declined:
+            progress.seconds = time.monotonic() - origin
+        else:
+            fraction = _GENERATION_FRACTION if self._splits else _GENERATION_FRACTION_WITHOUT_PAIRS
+            limit = (config.training.time or math.inf) * (self._reverse_fraction + fraction)
+            self._translate_chunks(translator, to, origin, limit)
+            self._join_chunks()
+        progress.done = True
+        self._save_progress()
+        for path in self._folder.glob("*.[0-9]*"):
+            path.unlink()
+
+    def _translator(self) -> tuple[Translator, str | None]:
+        """The reverse model or the teachers, and the language to ask them for."""
+        config = self._asked.config
+        out_of, into = self._direction[::-1] if self._backward else self._direction
+        models = config.teacher or [config.reverse or str(self._reverse_folder.path)]
+        beam = _REVERSE_BEAM if self._backward else _TEACHERS_BEAM
+        translator = Translator.load(models, device=config.device, beam=beam, n_best=1, sample=False)
+        if isinstance(translator.engine, TorchEngine):
+            translator.engine = translator.engine.rough()
+        if translator.tokenizer.source_langs:
+            translator = translator.revised(source_lang=out_of)
+        return translator, None if into == UNKNOWN else into
 
     def _check_monolingual(self) -> None:
         wanted, other = self._direction[::-1] if self._backward else self._direction
@@ -193,24 +230,13 @@ class SyntheticCorpus:
     def _save_progress(self) -> None:
         write_atomically(self._folder / "progress.json", json.dumps(asdict(self._progress)))
 
-    def _translate_chunks(self, origin: float, limit: float) -> None:
+    def _translate_chunks(self, translator: Translator, to: str | None, origin: float, limit: float) -> None:
         """Translate until the lines end, or until `limit` seconds have passed since `origin`.
 
         The search is greedy as long as a beam would not get through the remaining lines in time.
         """
-        config, progress = self._asked.config, self._progress
-        if self._backward:
-            log.info("Translating the monolingual text.")
-            models, beam, (into, out_of) = [self.reverse_folder.path], _REVERSE_BEAM, self._direction
-        else:
-            log.info("Translating with the teacher.")
-            models, beam, (out_of, into) = list(map(Path, config.teacher)), _TEACHERS_BEAM, self._direction
-        translator = Translator.load(models, device=config.device, beam=beam, n_best=1, sample=False)
-        if isinstance(translator.engine, TorchEngine):
-            translator.engine = translator.engine.rough()
-        if translator.tokenizer.source_langs:
-            translator = translator.revised(source_lang=out_of)
-
+        log.info("Translating the monolingual text." if self._backward else "Translating with the teacher.")
+        progress, beam = self._progress, translator.decoding.beam
         total, remaining = sum(1 for _ in self._lines()), islice(self._lines(), progress.lines, None)
         size, seconds_per_line = (_CHUNK_LINES, 0.0) if math.isinf(limit) else (_FIRST_CHUNK_LINES, math.inf)
         while chunk := list(islice(remaining, size)):
@@ -220,7 +246,7 @@ class SyntheticCorpus:
                 log.warning(f"The time paid for translating {progress.lines:,} of the {total:,} lines.")
                 break
             width = beam if beam**_COST_OF_A_BEAM * seconds_per_line * (total - progress.lines) <= left else 1
-            made = translator.revised(beam=width).translate(chunk, to=None if into == UNKNOWN else into)
+            made = translator.revised(beam=width).translate(chunk, to=to)
             if not math.isinf(limit):
                 seconds_per_line = (time.monotonic() - begun) / len(chunk) / width**_COST_OF_A_BEAM
                 size = int(min(_CHUNK_LINES, max(_FIRST_CHUNK_LINES, limit / 10 / seconds_per_line)))
@@ -237,14 +263,10 @@ class SyntheticCorpus:
             with atomic_file(self._folder / f"{side}.txt") as file:
                 for number in range(self._progress.chunks):
                     file.write((self._folder / f"{side}.{number}").read_bytes())
-        self._progress.done = True
-        self._save_progress()
-        for path in self._folder.glob("*.[0-9]*"):
-            path.unlink()
         log.info(f"Made {self._progress.lines:,} synthetic pairs.")
 
 
-def _check_teacher(name: str, teacher: ModelFolder, direction: Direction) -> None:
+def _check_languages(name: str, setting: str, teacher: ModelFolder, direction: Direction) -> None:
     source_lang, target_lang = direction
     try:
         teacher.metadata.target_lang(None if target_lang == UNKNOWN else target_lang)
@@ -253,20 +275,10 @@ def _check_teacher(name: str, teacher: ModelFolder, direction: Direction) -> Non
         advice = (
             "Choose one with $data.target_lang."
             if target_lang == UNKNOWN
-            else "Use another model for $code as $teacher."
+            else f"Use another model for $code as {setting}."
         )
-        raise UserError(f"the teacher {name} translates into {offered}.", advice, code=target_lang) from None
+        raise UserError(f"{name} translates into {offered}.", advice, code=target_lang) from None
     if teacher.metadata.engine == "transformers" and source_lang != UNKNOWN:
         teacher.metadata.from_language(source_lang, teacher.tokenizer.source_langs)
     elif teacher.tokenizer.source_langs and source_lang == UNKNOWN:
-        raise UserError(f"the teacher {name} must be told the language of the source.", "Give $data.source_lang.")
-
-
-def _scaled_budget(config: TrainingConfig, fraction: float) -> dict[str, Any]:
-    """The limits that are set. A number of epochs holds for each stage."""
-    budget = {
-        "time": config.time and config.time * fraction,
-        "steps": config.steps and max(1, round(config.steps * fraction)),
-        "epochs": config.epochs,
-    }
-    return {key: value for key, value in budget.items() if value}
+        raise UserError(f"{name} must be told the language of the source.", "Give $data.source_lang.")

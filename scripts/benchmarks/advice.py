@@ -7,6 +7,7 @@ from scripts.benchmarks.measuring import print_table, settings
 from scripts.benchmarks.runs import CORPORA
 
 SECONDS = 60
+GAIN = 1.0  # in chrF, which counts as help
 SAMPLES = ("iwslt", 8000), ("mafand", 1500), ("multi30k", 4000), ("multi30k", 1000)
 SAME_PAIRS = settings(training__valid_pairs=400)  # the recipe would choose their number by the time
 
@@ -19,13 +20,13 @@ def row(bench, name, size):
     )
     gain, loss = longer.chrf - base.chrf, base.chrf - smaller.chrf
     epochs = json.loads((base.folder / "metrics.jsonl").read_bytes().splitlines()[-1])["epoch"]
-    advises_time = base.advice.startswith("More time")
+    advised = {"More time": "Time", "More data": "Data"}.get(base.advice[:9], "None")
     scores = f"{base.chrf:.1f}", f"{gain:+.1f}", f"{-loss:+.1f}"
-    is_right = advises_time == (gain > loss)
+    is_right = {"Time": gain >= GAIN, "Data": gain < GAIN <= loss, "None": True}[advised]
     return [
         f"{CORPORA[name].title}, {size:,} pairs",
         f"{epochs:.1f}",
-        "Time" if advises_time else "Data",
+        advised,
         *scores,
         "Yes" if is_right else "**No**",
     ]

@@ -171,6 +171,6 @@ class Bench:
             places = "--out", folder / "run", *settings(data__cache=folder / "cache")
             self.mt("train", *data, *flags, "--threads", 1, "--device", "cpu", *places)
             result = json.loads((folder / "run/result.json").read_bytes())
-            return result["valid"]["bleu"], result["valid"]["chrf"], result["advice"][-1]
+            return result["valid"]["bleu"], result["valid"]["chrf"], "".join(result["advice"][-1:])
 
         return Trial(folder / "run", *kept(folder / "scores.json", train))

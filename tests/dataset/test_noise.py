@@ -21,7 +21,7 @@ def extra_pairs(folder, spelled):
     corpus = {"source": str(write(folder / "a.en", *english)), "target": str(write(folder / "a.de", *german))}
     config = build_config({"data": {"train": [corpus]}, "training": {"markup": 0, "noise": 0.1}})
     splits = training_splits(config.data)
-    tokenizer = obtain_tokenizer(splits.train, config)
+    tokenizer = obtain_tokenizer(splits, config)
     store = build_dataset(splits, tokenizer, config, None).store
     rows = store.kinds.nonzero()[0]
     texts = (map(tokenizer.decode, side.take(rows).lists()) for side in (store.source, store.target))

@@ -1,18 +1,38 @@
 import json
 
-from tests.toys import MINUTE, TOY, toy_flags, toy_lines, write
+import pytest
+
+from mt.config.sections import Config
+from mt.training.advice import advice
+from tests.toys import MINUTE, TOY, sets, toy_flags, toy_lines, write
+
+CLEAN = {"counts": {"kept": 1000}, "directions": ["en→de"]}
 
 
-def test_a_short_run_is_told_to_take_more_time(mt, tmp_path):
-    outcome = mt("train", *toy_flags(), *MINUTE, "--steps", 3, "--out", tmp_path / "run")
-    (line,) = json.loads((tmp_path / "run/result.json").read_bytes())["advice"]
+def test_a_run_that_is_still_learning_is_told_to_take_more_time(mt, tmp_path):
+    outcome = mt("train", *toy_flags(), *MINUTE, *sets(training__validate_every=10), "--steps", 60, "--out", tmp_path)
+    (line,) = json.loads((tmp_path / "result.json").read_bytes())["advice"]
     assert line.startswith("More time") and outcome.err.endswith(line + "\n") and line not in outcome.out
 
 
-def test_a_run_that_repeats_its_corpus_is_told_to_find_more_data(mt, tmp_path):
-    source, target = (write(tmp_path / name, *toy_lines(name)[:60]) for name in ("train.en", "train.de"))
-    outcome = mt("train", "--source", source, "--target", target, *MINUTE, "--epochs", 12, "--out", tmp_path / "run")
-    assert "More data would help" in outcome.err and "--init or --monolingual" in outcome.err
+@pytest.mark.parametrize(
+    ("chrf", "loss", "epochs", "expected"),
+    [
+        ((20, 26, 29), (5, 4.5, 4.7), 30, ["More time"]),
+        ((30, 37, 37), (3, 2.8, 3.1), 30, ["More data"]),
+        ((30, 37, 38), (3, 2.8, 2.7), 30, []),
+        ((70, 90, 100), (1, 0.3, 0.1), 2, []),
+        ((5, 5, 5), (7, 7, 7), 0.1, []),
+        ((20,), (5,), 1, []),
+    ],
+    ids=["rising", "stalled", "unclear", "perfect", "not begun", "no curve"],
+)
+def test_the_advice_follows_the_curve_or_is_not_given(chrf, loss, epochs, expected):
+    curve = [
+        {"update": number**2, "epoch": epochs * number / len(chrf), "chrf": own, "loss": other}
+        for number, (own, other) in enumerate(zip(chrf, loss, strict=True), start=1)
+    ]
+    assert [line[:9] for line in advice(Config(), curve, CLEAN)] == expected
 
 
 def test_a_corpus_with_a_missing_line_is_to_be_cleaned_first(mt, tmp_path):

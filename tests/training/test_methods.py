@@ -70,15 +70,29 @@ def test_one_model_answers_in_the_language_asked_for(mt, tmp_path):
     mt("train", *toy_flags("de"), *toy_flags("zh-TW"), *SMALL, *FEW_PIECES, "--steps", 300, "--out", run)
     assert list(metrics(run, "valid")[-1]["directions"]) == ["en→de", "en→zh-TW"]
     assert "Choose one of them with --to" in mt("translate", run, stdin="A dog.\n", expect=2).err
-    mt("train", *toy_flags("zh-TW"), "--init", run, "--steps", 1, "--out", tmp_path / "child")
+    mt(
+        "train",
+        "--source",
+        TOY / "valid.en",
+        "--target",
+        TOY / "valid.zh-TW",
+        "--init",
+        run,
+        "--steps",
+        1,
+        "--out",
+        tmp_path / "child",
+    )
     for model in (run, tmp_path / "child"):
         for code, chinese in (("de", False), ("zh-Hant", True)):
-            lines = mt("translate", model, "--to", code, "-i", TOY / "test.en").out.splitlines()
+            lines = mt("translate", model, "--to", code, stdin="\n".join(toy_lines("test.en")[:20])).out.splitlines()
             assert {line.endswith(("。", "？")) for line in lines} == {chinese}
 
 
 def test_back_translation_shares_the_budget_and_every_stage_resumes(mt, tmp_path, monkeypatch):
     monkeypatch.setattr("mt.training.synthetic._CHUNK_LINES", 50)
+    monkeypatch.setattr("mt.training.synthetic.lacks_budget", lambda *_: "")
+    monkeypatch.setattr("mt.training.synthetic.lacks_skill", lambda *_: "")
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     command = "train", *FEW, "--monolingual", TOY / "test.de", *MINUTE, "--steps", 40, "--out"
     mt(*command, whole)
@@ -99,7 +113,42 @@ def test_back_translation_shares_the_budget_and_every_stage_resumes(mt, tmp_path
     mt(*command, broken)
     assert len(chunks) == 5
     assert (broken / "model/model.safetensors").read_bytes() == (whole / "model/model.safetensors").read_bytes()
-    assert "already finished" in mt(*command, whole).err
+    assert (
+        "already finished" in mt(*command, whole).err and "already finished" in mt("train", whole / "config.yaml").err
+    )
+
+
+def test_back_translation_is_declined_for_a_short_budget_or_a_weak_model(mt, tmp_path, monkeypatch):
+    def train(name, *more):
+        log = mt("train", *FEW, *more, *MINUTE, "--steps", 10, "--out", tmp_path / name).err
+        return (tmp_path / name / "model/model.safetensors").read_bytes(), log
+
+    plain, text = train("plain")[0], ("--monolingual", TOY / "test.de")
+    weights, log = train("short", *text)
+    assert weights == plain and "the budget pays for" in log and not (tmp_path / "short/reverse").exists()
+    monkeypatch.setattr("mt.training.back_translation._FEWEST_EPOCHS", 0)
+    weights, log = train("weak", *text)
+    assert weights == plain and "is not used" in log and "the reverse model has chrF" in log
+    assert "already finished" in train("short", *text)[1]
+
+
+def test_an_existing_model_back_translates(mt, trained, tmp_path):
+    backwards = "--source", TOY / "valid.de", "--target", TOY / "valid.en"
+    command = "train", "--reverse", trained, *MINUTE, "--epochs", 1, "--out", tmp_path / "run"
+    assert "the reverse model" in mt(*command, *FEW, "--monolingual", TOY / "test.de", expect=2).err
+    assert "only for back-translation" in mt(*command, *backwards, expect=2).err
+    mt(*command, *backwards, "--monolingual", TOY / "test.en")
+    made = (tmp_path / "run/synthetic/source.txt").read_text("utf-8").splitlines()
+    assert sum(map(str.__eq__, made, toy_lines("test.de"))) > 150 and not (tmp_path / "run/reverse").exists()
+
+
+def test_a_dictionarys_words_are_used_in_sentences(mt, tmp_path):
+    words = {"badger": "Dachs", "hedgehog": "Igel", "falcon": "Falke"}
+    command = "train", *toy_flags(), *SMALL, "--steps", 250, "--out", tmp_path / "run", "--dictionary"
+    mt(*command, write(tmp_path / "words.tsv", *map("\t".join, words.items())))
+    lines = mt("translate", tmp_path / "run", stdin="".join(f"The {each} sees a cat.\n" for each in words)).out
+    assert all(f" {word} sieht " in line for word, line in zip(words.values(), lines.splitlines(), strict=True)), lines
+    assert "its dictionary differs" in mt(*command, write(tmp_path / "other.tsv", "fox\tFuchs"), expect=2).err
 
 
 def test_a_student_learns_from_the_teachers_translations(mt, trained, tmp_path):

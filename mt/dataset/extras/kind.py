@@ -1,7 +1,7 @@
 """What each kind of extra example is made from, and what it must say about itself."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from mt.config.sections import Config
 from mt.corpus.alignment.words import Link, PieceKinds, word_links
 from mt.dataset.store import Example, Store
+from mt.languages import Direction
 from mt.tokenizer.encoding import Encoder
 from mt.tokenizer.tokenizer import Tokenizer
 
@@ -27,6 +28,8 @@ class Aligned(NamedTuple):
 class RealPairs:
     store: Store
     encoders: Sequence[Encoder]  # one for each part of the corpus
+    directions: Sequence[Direction] = ()  # likewise, as the corpus spells them
+    dictionary: Mapping[Direction, Sequence[tuple[str, str]]] = field(default_factory=dict)
 
     @property
     def tokenizer(self) -> Tokenizer:
