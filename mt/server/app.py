@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
@@ -18,7 +19,8 @@ from mt.errors import UserError
 from mt.formats.document import File, Replacement
 from mt.formats.html import HtmlDocument
 from mt.server.batcher import Batcher
-from mt.server.fields import Limits, alternatives_of, read_fields, texts_of
+from mt.server.fields import Limits, Upload, alternatives_of, read_fields, texts_of
+from mt.server.files import SUFFIXES, FileWork, hold
 from mt.server.long_texts import in_parts, joined
 from mt.translator.messages import Text
 from mt.translator.translator import Translator
@@ -35,6 +37,10 @@ class Route(NamedTuple):
     target_lang: str
     translator: Translator
 
+    def translator_with(self, **decoding: Any) -> Translator:
+        told = {"source_lang": self.source_lang} if self.translator.tokenizer.source_langs else {}
+        return self.translator.revised(**decoding, **told)
+
 
 @dataclass(frozen=True)
 class _Search:
@@ -43,9 +49,7 @@ class _Search:
 
     def __call__(self, texts: Sequence[Text]) -> list[list[str]]:
         """The distinct translations of each text, best first."""
-        source_lang, target_lang, translator = self.route
-        told = {"source_lang": source_lang} if translator.tokenizer.source_langs else {}
-        found = translator.revised(n_best=1 + self.alternatives, **told).alternatives(texts, target_lang)
+        found = self.route.translator_with(n_best=1 + self.alternatives).alternatives(texts, self.route.target_lang)
         return [list(dict.fromkeys(each.text for each in translations)) for translations in found]
 
 
@@ -68,6 +72,7 @@ def create_app(translators: Sequence[Translator], limits: Limits) -> FastAPI:
     if limits.origins:
         app.add_middleware(CORSMiddleware, allow_origins=limits.origins, allow_methods=["GET", "POST"])
     page = files("mt.server").joinpath("page.html").read_text("utf-8")
+    translated_files: dict[str, bytes] = {}
 
     @app.exception_handler(HTTPException)
     async def refuse(_: Request, error: HTTPException) -> JSONResponse:
@@ -100,18 +105,14 @@ def create_app(translators: Sequence[Translator], limits: Limits) -> FastAPI:
             "charLimit": limits.characters,
             "frontendTimeout": 500,  # milliseconds that a page waits after a keystroke
             "suggestions": False,
-            "filesTranslation": False,
-            "supportedFilesFormat": [],
+            "filesTranslation": True,
+            "supportedFilesFormat": SUFFIXES,
             "language": {"source": _named(routes[0].source_lang), "target": _named(routes[0].target_lang)},
         }
 
     @app.post("/translate")
     async def translate(request: Request) -> JSONResponse:
-        _refuse_other_pages(request, limits.origins)
-        fields = await read_fields(request, limits)
-        given_key = str(fields.get("api_key", "")).encode(errors="replace")
-        if limits.api_key and not secrets.compare_digest(given_key, limits.api_key.encode()):
-            raise HTTPException(403, "Invalid API key. Send it in the field api_key.")
+        fields = await _admitted_fields(request, limits)
         texts, route = texts_of(fields.get("q"), limits), _route(routes, fields.get("source"), fields.get("target"))
         alternatives = alternatives_of(fields.get("alternatives"))
         if fields.get("format") == "html":
@@ -127,6 +128,25 @@ def create_app(translators: Sequence[Translator], limits: Limits) -> FastAPI:
         is_list = isinstance(fields["q"], list)
         return JSONResponse({key: values if is_list else values[0] for key, values in columns.items()})
 
+    @app.post("/translate_file")
+    async def translate_file(request: Request) -> dict[str, str]:
+        fields = await _admitted_fields(request, limits)
+        upload, route = fields.get("file"), _route(routes, fields.get("source"), fields.get("target"))
+        if not isinstance(upload, Upload):
+            raise HTTPException(400, "The field file must be a file, in a multipart form.")
+        work = FileWork(upload, route.translator_with(n_best=1), route.target_lang, limits.characters)
+        as_text = Text(upload.content.decode(errors="replace"))  # by whose length the batcher gives it its turn
+        (content,) = await _unless_the_client_leaves(request, batcher.translate(work, [as_text]))
+        key = hold(translated_files, upload, route.target_lang, content)
+        return {"translatedFileUrl": f"{request.base_url}download_file/{quote(key)}"}
+
+    @app.get("/download_file/{key}")
+    async def download_file(key: str) -> Response:
+        if key not in translated_files:
+            raise HTTPException(404, "There is no such file, or no longer. Translate it again.")
+        disposition = f"attachment; filename*=UTF-8''{quote(key.partition('.')[2])}"
+        return Response(translated_files[key], 200, {"Content-Disposition": disposition}, "application/octet-stream")
+
     return app
 
 
@@ -134,14 +154,19 @@ def _named(code: str) -> dict[str, Any]:
     return {"code": code, "name": languages.english_name(code)}
 
 
-def _refuse_other_pages(request: Request, allowed: Sequence[str]) -> None:
-    """CORS only hides the reply from a page that posts a form. The work would still be done."""
+async def _admitted_fields(request: Request, limits: Limits) -> dict[str, Any]:
+    # CORS only hides the reply from a page that posts a form. The work would still be done.
     is_foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
-    if is_foreign and "*" not in allowed and request.headers.get("origin") not in allowed:
+    if is_foreign and "*" not in limits.origins and request.headers.get("origin") not in limits.origins:
         raise HTTPException(403, "Pages of this origin may not call the server.")
+    fields = await read_fields(request, limits)
+    given_key = str(fields.get("api_key", "")).encode(errors="replace")
+    if limits.api_key and not secrets.compare_digest(given_key, limits.api_key.encode()):
+        raise HTTPException(403, "Invalid API key. Send it in the field api_key.")
+    return fields
 
 
-async def _unless_the_client_leaves(request: Request, pending: Coroutine[Any, Any, list[list[str]]]) -> list[list[str]]:
+async def _unless_the_client_leaves(request: Request, pending: Coroutine[Any, Any, list[Any]]) -> list[Any]:
     """Once the body is read, the only message left to receive is that the client has gone."""
     answer, leaving = asyncio.ensure_future(pending), asyncio.ensure_future(request.receive())
     try:

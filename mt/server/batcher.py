@@ -4,13 +4,14 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from typing import Any
 
 from starlette.exceptions import HTTPException
 
 from mt.translator.messages import Text
 
-Work = Callable[[Sequence[Text]], list[list[str]]]
-"""Gives the translations of each text, best first. Requests with equal work can share a round."""
+Work = Callable[[Sequence[Text]], list[Any]]
+"""Gives a result for each text. Requests with equal work can share a round."""
 
 # Enough to fill a batch, and few enough that the next request waits only briefly. A longer text has a round to itself.
 _CHARACTERS_IN_A_ROUND = 3000
@@ -20,8 +21,8 @@ _CHARACTERS_IN_A_ROUND = 3000
 class _Request:
     work: Work
     texts: Sequence[Text]
-    answer: asyncio.Future[list[list[str]]]  # it is cancelled when the client leaves
-    done: list[list[str]] = field(default_factory=list)
+    answer: asyncio.Future[list[Any]]  # it is cancelled when the client leaves
+    done: list[Any] = field(default_factory=list)
 
     @property
     def left(self) -> Sequence[Text]:
@@ -35,7 +36,7 @@ class Batcher:
         self._in_this_round: list[_Request] = []
         self._worker: asyncio.Task[None] | None = None
 
-    async def translate(self, work: Work, texts: Sequence[Text]) -> list[list[str]]:
+    async def translate(self, work: Work, texts: Sequence[Text]) -> list[Any]:
         if sum(request not in self._in_this_round for request in self._unanswered()) >= self._most_waiting:
             raise HTTPException(503, "Too many requests are waiting. Try again shortly.", {"Retry-After": "1"})
         if not texts:

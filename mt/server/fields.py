@@ -4,10 +4,11 @@ import asyncio
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from fastapi import Request
+from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -24,6 +25,11 @@ class Limits:
     queue: int
     api_key: str | None
     origins: Sequence[str] = ()  # of the web pages that may call the server
+
+
+class Upload(NamedTuple):
+    name: str
+    content: bytes
 
 
 async def read_fields(request: Request, limits: Limits) -> dict[str, Any]:
@@ -52,8 +58,12 @@ async def read_fields(request: Request, limits: Limits) -> dict[str, Any]:
     async def replay() -> dict[str, Any]:
         return {"type": "http.request", "body": bytes(body)}
 
-    async with Request(request.scope, replay).form(max_files=0) as form:
-        return _form_fields([*request.query_params.multi_items(), *form.multi_items()])
+    async with Request(request.scope, replay).form(max_files=1) as form:
+        items = [
+            (name, Upload(value.filename or "", await value.read()) if isinstance(value, UploadFile) else value)
+            for name, value in form.multi_items()
+        ]
+    return _form_fields([*request.query_params.multi_items(), *items])
 
 
 def _url_encoded(body: bytes) -> list[tuple[str, str]]:

@@ -1,4 +1,5 @@
 import asyncio
+import gzip
 import json
 import re
 import select
@@ -13,6 +14,7 @@ from urllib.parse import urlencode
 from urllib.request import urlopen
 
 import pytest
+import requests
 import uvicorn
 from libretranslatepy import LibreTranslateAPI
 
@@ -257,6 +259,55 @@ def test_a_form_may_hold_utf_8_that_is_not_escaped(port):
     body = f"q=和平&source=en&target=de&api_key={KEY}".encode()
     connection.request("POST", "/translate", body, {"Content-Type": "application/x-www-form-urlencoded"})
     assert json.load(connection.getresponse()) == {"translatedText": "和平"}
+
+
+def upload(port, name, content, **fields):
+    fields = {"source": "en", "target": "de", "api_key": KEY} | fields
+    return requests.post(f"http://127.0.0.1:{port}/translate_file", fields, files={"file": (name, content)})
+
+
+@pytest.mark.parametrize(
+    ("name", "saved_as", "content"),
+    [
+        ("my notes.txt", "my_notes_de.txt", f"{DOG}\n\n{DOG}\n"),
+        ("../für.MD", ".._f%C3%BCr_de.MD", f"# {DOG}\n\n```\n{DOG}\n```\n"),
+        ("app.pot", "app_de.po", f'msgid "{DOG}"\nmsgstr ""\n'),
+        ("film.srt", "film_de.srt", f"1\n00:00:01,000 --> 00:00:04,000\n{DOG}\n"),
+    ],
+)
+def test_a_file_comes_back_as_mt_translate_writes_it(mt, port, trained, tmp_path, name, saved_as, content):
+    reply = requests.get(upload(port, name, content).json()["translatedFileUrl"])
+    (given := tmp_path / f"given.{name.rpartition('.')[2]}").write_text(content)
+    assert reply.content.decode() == mt("translate", trained, "-i", given).out and HUND in reply.text
+    assert reply.headers["Content-Disposition"] == f"attachment; filename*=UTF-8''{saved_as}"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "fields", "status", "words"),
+    [
+        ("a.txt", DOG, {"api_key": "wrong"}, 403, "API key"),
+        ("a.pdf", "%PDF-", {}, 400, ".txt .po"),
+        ("a.json", '{"a":\n', {}, 400, "a.json, line"),
+        ("a.txt", gzip.compress(DOG.encode(), mtime=0), {}, 400, "not utf-8"),
+        ("a.xlsx", "no workbook", {}, 400, "a.xlsx is not"),
+        ("a.md", "word " * 101, {}, 413, "500 characters"),
+        ("a.txt", "word " * 101, {}, 413, "500 characters"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_file_gets_a_clear_reply(port, name, content, fields, status, words):
+    reply = upload(port, name, content, **fields)
+    assert reply.status_code == status and words in reply.json()["error"] and "upload" not in reply.text
+
+
+def test_a_file_must_be_sent_and_only_the_latest_are_held(port, monkeypatch):
+    assert ask(port, GOOD, "/translate_file")[0] == 400
+    assert ".po" in ask(port, path="/frontend/settings")[1]["supportedFilesFormat"]
+    first = upload(port, "a.txt", "1").json()["translatedFileUrl"]
+    assert requests.get(first).text == "1\n"
+    monkeypatch.setattr("mt.server.files._MOST_HELD", 1)
+    second = upload(port, "a.txt", "2").json()["translatedFileUrl"]
+    assert (requests.get(first).status_code, requests.get(second).text) == (404, "2\n")
 
 
 def test_a_server_uses_a_memory_for_the_languages_that_it_has(serving, trained, tmp_path):

@@ -1,0 +1,80 @@
+"""Translating an uploaded file, and holding the result until it is fetched."""
+
+import asyncio
+import re
+import secrets
+import tempfile
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from starlette.exceptions import HTTPException
+
+from mt.errors import UserError
+from mt.formats.document import File
+from mt.formats.suffixes import FORMATS, TEXT, format_of
+from mt.localise.document import Options, translate_document
+from mt.localise.lines import translate_lines
+from mt.server.fields import Upload
+from mt.storage.output import Output
+from mt.translator.messages import Text
+from mt.translator.translator import Translator
+
+SUFFIXES = [".txt", *(suffix for format in FORMATS.values() for suffix in format.suffixes)]
+_MOST_UNPACKED = 100  # times its own size. An ordinary workbook unpacks to about ten times.
+_SECONDS_HELD, _MOST_HELD = 1800, 256  # as long as LibreTranslate, and a bound on the memory that they take
+
+
+@dataclass(frozen=True, eq=False)
+class FileWork:
+    """For the batcher. It has a round to itself, since only `mt translate`'s own steps keep a file's structure."""
+
+    upload: Upload
+    translator: Translator
+    to: str
+    most_characters: int
+
+    def __call__(self, _: Sequence[Text]) -> list[bytes]:
+        suffix = Path(self.upload.name).suffix.lower()
+        if suffix not in SUFFIXES:
+            raise HTTPException(400, f"The file's name must end in one of: {' '.join(SUFFIXES)}.")
+        with tempfile.TemporaryDirectory() as folder:
+            path, out = Path(folder, f"upload{suffix}"), Path(folder, f"translation{suffix}")
+            path.write_bytes(self.upload.content)
+            try:
+                self._translate(path, out)
+            except UserError as error:
+                raise HTTPException(400, error.cause.replace(str(path), self.upload.name)) from None
+            return [out.read_bytes()]
+
+    def _translate(self, path: Path, out: Path) -> None:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED * path.stat().st_size:
+                    raise HTTPException(413, f"The file unpacks to over {_MOST_UNPACKED} times its size.")
+        name, file = format_of(path, None, "utf-8"), File(path, self.upload.content)
+        if name == TEXT:
+            self._refuse_long(len(file.text))
+            translate_lines(self.translator, path, Output(out), self.to, "utf-8", as_json=False, is_plain=False)
+        else:
+            document = FORMATS[name].document(file, self.translator.metadata.direction(self.to)).prepared(None)
+            self._refuse_long(sum(len(unit.source) for unit in document.units if not unit.target))
+            translate_document(self.translator, FORMATS[name].document, path, out, Options(self.to))
+
+    def _refuse_long(self, characters: int) -> None:
+        if characters > self.most_characters:
+            raise HTTPException(
+                413, f"The limit is {self.most_characters:,} characters to translate. Send it in parts."
+            )
+
+
+def hold(held: dict[str, bytes], upload: Upload, to: str, content: bytes) -> str:
+    """Gives the key, which nobody can guess: a token, a dot, and the name to save the file under."""
+    name = Path(re.sub(r"[^\w.-]", "_", upload.name[-100:]))
+    key = f"{secrets.token_urlsafe()}.{name.stem}_{to}{'.po' if name.suffix == '.pot' else name.suffix}"
+    held[key] = content
+    asyncio.get_running_loop().call_later(_SECONDS_HELD, held.pop, key, None)
+    while len(held) > _MOST_HELD:
+        del held[next(iter(held))]
+    return key
