@@ -7,7 +7,10 @@ import re
 
 import pytest
 
-_MODULES = "ctranslate2|fastapi|huggingface_hub|libretranslatepy|peft|psutil|tensorboard|transformers|uvicorn"
+_MODULES = (
+    "ctranslate2|fastapi|huggingface_hub|libretranslatepy|onnx|onnxruntime|peft|playwright|psutil|starlette"
+    "|tensorboard|transformers|uvicorn"
+)
 _LACKS_AN_EXTRA = re.compile(rf"No module named '(?:{_MODULES})'|pip install \\?'mt-trainer\[\w+\]")
 
 

@@ -14,17 +14,18 @@ Quantization = StrEnum("Quantization", ("int8", "fp16", "fp32"))
 
 def export(
     model: o.Model,
-    out: Annotated[Path, option("The folder to write.")],
+    out: Annotated[Path, option("The folder to write, or for Argos the .argosmodel file.")],
     format: Annotated[Format, option("The runtime to write for. Default: ctranslate2.")] = Format["ctranslate2"],
     quantization: Annotated[Quantization, option("The type of the weights. Default: int8.")] = Quantization.int8,
+    licence: Annotated[
+        str | None, option("For the model card, such as cc-by-4.0. Default: the parent's.", "--licence", "--license")
+    ] = None,
+    to: Annotated[str | None, option("For Argos: one of several target languages.", metavar="CODE")] = None,
+    source_lang: Annotated[str | None, option("For Argos: one of several source languages.", metavar="CODE")] = None,
     threads: o.Threads = None,
 ) -> None:
     """Write a model for another runtime, and check it against the original."""
-    from mt.engines.opening import open_model
     from mt.export.export import export
 
-    difference = export(open_model(model), format, out, quantization, threads)
-    if difference is None:
-        print(f"{out}: written for transformers")
-    else:
-        print(f"{out}: log-probabilities differ from the original's by {difference:.5f} a token")
+    difference = export(model, format, out, quantization, licence, (source_lang, to), threads)
+    print(f"{out}: log-probabilities differ from the original's by {difference:.5f} a token")

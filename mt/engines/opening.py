@@ -25,6 +25,8 @@ def open_model(name: str | os.PathLike[str]) -> ModelFolder:
         path = download(path.as_posix().removeprefix("hf:"))
     if (path / CONFIG).exists() or not (path / "config.json").is_file():
         return open_folder(path)
+    if (path / "offline.js").is_file():
+        raise UserError(f"{path} is an export for ONNX.", "Give the run or model folder that it was made from.")
     refuse_damage(path)
     is_marian = (path / "source.spm").is_file()
     if not is_marian:

@@ -13,24 +13,19 @@ from mt.config.sections import ModelConfig
 from mt.engines.loading import load_engine
 from mt.engines.opening import open_folder
 from mt.errors import require_extra
-from mt.export.export import Scorer
+from mt.export.export import Format, Options, Scorer
 from mt.export.huggingface import save_for_transformers
 from mt.model.positions import sinusoids
 from mt.storage.model_folder import KNOWN_WORDS, SOURCE_HASHES, ModelFolder, Weights, write_metadata, write_tokenizer
 
 _TYPES = {"int8": "int8", "fp16": "float16", "fp32": "float32"}
 _IDLE_HEAD_SIZE = 4  # its layer adds nothing, so it need only be small
+_USAGE = """Run `mt translate` or `mt serve` with this folder. `ctranslate2.Translator` also loads it, and translates
+the pieces that the tokenizer in this folder gives."""
 
 
-def write(original: ModelFolder, out: Path, quantization: str) -> None:
-    require_extra("ctranslate2", "Exporting to CTranslate2", "ctranslate2")
-    if original.metadata.engine == "transformers":
-        _convert_published(original, out, _TYPES[quantization])
-    else:
-        spec = _spec(original)
-        spec.validate()
-        spec.optimize(quantization=_TYPES[quantization])
-        spec.save(str(out))
+def write(original: ModelFolder, out: Path, options: Options) -> None:
+    save_for_ctranslate2(original, out, options.quantization)
     write_tokenizer(out, original.tokenizer)
     write_metadata(out, revise(original.metadata, {"engine": "ctranslate2"}))
     for name in (SOURCE_HASHES, KNOWN_WORDS):
@@ -40,6 +35,20 @@ def write(original: ModelFolder, out: Path, quantization: str) -> None:
 
 def load(folder: Path, threads: int | None) -> Scorer:
     return load_engine([open_folder(folder)], "cpu", threads).score
+
+
+FORMAT = Format(write, load, "ctranslate2", _USAGE)
+
+
+def save_for_ctranslate2(original: ModelFolder, out: Path, quantization: str) -> None:
+    require_extra("ctranslate2", "Exporting to CTranslate2", "ctranslate2")
+    if original.metadata.engine == "transformers":
+        _convert_published(original, out, _TYPES[quantization])
+    else:
+        spec = _spec(original)
+        spec.validate()
+        spec.optimize(quantization=_TYPES[quantization])
+        spec.save(str(out))
 
 
 def _convert_published(folder: ModelFolder, out: Path, quantization: str) -> None:

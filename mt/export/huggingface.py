@@ -2,26 +2,42 @@
 
 import json
 import shutil
+import tempfile
 from pathlib import Path
 
 import safetensors.numpy
 
+from mt.engines.loading import load_engine
+from mt.engines.opening import open_folder
 from mt.errors import UserError
+from mt.export.export import Format, Options, Scorer
 from mt.published.networks import network_of
-from mt.published.opus_mt import EMBEDDING_NAMES, MARIAN_SETTINGS, SHAPE_KEYS, layer_names
+from mt.published.opus_mt import EMBEDDING_NAMES, MARIAN_SETTINGS, SHAPE_KEYS, import_opus_mt, layer_names
 from mt.published.tokenizers import MarianTokenizer
-from mt.storage.model_folder import SOURCE_HASHES, ModelFolder, write_metadata, write_tokenizer
+from mt.storage.model_folder import CONFIG, SOURCE_HASHES, ModelFolder, write_metadata, write_tokenizer
 from mt.tokenizer.tokenizer import LANGUAGE_TAGS, Tokenizer
 
+_USAGE = "Load it with `AutoTokenizer` and `AutoModelForSeq2SeqLM` of transformers, or run `mt translate`."
 
-def write(original: ModelFolder, out: Path, quantization: str) -> None:
-    """The weights keep their type."""
+
+def write(original: ModelFolder, out: Path, _: Options) -> None:
     if original.metadata.engine != "transformers":
         return _write_marian(original, out)
     save_for_transformers(original, out)
     write_metadata(out, original.metadata)  # so that mt knows its languages
     if (original.path / SOURCE_HASHES).is_file():
         shutil.copy(original.path / SOURCE_HASHES, out)
+
+
+def load(folder: Path, threads: int | None) -> Scorer:
+    with tempfile.TemporaryDirectory() as converted:
+        if not (folder / CONFIG).is_file():
+            import_opus_mt(folder, Path(converted))
+            folder = Path(converted)
+        return load_engine([open_folder(folder)], "cpu", threads).score
+
+
+FORMAT = Format(write, load, "transformers", _USAGE, quantizes=False)
 
 
 def _write_marian(folder: ModelFolder, out: Path) -> None:

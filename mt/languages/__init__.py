@@ -25,11 +25,11 @@ from mt.languages.names import (
     neighbour,
     sentence_separator,
 )
-from mt.languages.spellings import for_apple, for_bcp47, for_flutter, for_gettext, ordinary_codes
+from mt.languages.spellings import for_apple, for_argos, for_bcp47, for_flutter, for_gettext, ordinary_codes
 
 __all__ = [
     "UNKNOWN", "Direction", "best_labels", "best_matches", "best_offers", "compatible", "english_name", "for_apple",
-    "for_bcp47", "for_flutter", "for_gettext", "from_label", "from_path", "from_suffix", "is_known", "is_same",
-    "listed", "locale", "names_only", "neighbour", "ordinary_codes", "parse", "refined", "sentence_separator",
-    "unserved", "variety",
+    "for_argos", "for_bcp47", "for_flutter", "for_gettext", "from_label", "from_path", "from_suffix", "is_known",
+    "is_same", "listed", "locale", "names_only", "neighbour", "ordinary_codes", "parse", "refined",
+    "sentence_separator", "unserved", "variety",
 ]  # fmt: skip

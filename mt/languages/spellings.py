@@ -37,6 +37,14 @@ def for_flutter(code: str) -> str:
     return "_".join(filter(None, _subtags(code)[:3]))
 
 
+def for_argos(code: str) -> str:
+    """Argos Translate and LibreTranslate know a language without its region, and have two codes of their own."""
+    language, script, *_ = likely(parse(code))
+    if language == "zh" and script == "Hant":
+        return "zt"
+    return "pb" if (language, parse(code).region) == ("pt", "BR") else language
+
+
 def for_apple(code: str) -> str:
     """As in BCP 47, but Chinese goes by its script, except in Hong Kong."""
     tag = likely(parse(code))

@@ -10,7 +10,7 @@ from mt.text.scripts import SPACED_LETTER
 # No pattern for code or markup matches these two.
 _LETTER, STOP = "ŋ", "。"
 # The stops of other scripts, and the signs that people type for them on a Latin keyboard. ។ល។ is etc.
-_USUAL_STOPS = (
+USUAL_STOPS = (
     r"(?![\x00-\x7f]|។ល។|(?<=។ល)។)[\p{Sentence_Terminal}។៕\u037e]|፡፡|[།༎](?: [།༎])*"
     r"|(?<=\p{Greek}{2}[\p{M} ]?);|(?<=\p{Ethiopic} ?)::|(?<=\p{Armenian}):"
 )
@@ -45,7 +45,7 @@ USUAL = Spelling()
 @cache
 def _any_stop(stops: tuple[str, ...]) -> regex.Pattern[str]:
     own = (rf"{regex.escape(stop)}(?![\p{{L}}\p{{N}}])" if stop.isascii() else regex.escape(stop) for stop in stops)
-    return regex.compile("|".join([*sorted(own, key=len, reverse=True), _USUAL_STOPS]))
+    return regex.compile("|".join([*sorted(own, key=len, reverse=True), USUAL_STOPS]))
 
 
 @cache

@@ -19,6 +19,7 @@ from scripts.benchmarks import (
     advice,
     cores,
     decode,
+    deploy,
     designs,
     evaluate,
     faithful,
@@ -58,6 +59,7 @@ PARTS = {
     "indexing": memory.indexing,
     "scoring": evaluate.scoring,
     "serving": serve.serving,
+    "deploying": deploy.deploying,
 }
 
 
