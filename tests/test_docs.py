@@ -23,7 +23,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TUTORIAL = ROOT / "docs/tutorial.md"
 WITH_COMMANDS = [page for page in PAGES if "\nmt " in page.read_text("utf-8") and page != TUTORIAL]
 # These need a network or a GPU, or never end. Their flags are still parsed.
-NOT_RUN = re.compile(r"mt serve|configs/|Helsinki-NLP|runs/opus|hf:|runs/tuned")
+NOT_RUN = re.compile(r"mt serve|--format onnx|configs/|Helsinki-NLP|runs/opus|hf:|runs/tuned")
 
 
 def blocks(page, language):
@@ -82,8 +82,9 @@ def test_the_tutorial_ends_with_a_server_that_answers(mt, tmp_path, monkeypatch)
     """Its commands run in order, from the toy corpus alone. The server takes any free port."""
     monkeypatch.chdir(tmp_path)
     shutil.copytree(TOY, "data")
-    *commands, serve, curl = (line for block in blocks(TUTORIAL, "sh") for line in block.splitlines())
-    for line in commands:
+    lines = [line for block in blocks(TUTORIAL, "sh") for line in block.splitlines()]
+    serve, curl = (line for line in lines if line.startswith(("mt serve", "curl")))
+    for line in (line for line in lines if line.startswith("mt ")):
         run_briefly(mt, line)
     _, url, *options = shlex.split(curl)
     form = dict(field.split("=") for field in options[1::2])
