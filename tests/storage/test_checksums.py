@@ -35,7 +35,7 @@ def for_transformers(mt, tmp_path):
 def test_each_file_of_a_model_is_named(request, tmp_path, caplog, kind):
     original = request.getfixturevalue(kind)
     folder = shutil.copytree(original / "model" if kind == "trained" else original, tmp_path / "model")
-    paths = [path for path in folder.iterdir() if path.name != checksums.CHECKSUMS]
+    paths = [path for path in folder.iterdir() if path.name not in (checksums.CHECKSUMS, "README.md")]
     assert len(paths) >= 4
     for path in paths:
         for _ in overwritten(path, 6):
