@@ -12,6 +12,7 @@ import regex
 from mt.markup import placeholders
 from mt.markup.prose import is_date_pattern, non_prose_spans
 from mt.markup.segments import SLOT, Segment, Span, pair_spans, spans_of
+from mt.markup.syntaxes import pod
 from mt.markup.syntaxes.html import BLOCKS, VOID, tag_shaped, tag_spans
 from mt.text.scripts import SPACED_LETTER, UNSPACED_SCRIPTS
 from mt.text.spelling import USUAL, Spelling
@@ -58,6 +59,8 @@ def protect(segment: Segment, own_patterns: Sequence[regex.Pattern[str]] = (), s
         return segment
     if "^[" in segment.text:
         segment = segment.protect(placeholders.inflection_spans(segment.text))
+    if "<" in segment.text:
+        segment = segment.protect(pod.inline_spans(segment.text))
     if _MAY_BE_RST.search(segment.text):
         from mt.markup.syntaxes import rst  # the parsers take a while to load, and most corpora never need them
 
