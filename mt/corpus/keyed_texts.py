@@ -88,7 +88,7 @@ def catalogue_pairs(corpus: Corpus) -> Iterator[Pair]:
     for key, source in sources.items():
         pair = Pair(source.text, "", source_lang, target_lang, str(source_path), source.line, "untranslated")
         if (target := targets.get(key)) and target.text.strip():
-            has_codes = source.segment.codes and target.segment.codes
+            has_codes = source.segment.codes and target.segment.codes and source.segment.masked(lambda _: "")
             tagged = as_tagged_text(source.segment, target.segment) if has_codes else None
             pair = pair._replace(target=target.text, skip="", tagged=tagged)
         yield pair

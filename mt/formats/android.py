@@ -7,6 +7,7 @@ from xml.parsers import expat
 
 from mt.errors import UserError
 from mt.formats.document import Edit, Place, TextDocument, Unit
+from mt.formats.settings import VERBATIM, is_setting
 from mt.markup.plurals import plural_sources
 from mt.markup.segments import Code, Segment, Span
 from mt.markup.syntaxes.html import tag_shaped
@@ -99,7 +100,8 @@ class AndroidDocument(TextDocument):
     def _place(self, element: Node, key: object = None, series: object = None) -> Iterator[Place]:
         source = self._content(element)
         if source.strip() and not _REFERENCE.fullmatch(source):
-            unit = Unit(key, source, self.file.line_at(element.start), _STRING, series=series)
+            syntax = VERBATIM if is_setting(key, source) else _STRING
+            unit = Unit(key, source, self.file.line_at(element.start), syntax, series=series)
             yield Place(element.content_start, element.content_end, unit)
 
     def prepared(self, earlier: Self | None) -> Self:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 
 from mt.formats.document import Place, TextDocument, Unit
+from mt.formats.settings import VERBATIM, is_setting
+from mt.markup.segments import PLAIN
 from mt.text.normalization import joined_surrogates
 
 _SKIPPED = r"(?:\s|/\*.*?\*/|//[^\n]*)*+"
@@ -25,7 +27,8 @@ class StringsDocument(TextDocument):
             if not entry:
                 raise self.file.error(line, "not a valid entry.", 'Write it as "key" = "text";')
             if entry[2]:
-                yield Place(*entry.span(2), Unit(_unquoted(entry[1]), _unquoted(entry[2]), line))
+                key, value = _unquoted(entry[1]), _unquoted(entry[2])
+                yield Place(*entry.span(2), Unit(key, value, line, VERBATIM if is_setting(key, value) else PLAIN))
             place = entry.end()
 
     def spelled(self, unit: Unit, text: str) -> str:

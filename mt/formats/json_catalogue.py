@@ -4,10 +4,12 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from mt.errors import UserError
 from mt.formats.document import Edit, File, Place, TextDocument, Unit
+from mt.formats.settings import VERBATIM, is_setting
 from mt.languages import UNKNOWN, Direction, best_matches, for_flutter
 from mt.markup.plurals import CATEGORIES, plural_numbers, plural_sources, singular_serves
 from mt.markup.segments import PLAIN, Segment, Syntax, spans_of
@@ -20,6 +22,7 @@ _NOTE_FIELDS = {"description", "placeholders", "id", "meaning"}
 _PLURAL_KEY = re.compile(rf"(.*_|)({'|'.join(CATEGORIES)})")
 _COMMA = re.compile(r"\s*,\s*")
 _BAR = re.compile(r"(?:(?<! ) +)?\| *(?![^{}]{0,200}\})")
+_REFERENCE = re.compile(r"""(?:\$t\( *(?:\\"|')?|@(?:\.\w+)?:)([\w.:-]*\w)""")  # i18next's $t(key) and Vue's @:key
 _COUNT = re.compile(r"\{ ?(?:n|count) ?\}|:count|%count%")
 
 
@@ -83,7 +86,8 @@ class JsonDocument(TextDocument):
                 in_a_list = any(isinstance(part, int) for part in string.key)
                 series = tuple(part for part in string.key if isinstance(part, str)) if in_a_list else None
                 line = self.file.line_at(string.start)
-                unit = Unit(None if in_a_list else string.key, string.value, line, _BARS, series=series)
+                syntax = VERBATIM if is_setting(string.key, string.value) else _BARS
+                unit = Unit(None if in_a_list else string.key, string.value, line, syntax, series=series)
                 yield Place(string.start, string.end, unit)
 
     def _walk(self, value: Any, key: Key, is_note: bool, member_start: int) -> Iterator[_String]:
@@ -130,13 +134,19 @@ class JsonDocument(TextDocument):
         named = [code for code, _ in earlier.declared_languages() if code] if earlier else []
         return for_flutter(next(iter(best_matches(self.direction.target_lang, named)), self.direction.target_lang))
 
+    @cached_property
+    def _referred_to(self) -> set[str]:
+        """The last names of the keys that other messages take in."""
+        return {re.split("[.:]", key)[-1] for key in _REFERENCE.findall(self.file.text)}
+
     def _plural_edits(self, stem: str, forms: dict[str, _String]) -> Iterator[Edit]:
         """For i18next's keys, such as dog_one and dog_other."""
         text, other = self.file.text, forms["other"]
         values = {category: form.value for category, form in forms.items()}
         sources = plural_sources(values, self.direction, ordinal=stem.endswith("_ordinal_"))
         for category, form in forms.items():
-            if category not in sources and (comma := _COMMA.match(text, form.end)):
+            is_needed = category in sources or form.key[-1] in self._referred_to
+            if not is_needed and (comma := _COMMA.match(text, form.end)):
                 yield Edit(form.member_start, comma.end(), "")
             elif sources.get(category, category) != category:
                 yield Edit(form.start, form.end, _quoted(values[sources[category]]))

@@ -7,6 +7,7 @@ import javaproperties
 
 from mt.formats.document import Place, TextDocument, Unit
 from mt.formats.format_strings import syntax_by_flags
+from mt.formats.settings import VERBATIM, is_setting
 from mt.markup.segments import PLAIN, Syntax
 
 _KEY_AND_SEPARATOR = re.compile(r"[ \t\f]*(?:[^\\=: \t\f\n]|\\.)*+[ \t\f]*[=:]?[ \t\f]*", re.DOTALL)
@@ -23,8 +24,10 @@ class _Icu(Syntax):
 _ICU = _Icu()
 
 
-def _syntax_of(value: str) -> Syntax:
+def _syntax_of(key: str, value: str) -> Syntax:
     """Only a message with an argument or a quoted brace goes through MessageFormat, be it Java's or ICU's."""
+    if is_setting(key, value):
+        return VERBATIM
     has_quoted_braces = "'{'" in value or "'}'" in value
     if not has_quoted_braces and not _ARGUMENT.search(value):
         return PLAIN
@@ -42,7 +45,7 @@ class PropertiesDocument(TextDocument):
             for entry in javaproperties.parse(self.file.text):
                 head = _KEY_AND_SEPARATOR.match(entry.source)
                 if isinstance(entry, javaproperties.KeyValue) and entry.value.strip() and head:
-                    unit = Unit(entry.key, entry.value, self.file.line_at(place), _syntax_of(entry.value))
+                    unit = Unit(entry.key, entry.value, self.file.line_at(place), _syntax_of(entry.key, entry.value))
                     yield Place(place + head.end(), place + len(entry.source.rstrip("\r\n")), unit)
                 place += len(entry.source)
         except javaproperties.InvalidUEscapeError as error:
