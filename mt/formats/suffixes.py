@@ -13,9 +13,11 @@ from mt.files import open_bytes, plain_name
 from mt.formats.android import AndroidDocument
 from mt.formats.apple_strings import StringsDocument
 from mt.formats.document import Document
+from mt.formats.docx import DocxDocument
 from mt.formats.html import HtmlDocument
 from mt.formats.json_catalogue import JsonDocument
 from mt.formats.markdown import MarkdownDocument
+from mt.formats.mdx import MdxDocument
 from mt.formats.po import PoDocument
 from mt.formats.properties import PropertiesDocument
 from mt.formats.spreadsheets import CsvDocument, TsvDocument, find_header
@@ -24,6 +26,7 @@ from mt.formats.tables import HEAD_LINES, Row, read_tsv
 from mt.formats.workbooks import XlsxDocument
 from mt.formats.xcstrings import XcstringsDocument
 from mt.formats.xliff import XliffDocument
+from mt.formats.yaml_catalogue import YamlDocument
 from mt.languages import Direction
 
 
@@ -37,11 +40,14 @@ FORMATS = {
     "po": Format(PoDocument, (".po", ".pot")),
     "xliff": Format(XliffDocument, (".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff")),
     "json": Format(JsonDocument, (".json", ".arb")),
+    "yaml": Format(YamlDocument, (".yml", ".yaml")),
     "android": Format(AndroidDocument, (".xml",)),
     "strings": Format(StringsDocument, (".strings",)),
     "xcstrings": Format(XcstringsDocument, (".xcstrings",)),
     "properties": Format(PropertiesDocument, (".properties",)),
     "markdown": Format(MarkdownDocument, (".md", ".markdown")),
+    "mdx": Format(MdxDocument, (".mdx",)),
+    "docx": Format(DocxDocument, (".docx",)),
     "html": Format(HtmlDocument, (".html", ".htm", ".xhtml")),
     "srt": Format(SrtDocument, (".srt",)),
     "vtt": Format(VttDocument, (".vtt",)),
@@ -54,9 +60,9 @@ FORMATS = {
 _CONVERSIONS = {
     "to XLIFF with Qt's lconvert": ".ts .qm",
     "to XLIFF with Xcode's Export Localizations": ".stringsdict .plist .storyboard .xib",
-    "to XLIFF with Okapi's Tikal": ".docx .doc .odt .pptx .rtf .idml .epub .dita .svg .xaml .resx .resw .tmx .tbx",
-    "to PO with Translate Toolkit's converters": ".yaml .yml .toml .ini .php .rc .ftl .dtd .js .json5 .jsonc .jsonl",
-    "to PO with po4a or sphinx-build -b gettext": ".rst .adoc .asciidoc .tex .texi .pod .mdx .rmd .qmd .ipynb",
+    "to XLIFF with Okapi's Tikal": ".doc .odt .pptx .rtf .idml .epub .dita .svg .xaml .resx .resw .tmx .tbx",
+    "to PO with Translate Toolkit's converters": ".toml .ini .php .rc .ftl .dtd .js .json5 .jsonc .jsonl",
+    "to PO with po4a or sphinx-build -b gettext": ".rst .adoc .asciidoc .tex .texi .pod .rmd .qmd .ipynb",
     "to lines of verses with a USFM parser, such as usfm-grammar": ".sfm .usfm .usx",
     "to PO with msgunfmt": ".mo",
     "to SRT with ffmpeg": ".ass .ssa .sub .sbv .ttml .dfxp",
@@ -80,7 +86,7 @@ _LONGEST_HEADER = 1000  # characters; a longer first line is a paragraph
 _HEADING = re.compile(r"(?:[A-Za-z][\w.-]*(?<!\.)(?: [\w()-]+){0,2})?")  # in prose, a space follows a comma
 _FEWEST_ROWS = 3  # two lines of prose often have as many commas by chance
 _SAMPLED_ROWS = 10
-_MAY_HOLD_LINES = ".md .markdown .html .htm .xml .csv .tsv .yaml .yml .rst .adoc .tex .sfm .usfm"
+_MAY_HOLD_LINES = ".md .markdown .mdx .html .htm .xml .csv .tsv .yaml .yml .rst .adoc .tex .sfm .usfm"
 _OVERRULE = "If it is plain text, one sentence or paragraph on each line, set $format to text."
 
 

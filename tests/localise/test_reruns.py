@@ -67,7 +67,7 @@ def test_a_copied_source_is_translated_if_its_state_says_so(mt, trained, tmp_pat
     assert f">{text}</target>" in mt("translate", trained, "-i", source).out
 
 
-@pytest.mark.parametrize(("source", "output"), [("a.yml", "b.txt"), ("a.pot", "b.json"), ("a.en", "b.po")])
+@pytest.mark.parametrize(("source", "output"), [("a.toml", "b.txt"), ("a.pot", "b.json"), ("a.en", "b.po")])
 def test_a_format_is_never_mangled_or_replaced_by_another(mt, trained, tmp_path, source, output):
     mt("translate", trained, "-i", write(tmp_path / source, DOG), "-o", write(tmp_path / output, "old"), expect=2)
     assert (tmp_path / output).read_text() == "old\n"

@@ -7,11 +7,13 @@ import re
 from pathlib import Path
 from xml.sax.saxutils import escape
 
+import docx
 import javaproperties
 import openpyxl
 import polib
 import pytest
 import srt
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree, html
@@ -71,7 +73,8 @@ def markdown_shape(content):
         children = token.children or []
         return sorted((each.type, str(each.attrs)) for each in children if each.type != "text"), codes(token.content)
 
-    return [(each.type, each.tag, inline(each)) for each in MarkdownIt().enable("table").parse(content.decode())]
+    text = re.sub(r'(?:\n\n)?<a id="[^"]*" data-mt></a>', "", content.decode())
+    return [(each.type, each.tag, inline(each)) for each in MarkdownIt().enable("table").parse(text)]
 
 
 def markdown(texts):
@@ -137,6 +140,32 @@ def workbook(texts):
     return content.getvalue()
 
 
+def word_file(texts):
+    document = docx.Document()
+    for text in texts:
+        paragraph = document.add_paragraph()
+        for phrase, style in text:
+            paragraph.add_run(phrase + " ").bold = bool(style) or None
+    document.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def yaml_file(texts):
+    styles = [None, "'", '"', "|", ">"]
+    strings = [spelled(text) for text in texts]
+    members = (
+        f"  k{n}: " + yaml.safe_dump(text, default_style=styles[len(text) % 5], width=20).replace("\n", "\n    ")
+        for n, text in enumerate(strings)
+    )
+    flow = yaml.safe_dump(strings, default_flow_style=True, width=999)
+    return "en:\n" + "".join(member.replace("...", "").rstrip() + "\n" for member in members) + f"  list: {flow}"
+
+
+def yaml_shape(content):
+    (messages,) = yaml.safe_load(content).values()
+    return [codes(each) for each in (*messages.pop("list"), *messages.values())]
+
+
 def table_shape(rows):
     return [(key, source, codes(target or source)) for key, source, target in rows]
 
@@ -179,6 +208,9 @@ KINDS = {
         lambda content: {key: codes(value) for key, value in javaproperties.loads(content.decode()).items()},
     ),
     ".md": (markdown, markdown_shape),
+    ".mdx": (markdown, markdown_shape),
+    ".yml": (yaml_file, yaml_shape),
+    ".docx": (word_file, lambda content: [codes(each.text) for each in docx.Document(io.BytesIO(content)).paragraphs]),
     ".html": (
         lambda texts: "<div>" + "".join(f"<p>{tags(text)}</p>\n" for text in texts) + "</div>",
         lambda content: xml_shape(html.fromstring(content.decode())),

@@ -108,13 +108,20 @@ class Markdown(Syntax):
         self._references = references
 
     def parse(self, string: str) -> Segment:
-        segment = Segment.of(string)
-        segment = segment.protect(inline_spans(segment.text, self._references))
-        segment = segment.protect(tag_spans(segment.text, tag_shaped(segment.text)))
+        segment = self.with_markup(Segment.of(string))
         segment = segment.protect(spans_of(_HARD_BREAK, segment.text, "break"))
         segment = segment.protect(spans_of(_EXTENSIONS, segment.text))
-        codes = tuple(map(_with_inner_texts, _with_full_references(segment.sealed())))
+        codes = tuple(map(self.with_inner_texts, _with_full_references(segment.sealed())))
         return Segment(_ENTITY.sub(_decoded_if_prose, _SOFT_BREAK.sub(" ", segment.text)), codes)
+
+    def with_markup(self, segment: Segment) -> Segment:
+        segment = segment.protect(inline_spans(segment.text, self._references))
+        return segment.protect(tag_spans(segment.text, tag_shaped(segment.text)))
+
+    def with_inner_texts(self, code: Code) -> Code:
+        if code.text.startswith("](") and (title := _LINK_TITLE.search(code.text)):
+            return replace(code, inner=(Inner(*title.span(1), _TITLE),))
+        return with_text_attributes(code)
 
 
 def _decoded_if_prose(entity: re.Match[str]) -> str:
@@ -134,12 +141,6 @@ def _with_full_references(segment: Segment) -> Iterator[Code]:
             label = Segment(SLOT.join(pieces[first : index + 1]), segment.codes[first:index]).spelled()
             code = replace(code, text=f"][{label}]")
         yield code
-
-
-def _with_inner_texts(code: Code) -> Code:
-    if code.text.startswith("](") and (title := _LINK_TITLE.search(code.text)):
-        return replace(code, inner=(Inner(*title.span(1), _TITLE),))
-    return with_text_attributes(code)
 
 
 class _Title(Syntax):
