@@ -81,7 +81,7 @@ def test_each_file_of_a_cached_memory_is_built_again(mt, exported, tmp_path, mon
     memory = write(tmp_path / "memory.tsv", "en\tde", "dog\tKöter", *(f"a{n} {'b' * 9000}\tc" for n in range(25)))
     command = "translate", exported, "--memory", memory
     mt(*command)
-    (entries,) = tmp_path.glob("cache/**/entries.jsonl")
+    (entries,) = tmp_path.glob("cache/**/entries.sqlite")
     entries.write_bytes(entries.read_bytes().replace(b"ter", b"der"))
     assert mt(*command, stdin="dog\n").out == "Köter\n"
     for path in list(entries.parent.iterdir()):
