@@ -110,7 +110,7 @@ def _is_turned(
     entries: Sequence[tuple[str, str]], corpus: CleanedCorpus, direction: Direction, otherwise: bool
 ) -> bool:
     """By the side of the corpus that each column's spelling is like, which shows even if the corpus lacks the words."""
-    sample = [pair for pair in corpus.pairs(corpus.sample(_SAMPLE_PAIRS)) if Direction(*pair[2:4]) == direction]
+    sample = [pair[:2] for pair in corpus.pairs(corpus.sample(_SAMPLE_PAIRS)) if pair[2:4] == direction]
     in_sources, in_targets = (_trigrams([pair[side] for pair in sample]) for side in (0, 1))
     firsts, seconds = (_trigrams([entry[side] for entry in entries]) for side in (0, 1))
     only_in_sources, only_in_targets = in_sources.keys() - in_targets, in_targets.keys() - in_sources

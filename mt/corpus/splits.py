@@ -40,7 +40,8 @@ def read_splits(
     if data.both_directions:  # but machine-made text must not become a target
         corpora += [replace(corpus, turned=True) for corpus in corpora if not corpus.synthetic]
     digests = [digest(path) for corpus in corpora for path in corpus.files]
-    valid, test = valid or read_references(data.valid, data), read_references(data.test, data)
+    valid = valid or read_references(data.valid, data)
+    test = read_references(data.test, data)
     entries = read_dictionaries(data)
     hold_out = hold_out and not valid
     key = [
