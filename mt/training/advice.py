@@ -5,8 +5,9 @@ from typing import Any
 
 from mt.config.sections import Config
 
-_LATE = 0.65  # of the run. The gain since the validation before that is about what a run half as long again would add.
+_LATE = 0.75  # of the run. A short one has only two validations, and the first comes before that.
 _CLEAR_GAIN, _NO_GAIN = 1.5, 0.3  # in chrF. Between them, the curve does not tell.
+_CLEAR_FALL = 0.03  # of the loss, which unlike chrF is steady on a few pairs
 _NEARLY_PERFECT = 95  # chrF
 _FEWEST_EPOCHS_TO_OVERFIT = 3  # with fewer, a flat curve has another cause, such as a model that has not begun to learn
 _MENDABLE = ("malformed", "unreadable", "too_long", "wrong_script", "length_ratio", "misaligned")
@@ -23,11 +24,11 @@ def _time_or_data(config: Config, validations: Sequence[Mapping[str, Any]], dire
     if not earlier or max(each["chrf"] for each in validations) >= _NEARLY_PERFECT:
         return []
     before, last = max(earlier, key=lambda each: each["chrf"]), validations[-1]
-    gain = last["chrf"] - before["chrf"]
-    if gain >= _CLEAR_GAIN:
+    gain, lowest_loss = last["chrf"] - before["chrf"], min(each["loss"] for each in earlier)
+    if gain >= _CLEAR_GAIN and last["loss"] <= (1 - _CLEAR_FALL) * lowest_loss:
         finding = f"validation still rose by {gain:.1f} chrF after update {before['update']:,}"
         return [f"More time would help: {finding}. Give twice the budget."]
-    overfits = last["loss"] >= min(each["loss"] for each in earlier) and last["epoch"] >= _FEWEST_EPOCHS_TO_OVERFIT
+    overfits = last["loss"] >= lowest_loss and last["epoch"] >= _FEWEST_EPOCHS_TO_OVERFIT
     if gain > _NO_GAIN or not overfits:
         return []
     applies = {"--init": not config.init, "--monolingual": not config.data.monolingual and directions == 1}

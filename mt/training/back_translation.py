@@ -24,8 +24,8 @@ from mt.translator.translator import Translator
 log = logging.getLogger(__name__)
 
 REVERSE_FRACTION = 0.3  # of the budget, for the model that translates the other way
-# Until the real pairs have been seen this often, updates are better spent on them (docs/benchmarks.md).
-_FEWEST_EPOCHS, _FEWEST_EPOCHS_WITH_A_GIVEN_MODEL = 20, 10
+# Epochs of the real pairs that the main model's part of the budget must pay for. On Multi30k, 14 lost 1.8 chrF.
+_FEWEST_EPOCHS = 28
 _LEAST_SKILL = 0.2  # of the way from the chrF of unrelated sentences to 100
 _SCORED_PAIRS = 400
 
@@ -39,7 +39,7 @@ def lacks_budget(asked: UserSettings, splits: Splits, device: torch.device, proc
         asked = inherit_settings(asked, open_model(config.init))
     size, hardware = measure_corpus(splits, config), estimate_hardware(device, processes, bool(config.training.time))
     epochs = planned_tokens(choose_recipe(asked.given, size, hardware), size, hardware) / size.tokens
-    fewest = _FEWEST_EPOCHS_WITH_A_GIVEN_MODEL if config.reverse else _FEWEST_EPOCHS
+    fewest = _FEWEST_EPOCHS if config.reverse else round(_FEWEST_EPOCHS / (1 - REVERSE_FRACTION))
     if epochs >= fewest:
         return ""
     return f"the budget pays for {epochs:.1f} epochs of the real pairs, and it helps only from about {fewest}"

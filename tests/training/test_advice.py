@@ -18,14 +18,15 @@ def test_a_run_that_is_still_learning_is_told_to_take_more_time(mt, tmp_path):
 @pytest.mark.parametrize(
     ("chrf", "loss", "epochs", "expected"),
     [
-        ((20, 26, 29), (5, 4.5, 4.7), 30, ["More time"]),
+        ((20, 26, 29), (5, 4.5, 4.2), 30, ["More time"]),
+        ((20, 26, 29), (5, 4.5, 4.5), 30, []),
         ((30, 37, 37), (3, 2.8, 3.1), 30, ["More data"]),
         ((30, 37, 38), (3, 2.8, 2.7), 30, []),
         ((70, 90, 100), (1, 0.3, 0.1), 2, []),
         ((5, 5, 5), (7, 7, 7), 0.1, []),
         ((20,), (5,), 1, []),
     ],
-    ids=["rising", "stalled", "unclear", "perfect", "not begun", "no curve"],
+    ids=["rising", "lucky", "stalled", "unclear", "perfect", "not begun", "no curve"],
 )
 def test_the_advice_follows_the_curve_or_is_not_given(chrf, loss, epochs, expected):
     curve = [
