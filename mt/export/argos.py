@@ -11,17 +11,20 @@ from sentencepiece import SentencePieceNormalizer, set_min_log_level
 from sentencepiece.sentencepiece_model_pb2 import ModelProto, NormalizerSpec  # type: ignore[attr-defined]
 
 from mt import languages
-from mt.errors import UserError
+from mt.errors import UserError, require_extra
 from mt.export.ctranslate2 import save_for_ctranslate2
 from mt.export.export import Format, Options, Scorer
 from mt.storage.model_folder import ModelFolder
 from mt.storage.output import Output
 
 _USAGE = """Install it with `argostranslate.package.install_from_path`. LibreTranslate then offers it too. Argos
-Translate splits sentences in its own way, and writes a space for each `_`."""
+Translate writes a space for each `_`."""
 
 
 def write(original: ModelFolder, out: Path, options: Options) -> None:
+    require_extra("ctranslate2,onnx", "Exporting to Argos Translate", "ctranslate2", "onnx")
+    from mt.export.argos_splitter import splitter_graph
+
     (direction,), metadata, tokenizer = options.directions, original.metadata, original.tokenizer
     source, target = map(languages.for_argos, direction)
     if metadata.engine == "transformers":
@@ -43,8 +46,11 @@ def write(original: ModelFolder, out: Path, options: Options) -> None:
         config |= {"add_source_bos": True, "bos_token": tokenizer.pieces[tags[0]]}
         (out / "model/config.json").write_text(json.dumps(config))
     (out / "sentencepiece.model").write_bytes(_respelling_tokenizer(original))
+    (out / "minisbd").mkdir()
+    splitter = splitter_graph("".join(tokenizer.pieces), metadata.spelling_of(direction.source_lang).stops)
+    (out / "minisbd/splitter.onnx").write_bytes(splitter)
     names = {"from_name": languages.english_name(direction[0]), "to_name": languages.english_name(direction[1])}
-    package = {"package_version": "1.0", "argos_version": "1.9.0", "from_code": source, "to_code": target, **names}
+    package = {"package_version": "1.0", "argos_version": "1.11.0", "from_code": source, "to_code": target, **names}
     (out / "metadata.json").write_text(json.dumps(package, indent=1))
 
 

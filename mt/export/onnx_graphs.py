@@ -18,7 +18,7 @@ _MASKED = np.float32(-1e9)
 
 
 def encoder_graph(config: ModelConfig, weights: Weights, quantization: str) -> onnx.ModelProto:
-    graph = _Graph(config, weights, quantization)
+    graph = _Transformer(config, weights, quantization)
     x = graph.embed(role=0, first_position=0)
     mask = graph.padding_mask("attention_mask")
     for layer in (f"encoder.{depth}" for depth in range(config.encoder_layers)):
@@ -29,7 +29,7 @@ def encoder_graph(config: ModelConfig, weights: Weights, quantization: str) -> o
 
 def decoder_graph(config: ModelConfig, weights: Weights, quantization: str) -> onnx.ModelProto:
     """It serves the first step, at which the caches are empty, and all later ones."""
-    graph = _Graph(config, weights, quantization)
+    graph = _Transformer(config, weights, quantization)
     node = graph.node
     written = node("Shape", "past_key_values.0.decoder.key", start=2, end=3)
     x = graph.embed(role=1, first_position=node("Squeeze", written))
@@ -51,14 +51,9 @@ def decoder_graph(config: ModelConfig, weights: Weights, quantization: str) -> o
     return graph.model()
 
 
-class _Graph:
-    """Each method adds nodes, and gives the name of their result. Activations are (batch, length, width)."""
-
-    def __init__(self, config: ModelConfig, weights: Weights, quantization: str) -> None:
-        self.config, self.weights, self.quantization = config, weights, quantization
-        self.head_size = config.width // config.heads
-        self.graph = onnx.GraphProto(name="transformer")
-        self.tables: dict[int, str] = {}
+class Graph:
+    def __init__(self) -> None:
+        self.graph = onnx.GraphProto(name="mt")
 
     def model(self) -> onnx.ModelProto:
         return helper.make_model(self.graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)
@@ -82,6 +77,16 @@ class _Graph:
         name = f"constant_{len(self.graph.initializer)}"
         self.graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
         return name
+
+
+class _Transformer(Graph):
+    """Each method adds nodes, and gives the name of their result. Activations are (batch, length, width)."""
+
+    def __init__(self, config: ModelConfig, weights: Weights, quantization: str) -> None:
+        super().__init__()
+        self.config, self.weights, self.quantization = config, weights, quantization
+        self.head_size = config.width // config.heads
+        self.tables: dict[int, str] = {}
 
     def matrix(self, rows: NDArray[np.float32]) -> str:
         """Stored rounded, with a scale for each row in int8. The runtime expands it to fp32 once, when it loads."""
