@@ -1,14 +1,15 @@
 """Translating an uploaded file, and holding the result until it is fetched."""
 
 import asyncio
-import re
 import secrets
 import tempfile
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import regex
 from starlette.exceptions import HTTPException
 
 from mt.errors import UserError
@@ -23,6 +24,7 @@ from mt.translator.translator import Translator
 
 SUFFIXES = [".txt", *(suffix for format in FORMATS.values() for suffix in format.suffixes)]
 _MOST_UNPACKED = 100  # times its own size. An ordinary workbook unpacks to about ten times.
+_LONGEST_NAME = 100  # characters, so that its address stays short
 _SECONDS_HELD, _MOST_HELD = 1800, 256  # as long as LibreTranslate, and a bound on the memory that they take
 
 
@@ -49,10 +51,9 @@ class FileWork:
             return [out.read_bytes()]
 
     def _translate(self, path: Path, out: Path) -> None:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED * path.stat().st_size:
-                    raise HTTPException(413, f"The file unpacks to over {_MOST_UNPACKED} times its size.")
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:  # a damaged one is refused by its reader
+            if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED * path.stat().st_size:
+                raise HTTPException(413, f"The file unpacks to over {_MOST_UNPACKED} times its size.")
         name, file = format_of(path, None, "utf-8"), File(path, self.upload.content)
         if name == TEXT:
             self._refuse_long(len(file.text))
@@ -71,8 +72,8 @@ class FileWork:
 
 def hold(held: dict[str, bytes], upload: Upload, to: str, content: bytes) -> str:
     """Gives the key, which nobody can guess: a token, a dot, and the name to save the file under."""
-    name = Path(re.sub(r"[^\w.-]", "_", upload.name[-100:]))
-    key = f"{secrets.token_urlsafe()}.{name.stem}_{to}{'.po' if name.suffix == '.pot' else name.suffix}"
+    name = Path(regex.sub(r"[^\w.-]", "_", upload.name[-_LONGEST_NAME:]))  # to `re`, a vowel sign is no letter
+    key = f"{secrets.token_urlsafe()}.{name.stem}_{to}{'.po' if name.suffix.lower() == '.pot' else name.suffix}"
     held[key] = content
     asyncio.get_running_loop().call_later(_SECONDS_HELD, held.pop, key, None)
     while len(held) > _MOST_HELD:

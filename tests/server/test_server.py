@@ -1,16 +1,18 @@
 import asyncio
 import gzip
+import io
 import json
 import re
 import select
 import signal
 import socket
 import threading
+import zipfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.client import HTTPConnection
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 from urllib.request import urlopen
 
 import pytest
@@ -271,7 +273,8 @@ def upload(port, name, content, **fields):
     [
         ("my notes.txt", "my_notes_de.txt", f"{DOG}\n\n{DOG}\n"),
         ("../für.MD", ".._f%C3%BCr_de.MD", f"# {DOG}\n\n```\n{DOG}\n```\n"),
-        ("app.pot", "app_de.po", f'msgid "{DOG}"\nmsgstr ""\n'),
+        ("हिंदी.txt", quote("हिंदी_de.txt"), f"{DOG}\n"),
+        ("app.POT", "app_de.po", f'msgid "{DOG}"\nmsgstr ""\n'),
         ("film.srt", "film_de.srt", f"1\n00:00:01,000 --> 00:00:04,000\n{DOG}\n"),
     ],
 )
@@ -282,6 +285,12 @@ def test_a_file_comes_back_as_mt_translate_writes_it(mt, port, trained, tmp_path
     assert reply.headers["Content-Disposition"] == f"attachment; filename*=UTF-8''{saved_as}"
 
 
+def zipped(text):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("word/document.xml", text)
+    return content.getvalue()
+
+
 @pytest.mark.parametrize(
     ("name", "content", "fields", "status", "words"),
     [
@@ -290,14 +299,23 @@ def test_a_file_comes_back_as_mt_translate_writes_it(mt, port, trained, tmp_path
         ("a.json", '{"a":\n', {}, 400, "a.json, line"),
         ("a.txt", gzip.compress(DOG.encode(), mtime=0), {}, 400, "not utf-8"),
         ("a.xlsx", "no workbook", {}, 400, "a.xlsx is not"),
+        ("a.docx", zipped("text").replace(b"PK\1\2", b"lost"), {}, 400, "a.docx"),
+        ("a.docx", zipped(" " * 100_000), {}, 413, "100 times"),
         ("a.md", "word " * 101, {}, 413, "500 characters"),
         ("a.txt", "word " * 101, {}, 413, "500 characters"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_bad_file_gets_a_clear_reply(port, name, content, fields, status, words):
     reply = upload(port, name, content, **fields)
     assert reply.status_code == status and words in reply.json()["error"] and "upload" not in reply.text
+
+
+def test_no_file_of_any_format_makes_the_server_fail(port):
+    for suffix in ask(port, path="/frontend/settings")[1]["supportedFilesFormat"]:
+        for content in (b"", b"\xff\0 1", zipped("1")):
+            reply = upload(port, f"a{suffix}", content)
+            assert reply.status_code in (200, 400) and "upload" not in reply.text, (suffix, content)
 
 
 def test_a_file_must_be_sent_and_only_the_latest_are_held(port, monkeypatch):
