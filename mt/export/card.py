@@ -89,7 +89,7 @@ def _licence_of(name: Path) -> str | None:
 
             card = Path(str(hf_hub_download(name.as_posix().removeprefix("hf:"), CARD)))
         licence = next(yaml.safe_load_all(card.read_text("utf-8-sig")))["license"]
-        return str(licence[0] if isinstance(licence, list) else licence)
+        return str(licence[0] if isinstance(licence, list) else licence) if licence else None
     return None
 
 

@@ -16,7 +16,7 @@ from mt.errors import require_extra
 from mt.export.export import Format, Options, Scorer
 from mt.export.huggingface import save_for_transformers
 from mt.model.positions import sinusoids
-from mt.storage.model_folder import KNOWN_WORDS, SOURCE_HASHES, ModelFolder, Weights, write_metadata, write_tokenizer
+from mt.storage.model_folder import KNOWN_WORDS, ModelFolder, Weights, write_metadata, write_tokenizer
 
 _TYPES = {"int8": "int8", "fp16": "float16", "fp32": "float32"}
 _IDLE_HEAD_SIZE = 4  # its layer adds nothing, so it need only be small
@@ -28,9 +28,8 @@ def write(original: ModelFolder, out: Path, options: Options) -> None:
     save_for_ctranslate2(original, out, options.quantization)
     write_tokenizer(out, original.tokenizer)
     write_metadata(out, revise(original.metadata, {"engine": "ctranslate2"}))
-    for name in (SOURCE_HASHES, KNOWN_WORDS):
-        if (original.path / name).is_file():
-            shutil.copy(original.path / name, out)
+    if (original.path / KNOWN_WORDS).is_file():
+        shutil.copy(original.path / KNOWN_WORDS, out)
 
 
 def load(folder: Path, threads: int | None) -> Scorer:

@@ -1,7 +1,6 @@
 """Writing a model as a folder that transformers loads."""
 
 import json
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from mt.export.export import Format, Options, Scorer
 from mt.published.networks import network_of
 from mt.published.opus_mt import EMBEDDING_NAMES, MARIAN_SETTINGS, SHAPE_KEYS, import_opus_mt, layer_names
 from mt.published.tokenizers import MarianTokenizer
-from mt.storage.model_folder import CONFIG, SOURCE_HASHES, ModelFolder, write_metadata, write_tokenizer
+from mt.storage.model_folder import CONFIG, ModelFolder, write_metadata, write_tokenizer
 from mt.tokenizer.tokenizer import LANGUAGE_TAGS, Tokenizer
 
 _USAGE = "Load it with `AutoTokenizer` and `AutoModelForSeq2SeqLM` of transformers, or run `mt translate`."
@@ -25,8 +24,6 @@ def write(original: ModelFolder, out: Path, _: Options) -> None:
         return _write_marian(original, out)
     save_for_transformers(original, out)
     write_metadata(out, original.metadata)  # so that mt knows its languages
-    if (original.path / SOURCE_HASHES).is_file():
-        shutil.copy(original.path / SOURCE_HASHES, out)
 
 
 def load(folder: Path, threads: int | None) -> Scorer:

@@ -19,6 +19,7 @@ def test_a_runs_card_has_its_corpora_and_scores_and_no_text_or_path(mt, trained,
     kept = json.loads((trained / "run.json").read_bytes())["data"]["counts"]["kept"]
     assert f"| Test | en→de | {scores['bleu']:.1f} | {scores['chrf']:.1f} |" in text
     assert scores["signature"].replace("|", r"\|") in text and f"{kept:,} pairs" in text and "`train.en`" in text
+    assert (trained / "model/source_hashes.npy").is_file() and not (tmp_path / "out/source_hashes.npy").exists()
     assert "/" not in text and not any(line in text for line in toy_lines("train.en") + toy_lines("train.de"))
 
 
@@ -43,6 +44,13 @@ def test_the_licence_comes_down_from_the_hub_through_a_parent(mt, trained, tmp_p
     front_matter, text, _ = card(mt, child, tmp_path / "out")
     assert (front_matter["license"], front_matter["base_model"]) == ("cc-by-nc-4.0", "some/model")
     assert "tuned from another model" in text and str(tmp_path) not in f"{front_matter}{text}"
+
+
+def test_a_parents_empty_licence_is_none_and_its_path_is_not_shown(mt, trained, tmp_path):
+    (parent := tmp_path / "parent").mkdir()
+    write(parent / "README.md", "---", "license:", "---")
+    front_matter, text, warnings = card(mt, tuned_from(trained, parent, tmp_path / "child"), tmp_path / "out")
+    assert not {"license", "base_model"} & front_matter.keys() and "--licence" in warnings and "/" not in text
 
 
 def test_a_run_that_has_gone_on_does_not_show_its_old_scores(mt, trained, tmp_path):

@@ -77,6 +77,13 @@ def test_an_opus_mt_model_exports_to_the_same_probabilities(mt, marian, tmp_path
     assert "by 0.0000" in said.out
 
 
+@pytest.mark.usefixtures("without_runtime")
+def test_the_page_of_a_model_without_codes_does_not_offer_any_language(mt, tmp_path):
+    model = untrained_folder(tmp_path / "model", "und")
+    mt("export", model, "--format", "onnx", "--quantization", "fp32", "--out", tmp_path / "out", "--threads", 1)
+    assert "→ Unknown language</option>" in (tmp_path / "out/index.html").read_text("utf-8")
+
+
 @pytest.fixture(scope="module")
 def converted():
     normalization = NormalizationConfig(nfc=True, characters={"’": "'", "a": "b", "b": "a", "ng": "ŋ", "\u200b": ""})

@@ -15,7 +15,7 @@ from mt.export.tokenizer_json import tokenizer_json
 from mt.files import digest
 from mt.published.tokenizers import MarianTokenizer
 from mt.storage.model_folder import read_metadata, write_metadata
-from mt.tokenizer.learning import train_tokenizer
+from mt.tokenizer.learning import train_tokenizer, with_whole_words
 from scripts.benchmarks.browser import CHROMIUM, PHONE, chromium, hosted, token_ids, typed, visit
 from tests.toys import ROOT, real_data, toy_lines
 
@@ -100,7 +100,8 @@ def test_the_page_follows_the_models_spelling_and_loses_nothing_of_a_long_senten
     split = """async text => (await import("./translator.js")).sentences(
         text, JSON.parse(document.querySelector("#settings").textContent).directions[0].source)"""
     with hosted(tmp_path / "host/a translator", int(url.split(":")[2].strip("/"))):
-        assert page.evaluate(split, " ".join(sentences)) == sentences
+        for each in (sentences, ["the dog sleeps.", "it is 3.5 m. long.", "über uns"]):
+            assert page.evaluate(split, " ".join(each)) == each
 
 
 def test_a_damaged_file_is_named(page, export, untrained):
@@ -110,11 +111,11 @@ def test_a_damaged_file_is_named(page, export, untrained):
         assert "tokenizer.json has changed" in visit(page, url)
 
 
-def tokens_in_the_page(page, site, tokenizer, lines):
+def tokens_in_the_page(page, site, tokenizer, lines, tags=()):
     """With another tokenizer in the place of the site's."""
     file, index = site / "tokenizer.json", site / "index.html"
     old = digest(file)
-    file.write_text(json.dumps(tokenizer_json(tokenizer, NormalizationConfig(), {})))
+    file.write_text(json.dumps(tokenizer_json(tokenizer, NormalizationConfig(), dict(tags))))
     index.write_bytes(index.read_bytes().replace(old.encode(), digest(file).encode()))
     with hosted(site) as url:
         visit(page, url)
@@ -130,9 +131,13 @@ def ntrex():
 def test_the_pages_tokens_are_sentencepieces(page, export, untrained, type):
     seen = [line for code in ("en", "de", "zh-TW") for line in toy_lines(f"valid.{code}")] + ["<s> </x> 01"]
     lines = [*toy_lines("test.zh-TW"), *toy_lines("test.de"), " a  </s> <0x41><unk> ", "😀ជា ж\u00a0ﬁ", "aaa\tb"]
+    lines += ["ʼñandú, ʼñandús <b> k'ak'2 鼯鼠鼯", "a >>ŋ<< b"]
     tokenizer = train_tokenizer(seen, TokenizerConfig(type=type, vocab_size=600))
+    if type == "unigram":  # as with a dictionary
+        tokenizer = with_whole_words(tokenizer, ["ʼñandú <b> k'ak'2 鼯鼠"])
+    tags = {tokenizer.ids["<to:0>"]: ">>ŋ<<"}
     expected = sentencepiece.SentencePieceProcessor(model_proto=tokenizer.files["tokenizer.model"]).encode(lines)
-    assert tokens_in_the_page(page, export(untrained), tokenizer, lines) == expected
+    assert tokens_in_the_page(page, export(untrained), tokenizer, lines, tags) == expected
 
 
 def test_the_pages_tokens_are_sentencepieces_in_real_text_of_several_scripts(page, export, untrained):

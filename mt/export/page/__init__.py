@@ -72,10 +72,9 @@ def _language(code: str, metadata: ModelMetadata) -> dict[str, Any]:
     locale, stops = languages.locale(code), sorted(metadata.spelling_of(code).stops, key=len, reverse=True)
     own = ["".join(f"\\u{{{ord(sign):x}}}" for sign in stop) + r"(?![\p{L}\p{N}])" * stop.isascii() for stop in stops]
     usual = re.sub(r"\\p\{(?!Sentence)(?=\w\w)", r"\\p{Script=", USUAL_STOPS)
-    name = locale.display_name if locale else languages.english_name(code)
     return {
         "code": languages.for_bcp47(code),
-        "name": "Any language" if code == languages.UNKNOWN else name,
+        "name": locale.display_name if locale else languages.english_name(code),
         "direction": locale.text_direction if locale and not languages.parse(code).script else "auto",
         "stops": "|".join([*own, usual]),  # a pattern for JavaScript
         "separator": languages.sentence_separator(code),

@@ -1,12 +1,17 @@
 // From text to text: split into sentences, tokenise, search greedily, and join.
 const BUSY = 50; // milliseconds of work after which the page may answer the keyboard
 const ABBREVIATION = /(^|[\s.])(\p{L}|\d\d?|[B-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]{1,3})\.\s*$/u; // "J.", "3.", "Mrs."
+const LOOKED_BACK = 12; // characters, more than any such abbreviation has
 
 export function sentences(line, language) {
-  const regular = line.replace(new RegExp(language.stops, "gu"), stop => "。".repeat(stop.length));
+  let regular = line.replace(new RegExp(language.stops, "gu"), stop => "。".repeat(stop.length));
+  // Lower case after a full stop says that the sentence goes on, but only in a text that has capitals.
+  if (!/\p{Lu}/u.test(line)) regular = regular.replace(/(?<=\. )\p{Ll}/gu, letter => "A".repeat(letter.length));
+  const isInside = index =>
+    /[!-~]/.test(regular[index - 1]) || ABBREVIATION.test(line.slice(Math.max(0, index - LOOKED_BACK), index));
   const starts = [...new Intl.Segmenter("en", { granularity: "sentence" }).segment(regular)]
-    .filter(({ index }) => !index || (!/[!-~]/.test(regular[index - 1]) && !ABBREVIATION.test(line.slice(0, index))))
-    .map(({ index }) => index);
+    .map(({ index }) => index)
+    .filter(index => !index || !isInside(index));
   return starts.map((start, number) => line.slice(start, starts[number + 1]).trim()).filter(Boolean);
 }
 
@@ -40,7 +45,7 @@ export async function loadTranslator(settings, blobs) {
     const pieces = tokenizer.tokenize(text);
     if (tokenizer.model.byte_fallback) return pieces.map(idOf);
     return pieces
-      .flatMap(piece => (/^<.+>$/.test(piece) ? [...piece] : piece))
+      .flatMap(piece => (/^(<.+>|>>.+<<)$/.test(piece) ? [...piece] : piece))
       .flatMap(piece => idOf(piece) ?? (idOf("<0x00>") ? inBytes(piece) : idOf("<unk>"))); // OPUS-MT has no bytes
   }
 
