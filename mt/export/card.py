@@ -13,11 +13,13 @@ import jinja2
 import yaml
 
 from mt import languages
+from mt.config.loading import build_config
 from mt.languages import Direction
 from mt.metrics import build_metric
 from mt.published.hub import is_hub_name
 from mt.storage.model_folder import ModelFolder
 from mt.storage.run_folder import RunFolder
+from mt.tokenizer.tokenizer import LANGUAGE_TAGS
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +43,7 @@ def model_card(
     codes = [languages.parse(code).language for each in directions for code in each if code != languages.UNKNOWN]
     front_matter = {
         "language": list(dict.fromkeys(codes)),
-        "license": licence and licence.lower(),
+        "license": licence and "-".join(licence.lower().split()),
         "base_model": next((each.as_posix().removeprefix("hf:") for each in lineage if is_hub_name(each)), None),
         "library_name": library,
         "pipeline_tag": "translation",
@@ -55,12 +57,21 @@ def model_card(
         directions=[(languages.english_name(source), languages.english_name(target)) for source, target in directions],
         is_tuned=len(lineage) > 1,
         pairs=data.get("counts", {}).get("kept"),
-        corpora=list(dict.fromkeys(map(_file_name, data.get("files", ())))),
+        corpora=list(dict.fromkeys(map(_file_name, [*data.get("files", ()), *_other_files(run)]))),
         scores=list(_scores(run, directions)) if run else [],
         chrf_signature=build_metric("chrf", "13a", [["text"]]).get_signature(),
         usage=usage,
+        tags=_tags(model) if library == "ctranslate2" else {},
         quantization=quantization,
         version=version("mt-trainer"),
+    )
+
+
+def _tags(model: ModelFolder) -> dict[str, str]:
+    """The piece that asks one of mt's own models for each language, if it has several."""
+    targets = model.metadata.target_langs
+    return (
+        dict(zip(targets, LANGUAGE_TAGS, strict=False)) if len(targets) > 1 and not model.tokenizer.is_published else {}
     )
 
 
@@ -91,6 +102,14 @@ def _licence_of(name: Path) -> str | None:
         licence = next(yaml.safe_load_all(card.read_text("utf-8-sig")))["license"]
         return str(licence[0] if isinstance(licence, list) else licence) if licence else None
     return None
+
+
+def _other_files(run: RunFolder | None) -> list[str]:
+    """Dictionaries and monolingual text, whose licences count too."""
+    data = build_config((run and run.read_settings()) or {}).data
+    return [
+        name for each in data.dictionary for name in (each.path, each.source, each.target) if name
+    ] + data.monolingual
 
 
 def _file_name(path: str) -> str:

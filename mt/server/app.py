@@ -134,7 +134,7 @@ def create_app(translators: Sequence[Translator], limits: Limits) -> FastAPI:
         upload, route = fields.get("file"), _route(routes, fields.get("source"), fields.get("target"))
         if not isinstance(upload, Upload):
             raise HTTPException(400, "The field file must be a file, in a multipart form.")
-        work = FileWork(upload, route.translator_with(n_best=1), route.target_lang, limits.characters)
+        work = FileWork(upload, route.translator_with(n_best=1), route.target_lang, limits)
         as_text = Text(upload.content.decode(errors="replace"))  # by whose length the batcher gives it its turn
         (content,) = await _unless_the_client_leaves(request, batcher.translate(work, [as_text]))
         key = hold(translated_files, upload, route.target_lang, content)

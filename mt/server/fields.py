@@ -15,6 +15,7 @@ from starlette.requests import ClientDisconnect
 _MOST_TEXTS = 1000  # even an empty one takes time
 _MOST_ALTERNATIVES = 10  # each widens the beam
 _BYTES_FOR_OTHER_FIELDS = 100_000
+_BYTES_FOR_PICTURES = 10_000_000  # in an uploaded document or workbook
 _BYTES_PER_CHARACTER = 12  # the longest escape, in JSON or a form
 _SECONDS_FOR_A_BODY = 15  # so that a stalled client cannot keep the server from ending
 
@@ -26,6 +27,10 @@ class Limits:
     api_key: str | None
     origins: Sequence[str] = ()  # of the web pages that may call the server
 
+    @property
+    def text_bytes(self) -> int:
+        return _BYTES_PER_CHARACTER * self.characters + _BYTES_FOR_OTHER_FIELDS
+
 
 class Upload(NamedTuple):
     name: str
@@ -34,7 +39,7 @@ class Upload(NamedTuple):
 
 async def read_fields(request: Request, limits: Limits) -> dict[str, Any]:
     """From JSON, a form, or the query. An oversized body is refused before it has all arrived."""
-    body, most = bytearray(), _BYTES_PER_CHARACTER * limits.characters + _BYTES_FOR_OTHER_FIELDS
+    body, most = bytearray(), limits.text_bytes + (_BYTES_FOR_PICTURES if request.url.path.endswith("_file") else 0)
     try:
         async with asyncio.timeout(_SECONDS_FOR_A_BODY):
             async for chunk in request.stream():

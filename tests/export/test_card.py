@@ -3,7 +3,7 @@ import shutil
 
 import yaml
 
-from tests.toys import toy_lines, write
+from tests.toys import ROOT, toy_lines, write
 
 
 def card(mt, model, out, *options):
@@ -13,7 +13,7 @@ def card(mt, model, out, *options):
 
 
 def test_a_runs_card_has_its_corpora_and_scores_and_no_text_or_path(mt, trained, tmp_path):
-    front_matter, text, warnings = card(mt, trained / "model", tmp_path / "out", "--licence", "CC-BY-4.0")
+    front_matter, text, warnings = card(mt, trained / "model", tmp_path / "out", "--licence", "CC BY 4.0")
     assert (front_matter["language"], front_matter["license"], warnings) == (["en", "de"], "cc-by-4.0", "")
     scores = json.loads((trained / "result.json").read_bytes())["test"]["directions"]["en→de"]
     kept = json.loads((trained / "run.json").read_bytes())["data"]["counts"]["kept"]
@@ -28,6 +28,18 @@ def test_a_bare_model_has_a_card_that_may_be_edited(mt, untrained, tmp_path):
     assert "license" not in front_matter and "--licence" in warnings and "BLEU" not in text and "pairs" not in text
     write(tmp_path / "out/README.md", "Our own words.")
     assert mt("translate", tmp_path / "out", "--beam", 1, stdin="12\n").out == "12\n"
+
+
+def test_the_card_says_how_to_ask_for_each_language(mt, tmp_path):
+    assert "- zh-TW: `<to:1>`" in card(mt, ROOT / "tests/stored/format-1/multilingual", tmp_path / "out")[1]
+
+
+def test_the_card_names_dictionaries_and_monolingual_text(mt, trained, tmp_path):
+    run = shutil.copytree(trained, tmp_path / "run")
+    config = yaml.safe_load((run / "config.yaml").read_bytes())
+    config["data"] |= {"dictionary": ["/lists/words.tsv"], "monolingual": ["/texts/stories.de"]}
+    write(run / "config.yaml", yaml.safe_dump(config))
+    assert "`words.tsv`, `stories.de`" in card(mt, run, tmp_path / "out")[1]
 
 
 def tuned_from(run, parent, folder):

@@ -2,6 +2,7 @@ import asyncio
 import gzip
 import io
 import json
+import random
 import re
 import select
 import signal
@@ -15,6 +16,7 @@ from http.client import HTTPConnection
 from urllib.parse import quote, urlencode
 from urllib.request import urlopen
 
+import docx
 import pytest
 import requests
 import uvicorn
@@ -285,6 +287,16 @@ def test_a_file_comes_back_as_mt_translate_writes_it(mt, port, trained, tmp_path
     assert reply.headers["Content-Disposition"] == f"attachment; filename*=UTF-8''{saved_as}"
 
 
+def test_a_document_may_have_pictures(port):
+    document = docx.Document()
+    document.add_paragraph(DOG)
+    document.save(content := io.BytesIO())
+    with zipfile.ZipFile(content, "a") as archive:
+        archive.writestr("word/media/image1.jpeg", random.Random(0).randbytes(500_000))
+    reply = requests.get(upload(port, "a.docx", content.getvalue()).json()["translatedFileUrl"])
+    assert docx.Document(io.BytesIO(reply.content)).paragraphs[0].text == HUND and len(reply.content) > 500_000
+
+
 def zipped(text):
     with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("word/document.xml", text)
@@ -303,8 +315,9 @@ def zipped(text):
         ("a.docx", zipped(" " * 100_000), {}, 413, "100 times"),
         ("a.md", "word " * 101, {}, 413, "500 characters"),
         ("a.txt", "word " * 101, {}, 413, "500 characters"),
+        ("a.md", "\n" * 110_000, {}, 413, "Without its pictures"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_bad_file_gets_a_clear_reply(port, name, content, fields, status, words):
     reply = upload(port, name, content, **fields)
