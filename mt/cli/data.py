@@ -27,6 +27,7 @@ def data(
     source: o.Source = None,
     target: o.Target = None,
     corpus: o.Corpus = None,
+    align: o.Align = False,
     source_lang: o.SourceLang = None,
     target_lang: o.TargetLang = None,
     both_directions: o.BothDirections = False,

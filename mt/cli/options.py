@@ -22,6 +22,9 @@ SourceLang = Annotated[str | None, option("The language to translate from, such 
 TargetLang = Annotated[str | None, option("The language to translate into, such as zh-TW.", panel=DATA, metavar="CODE")]
 SourceColumn = Annotated[str | None, option("A table's source column: its heading, or its number from 1.", panel=DATA)]
 TargetColumn = Annotated[str | None, option("A table's target column.", panel=DATA)]
+Align = Annotated[
+    bool, option("Source and target are documents or folders: pair their sentences.", "--align", panel=DATA)
+]
 BothDirections = Annotated[bool, option("Take each corpus both ways.", "--both-directions", panel=DATA)]
 Encoding = Annotated[str | None, option("The encoding of text that is not UTF-8, such as windows-1252.", panel=DATA)]
 Letters = Annotated[

@@ -81,6 +81,7 @@ class CorpusConfig(Section):
     source_column: str | None = setting(None, "Overrules `data.source_column`.")
     target_column: str | None = setting(None, "Overrules `data.target_column`.")
     encoding: str | None = setting(None, "Overrules `data.encoding`.")
+    align: bool | None = setting(None, "Overrules `data.align`.")
     weight: Annotated[float, Field(gt=0, le=1000)] = setting(1.0, "How many times an epoch holds each pair.")
     synthetic: bool = setting(False, "The sources are machine-made. They are tagged, and never held out.")
 
@@ -139,6 +140,9 @@ class DataConfig(Section):
     dictionary: Corpora = setting([], "Word lists, whose entries are taught within the corpus's sentences.")
     source_lang: Language | None = setting(None, "The language to translate from. Read from the files if unset.")
     target_lang: Language | None = setting(None, "The language to translate into. Read from the files if unset.")
+    align: bool = setting(
+        False, "Training sources and targets are documents, or folders of them: pair their sentences."
+    )
     both_directions: bool = setting(False, "Also train, validate and test on each corpus turned round.")
     source_column: str | None = setting(None, "A table's source column: its heading, or its number from 1.")
     target_column: str | None = setting(None, "A table's target column.")

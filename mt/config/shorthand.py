@@ -8,7 +8,7 @@ from mt.errors import UserError
 _KEYS = {
     **{name: name for name in ("out", "preset", "device", "threads")},
     **{name: f"data.{name}" for name in ("source_lang", "target_lang", "source_column", "target_column", "encoding")},
-    **{name: f"data.{name}" for name in ("both_directions", "letters")},
+    **{name: f"data.{name}" for name in ("align", "both_directions", "letters")},
     **{name: f"training.{name}" for name in ("time", "steps", "epochs", "seed", "near_matches")},
 }
 

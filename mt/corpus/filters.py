@@ -16,7 +16,7 @@ from mt.text.normalization import text_hash
 KEPT = 0
 # A pair gets the first reason that applies. Those of the first line come from the readers.
 REASONS = (
-    "kept", "obsolete", "fuzzy", "untranslated", "malformed", "unreadable", "outside_table",
+    "kept", "obsolete", "fuzzy", "untranslated", "malformed", "unreadable", "outside_table", "one_sided", "doubtful",
     "empty", "too_long", "copy", "wrong_script", "length_ratio", "duplicate", "overlap", "misaligned", "held_out",
 )  # fmt: skip
 

@@ -40,5 +40,6 @@ def unequal_lengths(first: Path, second: Path, encoding: str) -> UserError:
     return UserError(
         f"{first} has {len(lengths[0]):,} lines but {second} has {len(lengths[1]):,}.",
         "Line N of one file must translate line N of the other."
-        + ("" if shift is None else f" Lengths stop matching near line {shift + 1:,}."),
+        + ("" if shift is None else f" Lengths stop matching near line {shift + 1:,}.")
+        + " To train on documents whose lines do not match, use $data.align.",
     )

@@ -5,9 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from mt import languages
 from mt.errors import UserError
 from mt.formats.columns import Wanted
-from mt.languages import UNKNOWN, variety
+from mt.languages import UNKNOWN, Direction, variety
 
 
 class Pair(NamedTuple):
@@ -53,6 +54,23 @@ class Corpus:
     is_one_of_many: bool = False  # it was found in a folder, and so may be empty
     turned: bool = False  # each pair is read the other way round; the languages above are those before turning
     exact_script: bool = False  # its targets go into a model's output, so zh does not serve for zh-TW
+    align: bool = False  # its two files are a document and its translation, whose lines need not match
+
+    def direction_of_two_files(self) -> Direction:
+        """As given, or else by the files' suffixes. A document's name or folder may also tell its language."""
+        source, target = self.files
+        named = [
+            languages.from_suffix(path) or (self.align and languages.from_path(path)) or UNKNOWN for path in self.files
+        ]
+        source_lang, target_lang = self.source_lang or named[0], self.target_lang or named[1]
+        if languages.names_only(source, target_lang, source_lang) and languages.names_only(
+            target, source_lang, target_lang
+        ):
+            raise UserError(
+                f"{source} is given as {source_lang} and {target} as {target_lang}, against their names.",
+                "Swap the files, or the languages.",
+            )
+        return Direction(source_lang, target_lang)
 
     @cached_property
     def wanted(self) -> Wanted:

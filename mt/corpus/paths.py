@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +13,12 @@ import pooch
 
 from mt import languages
 from mt.config.sections import CorpusConfig, DataConfig
+from mt.corpus.keyed_texts import is_catalogue
 from mt.corpus.pairs import Corpus
 from mt.corpus.readers import CORPUS_SUFFIXES, declared_target_lang
 from mt.errors import OtherLanguages, UserError
 from mt.files import digest, plain_name
+from mt.formats.suffixes import FORMATS, by_suffix
 from mt.languages import UNKNOWN
 from mt.storage.cache import cache_folder
 
@@ -25,6 +28,7 @@ _REASONS = {
     "no_language": "that name no language",
     "compiled": "compiled from a PO file beside them",
     "other_kind": "of other kinds",
+    "no_partner": "that only one side has",
 }
 
 
@@ -52,6 +56,7 @@ def _with_defaults(corpus: CorpusConfig, data: DataConfig) -> Corpus:
         corpus.encoding or data.encoding,
         corpus.weight,
         corpus.synthetic,
+        align=bool(corpus.source) and (data.align and not corpus.synthetic if corpus.align is None else corpus.align),
     )
 
 
@@ -113,6 +118,8 @@ def _walk(folder: Path) -> Iterator[Path]:
 def expand(corpus: Corpus) -> Found:
     """A corpus for each file that is in its languages. One that names its files stays as it is."""
     path = corpus.files[0]
+    if corpus.align:
+        return _matched_documents(corpus)
     if len(corpus.files) == 2 or not is_several(path):
         return Found([corpus], {})
     files = dict.fromkeys(files_under(path))
@@ -148,6 +155,51 @@ def expand(corpus: Corpus) -> Found:
             else "Two aligned text files go in $source and $target. For tables named .txt, give a pattern.",
         )
     return Found(corpora, dict(sorted(passed_over.items())))
+
+
+def _matched_documents(corpus: Corpus) -> Found:
+    """Of two folders or patterns, the files with the same names. Two catalogues need no aligning: they have keys."""
+    found = Found([corpus], {})
+    if all(map(is_several, corpus.files)):
+        (sources, source_others), (targets, target_others) = (_documents_by_name(path) for path in corpus.files)
+        shared = [name for name in sources if name in targets and sources[name] != targets[name]]
+        if not shared:
+            raise UserError(
+                f"{corpus.files[0]} and {corpus.files[1]} have no documents with the same name.",
+                "Name each translation as its source. Only the language's code and the suffix may differ.",
+            )
+        alone = [file for side in (sources, targets) for name, file in side.items() if name not in shared]
+        found = Found(
+            [replace(corpus, files=(sources[name], targets[name]), is_one_of_many=True) for name in shared],
+            dict.fromkeys(alone, "no_partner") | dict.fromkeys(source_others + target_others, "other_kind"),
+        )
+    return found._replace(
+        corpora=[replace(each, align=not all(map(is_catalogue, each.files))) for each in found.corpora]
+    )
+
+
+def _documents_by_name(path: Path) -> tuple[dict[str, Path], list[Path]]:
+    """A name lacks the suffix, and a language's code if all the files have that one. Also the files of other kinds."""
+    files = files_under(path)
+    documents = [file for file in files if not path.is_dir() or _is_document(file)]
+    root = Path(*takewhile(lambda part: not glob.has_magic(part), path.parts)) if not path.is_dir() else path
+    names = [plain_name(file).relative_to(root).with_suffix("") for file in documents]
+    codes = {languages.from_path(Path(f"{name.name}.txt")) for name in names}
+    code = codes.pop() if len(codes) == 1 else None
+    keys = [str(name).removesuffix(code).rstrip("._-") if code else str(name) for name in names]
+    repeats = Counter(keys)  # such as a.md and a.html, which only their suffixes tell apart
+    by_name = {
+        key if repeats[key] == 1 else key + plain_name(file).suffix: file
+        for key, file in zip(keys, documents, strict=True)
+    }
+    return by_name, sorted(set(files) - set(by_name.values()))
+
+
+def _is_document(file: Path) -> bool:
+    if name := by_suffix(file):
+        return is_catalogue(file) or not FORMATS[name].document.bilingual
+    suffix = plain_name(file).suffix.lower()
+    return suffix in ("", ".txt") or (languages.from_suffix(file) or "").lower() == suffix[1:]
 
 
 def _target_lang(corpus: Corpus, root: Path) -> str:

@@ -97,15 +97,7 @@ def _read(corpus: Corpus) -> Iterator[Pair]:
 
 def _aligned(corpus: Corpus) -> Iterator[Pair]:
     source_path, target_path = corpus.files
-    source_lang = corpus.source_lang or languages.from_suffix(source_path) or UNKNOWN
-    target_lang = corpus.target_lang or languages.from_suffix(target_path) or UNKNOWN
-    if languages.names_only(source_path, target_lang, source_lang) and languages.names_only(
-        target_path, source_lang, target_lang
-    ):
-        raise UserError(
-            f"{source_path} is given as {source_lang} and {target_path} as {target_lang}, against their names.",
-            "Swap the files, or the languages.",
-        )
+    source_lang, target_lang = corpus.direction_of_two_files()
     lines = zip_longest(*(read_lines(path, corpus.encoding) for path in corpus.files))
     name = str(source_path)
     for number, (source, target) in enumerate(lines, start=1):

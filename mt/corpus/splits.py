@@ -64,7 +64,11 @@ def read_references(given: Sequence[CorpusConfig], data: DataConfig) -> list[Pai
     """Validation or test pairs. They are not cleaned, but both sides must have text."""
     found = []
     for each in given:
-        read = (pair for corpus in locate([each], data).corpora for pair in read_pairs(corpus))
+        read = (
+            pair
+            for corpus in locate([each.model_copy(update={"align": False})], data).corpora
+            for pair in read_pairs(corpus)
+        )
         pairs = [pair for pair in read if not pair.skip and tidy(pair.source) and tidy(pair.target)]
         if not pairs:
             raise UserError(f"{each.path or each.source} has no pair with text on both sides.", "Check the file.")

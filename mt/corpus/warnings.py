@@ -14,6 +14,7 @@ from mt.languages import Direction
 
 _ALARMING_FRACTION = 0.25  # dropped. A sound catalogue loses less, to its untranslated entries and its copies.
 _RIVAL_SCRIPT_FRACTION = 0.05  # below this, the other script is that of names and codes
+_FEW_ALIGNED = 0.5  # of the shorter document. A translation with many omissions still has 0.8.
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
 
 
@@ -32,6 +33,17 @@ def not_translations(direction: Direction) -> CorpusWarning:
         f"Few of the {direction} pairs look like translations, so none is dropped as misaligned. "
         "Check that the two sides are in the same order.",
     )
+
+
+def few_aligned(documents: Corpus, pairs: Sequence[Pair]) -> Iterator[CorpusWarning]:
+    found = sum(not pair.skip for pair in pairs)
+    shorter = min(sum(bool(pair[side]) for pair in pairs) for side in (0, 1))
+    if found <= _FEW_ALIGNED * shorter:
+        yield CorpusWarning(
+            "unrelated",
+            f"{documents.files[0]} and {documents.files[1]} hardly look like translations of each other: "
+            f"only {found:,} pairs were found. Check that they are the same text, in the same order.",
+        )
 
 
 def quote_warning(corpus: Corpus, pairs: Sequence[Pair]) -> tuple[str, CorpusWarning] | None:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -16,13 +16,14 @@ from mt.corpus.filters import FEATURES, KEPT, REASONS, Features
 from mt.corpus.misaligned import drop_misaligned
 from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.readers import read_pairs
-from mt.corpus.warnings import not_translations, quote_warning, warnings_about
+from mt.corpus.warnings import few_aligned, not_translations, quote_warning, warnings_about
 from mt.errors import UserError
 from mt.languages import UNKNOWN, Direction, best_matches, compatible, is_same
 from mt.text.normalization import normalize, tidy
 from mt.text.sentences import split_sentences
 
 _BLOCK = 2000  # pairs that are held as Python objects at a time
+_MOST_KNOWN = 50_000  # pairs of each corpus, which is more than the aligner learns from
 _WITHOUT_LANGUAGES = ("unreadable", "outside_table")
 _MOST_DISPROPORTION = 1.5  # of a paragraph's sentence. One that was joined with its neighbour is nearer to twice.
 _SLACK = 15  # characters, since short sentences differ freely
@@ -32,15 +33,26 @@ def write_cleaned(
     folder: Path, corpora: Sequence[Corpus], evaluated: Sequence[Pair], data: DataConfig, hold_out: bool, threads: int
 ) -> None:
     """`evaluated` holds the validation and test pairs. With `hold_out`, validation pairs are set aside."""
+    aligned = _aligned_documents([corpus for corpus in corpora if not corpus.turned])
+
+    def read(corpus: Corpus) -> Iterable[Pair]:
+        if not corpus.align:
+            return read_pairs(corpus)
+        pairs = aligned[replace(corpus, turned=False)]
+        return (pair.turned() for pair in pairs if not pair.skip) if corpus.turned else pairs
+
     with (folder / "pairs.tsv").open("wb") as out:
         writer = _PairWriter(data, out)
-        blocks = [block for number, corpus in enumerate(corpora) for block in writer.write(number, corpus)]
+        blocks = [
+            block for number, corpus in enumerate(corpora) for block in writer.write(number, corpus, read(corpus))
+        ]
     if not writer.parts:
         raise UserError(f"{corpora[0].files[0]} holds no sentence pairs.", "Check the file.")
     features = np.concatenate(blocks)
     del blocks  # they take as much memory again
     parts, files, warnings = writer.parts, list(writer.files), list(writer.warnings.values())
 
+    warnings += [warning for corpus, pairs in aligned.items() for warning in few_aligned(corpus, pairs)]
     filters.apply(features, data.cleaning)
     if data.cleaning.overlap:
         holding_out.drop_overlap(features, parts, evaluated, data)
@@ -58,6 +70,17 @@ def write_cleaned(
     (folder / "index.json").write_text(json.dumps(index))
 
 
+def _aligned_documents(corpora: Sequence[Corpus]) -> dict[Corpus, list[Pair]]:
+    """The other corpora tell the aligner which words translate each other."""
+    if not any(corpus.align for corpus in corpora):
+        return {}
+    from mt.corpus.documents import align_documents  # here, since scipy is slow to import
+
+    others = (corpus for corpus in corpora if not corpus.align and not corpus.synthetic)
+    known = [pair for corpus in others for pair in islice(read_pairs(corpus), _MOST_KNOWN) if not pair.skip]
+    return align_documents([corpus for corpus in corpora if corpus.align], known)
+
+
 @dataclass
 class _PairWriter:
     """Writes each pair's text as a line, and notes where the pairs come from."""
@@ -69,10 +92,10 @@ class _PairWriter:
     warnings: dict[str, CorpusWarning] = field(default_factory=dict)  # at most one for a file
     paragraphs: int = 0
 
-    def write(self, number: int, corpus: Corpus) -> Iterator[Features]:
+    def write(self, number: int, corpus: Corpus, pairs: Iterable[Pair]) -> Iterator[Features]:
         normalization = self.data.normalization
         part_of: dict[tuple[str, str], tuple[int, int]] = {}
-        pairs = self._with_paragraphs_split(read_pairs(corpus))
+        pairs = self._with_paragraphs_split(pairs)
         while block := list(islice(pairs, _BLOCK)):
             if quoted := quote_warning(corpus, block):
                 self.warnings.setdefault(*quoted)

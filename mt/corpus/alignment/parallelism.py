@@ -26,6 +26,7 @@ _MOST_LINK_BITS = 24  # of the table that counts links, which then takes 64 MB
 _SAME_SPELLING = 0.5  # links that a name or a number has with itself from the start
 _UNEXPLAINED = 0.3  # the weight of "this stem translates nothing", as a multiple of the stem's frequency
 _LEAST_KNOWN = 2  # stems on each side that at least two other pairs have
+_LEAST_LINK = 0.1  # weaker links are most of the cells, and say little
 _LEVELS = 16  # powers of two, of how often a stem was seen and of how much its probability is raised
 
 
@@ -48,6 +49,7 @@ class _Counts:
     """How often each stem occurs and each two are linked, in hash tables."""
 
     def __init__(self, link_bits: int) -> None:
+        self.link_bits = link_bits
         self.links = np.zeros(1 << link_bits, np.float32)
         self.stems = np.zeros((2, 1 << _STEM_BITS), np.float32)
         self.totals = np.ones(2, np.float32)
@@ -109,21 +111,12 @@ class Scorer:
     sample: Scores  # of the pairs that it learned from
 
     def __init__(self, sources: Stems, targets: Stems) -> None:
-        cells = int(sources.lengths @ targets.lengths)
-        self._link_bits = min(_MOST_LINK_BITS, cells.bit_length() + 2)
         batches = list(_batch_rows(sources, targets))
+        counts, links = _learn(sources, targets, batches)
+        self._counts, self._link_bits = counts, counts.link_bits
 
         def batch(rows: NDArray[np.intp], shift: int = 0) -> _Batch:
             return _Batch(sources.padded(rows), targets.padded(np.roll(rows, shift)), self._link_bits)
-
-        expect: Callable[[_Batch], Floats] = _even_links
-        for _ in range(_ITERATIONS):
-            counts, links = _Counts(self._link_bits), []
-            for each in map(batch, batches):
-                links.append(expect(each))
-                counts.add(each, links[-1])
-            expect = counts.expected_links
-        self._counts = counts
 
         real = [counts.ratings(batch(rows), True, own) for rows, own in zip(batches, links, strict=True)]
         shuffled = [counts.ratings(batch(rows, len(rows) // 2), True, None) for rows in batches]
@@ -144,6 +137,28 @@ class Scorer:
         side, seen = np.divmod((ratings.astype(np.int32) - 1) // _LEVELS, _LEVELS)
         known = [((side == each) & (seen > 1)).sum(axis=1) for each in (0, 1)]
         return np.where(np.minimum(*known) >= _LEAST_KNOWN, scores, np.nan).astype(np.float32)
+
+
+def linked_stems(sources: Stems, targets: Stems) -> Iterator[tuple[NDArray[np.uint32], NDArray[np.uint32], Floats]]:
+    """For some pairs at a time: source stems, target stems, and how likely it is that they translate each other."""
+    batches = list(_batch_rows(sources, targets))
+    for rows, links in zip(batches, _learn(sources, targets, batches)[1], strict=True):
+        pair, source, target = likely = np.nonzero(links > _LEAST_LINK)
+        yield sources.padded(rows).stems[pair, source], targets.padded(rows).stems[pair, target], links[likely]
+
+
+def _learn(sources: Stems, targets: Stems, batches: list[NDArray[np.intp]]) -> tuple[_Counts, list[Floats]]:
+    """The counts, and each batch's links that they were made of."""
+    link_bits = min(_MOST_LINK_BITS, int(sources.lengths @ targets.lengths).bit_length() + 2)
+    expect: Callable[[_Batch], Floats] = _even_links
+    for _ in range(_ITERATIONS):
+        counts, links = _Counts(link_bits), []
+        for rows in batches:
+            batch = _Batch(sources.padded(rows), targets.padded(rows), link_bits)
+            links.append(expect(batch))
+            counts.add(batch, links[-1])
+        expect = counts.expected_links
+    return counts, links
 
 
 def _even_links(batch: _Batch) -> Floats:

@@ -1,0 +1,135 @@
+"""Pairs of sentences from documents and their translations, whose lines need not match."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import regex
+
+from mt import languages
+from mt.corpus.alignment.lattice import Group
+from mt.corpus.alignment.sentences import align_sentences
+from mt.corpus.cleaned import may_be_same
+from mt.corpus.pairs import Corpus, Pair
+from mt.errors import UserError
+from mt.files import read_lines
+from mt.formats.document import File
+from mt.formats.suffixes import FORMATS, TEXT, format_of
+from mt.languages import UNKNOWN, Direction
+from mt.markup.segments import Code
+from mt.text.normalization import tidy
+from mt.text.sentences import split_sentences
+
+_LEAST_PROBABILITY = 0.5  # a group that is likelier wrong than right is doubtful
+_RUNNING_TEXT = 1.5  # sentences for each line. In corpora of one sentence a line, the splitter finds up to 1.2.
+_FULL_LINE = 0.7  # of the width at which a text is wrapped; the next word did not fit into the rest
+_ENDS_A_SENTENCE = regex.compile(r"\p{Sentence_Terminal}[\p{Pe}\p{Quotation_Mark} ]*$")
+
+
+class _Text(NamedTuple):
+    text: str
+    line: int
+
+
+def align_documents(documents: Iterable[Corpus], known: Sequence[Pair]) -> dict[Corpus, list[Pair]]:
+    """Each sentence is in one pair, if only in one to skip. The documents of a direction share what is learned.
+
+    The words of the `known` pairs help, whether those are sentences or a dictionary's entries.
+    """
+    by_direction = defaultdict(list)
+    for corpus in documents:
+        by_direction[corpus.direction_of_two_files()].append(corpus)
+    aligned: dict[Corpus, list[Pair]] = {}
+    for direction, corpora in by_direction.items():
+        sentences = {corpus: _read_sentences(corpus, direction) for corpus in corpora}
+        texts = {
+            corpus: ([each.text for each in one], [each.text for each in other])
+            for corpus, (one, other) in sentences.items()
+            if one and other
+        }
+        found = align_sentences(list(texts.values()), list(_in_direction(known, direction))) if texts else []
+        groups = dict(zip(texts, found, strict=True))
+        aligned |= {each: list(_pairs(each, direction, *sentences[each], groups.get(each, []))) for each in corpora}
+    return aligned
+
+
+def _in_direction(pairs: Iterable[Pair], direction: Direction) -> Iterator[tuple[str, str]]:
+    for pair in pairs:
+        if may_be_same(Direction(pair.source_lang, pair.target_lang), direction):
+            yield tidy(pair.source), tidy(pair.target)
+        elif may_be_same(Direction(pair.target_lang, pair.source_lang), direction):
+            yield tidy(pair.target), tidy(pair.source)
+
+
+def _pairs(
+    corpus: Corpus, direction: Direction, sources: list[_Text], targets: list[_Text], groups: list[Group]
+) -> Iterator[Pair]:
+    source_file, target_file = map(str, corpus.files)
+    source_separator, target_separator = map(languages.sentence_separator, direction)
+    end = Group(range(len(sources), len(sources)), range(len(targets), len(targets)), 0)
+    source_start = target_start = 0
+    for group in [*groups, end]:
+        for text, line in sources[source_start : group.sources.start]:
+            yield Pair(text, "", *direction, source_file, line, "one_sided")
+        for text, line in targets[target_start : group.targets.start]:
+            yield Pair("", text, *direction, target_file, line, "one_sided")
+        if group is not end:
+            source = source_separator.join(sources[index].text for index in group.sources)
+            target = target_separator.join(targets[index].text for index in group.targets)
+            skip = "" if group.probability > _LEAST_PROBABILITY else "doubtful"
+            yield Pair(source, target, *direction, source_file, sources[group.sources.start].line, skip)
+        source_start, target_start = group.sources.stop, group.targets.stop
+
+
+def _read_sentences(corpus: Corpus, direction: Direction) -> tuple[list[_Text], list[_Text]]:
+    """If both files have one sentence on each line, the lines stay as whoever made the files has divided them."""
+    formats = [format_of(path, None, corpus.encoding) for path in corpus.files]
+    passages, sentences, is_running = [], [], False
+    for path, format, language in zip(corpus.files, formats, direction, strict=True):
+        own = [each for each in _read_passages(path, format, corpus.encoding, language) if each.text]
+        if not own and not corpus.is_one_of_many:
+            raise UserError(f"{path} holds no text.", "Check the file.")
+        passages.append(own)
+        sentences.append([_Text(text, line) for passage, line in own for text in split_sentences(passage, language)])
+        is_running |= format != TEXT or len(sentences[-1]) > _RUNNING_TEXT * len(own)
+    sources, targets = sentences if is_running else passages
+    return sources, targets
+
+
+def _read_passages(path: Path, format: str, encoding: str, language: str) -> list[_Text]:
+    """Lines, paragraphs or cues. No sentence goes on from one to the next."""
+    if format == TEXT:
+        lines = [_Text(tidy(text), number) for number, text in enumerate(read_lines(path, encoding), start=1)]
+        lengths = [len(each.text) for each in lines if each.text] or [0]
+        full = _FULL_LINE * np.quantile(lengths, 0.95)
+        ends = sum(bool(_ENDS_A_SENTENCE.search(each.text)) for each in lines)
+        has_inner_stops = (
+            sum(bool(regex.search(r"\p{Sentence_Terminal} *\p{L}", each.text)) for each in lines) > ends / 2
+        )
+        is_wrapped = np.median(lengths) > full and ends < len(lengths) / 2 and has_inner_stops
+        return _rejoined(lines, full, language) if is_wrapped else lines
+    kind = FORMATS[format].document
+    if kind.bilingual or kind.is_catalogue:
+        raise UserError(f"{path} is no running text, so it is not aligned.", "Give a file of two languages in $corpus.")
+    units = kind(File.read(path, encoding), Direction(UNKNOWN, UNKNOWN)).units
+    passages = [_Text(tidy(unit.syntax.parse(unit.source).masked(_as_text)), unit.line) for unit in units]
+    ends = sum(bool(_ENDS_A_SENTENCE.search(each.text)) for each in passages)
+    return _rejoined(passages, 0, language) if format in ("srt", "vtt") and ends > len(passages) / 4 else passages
+
+
+def _as_text(code: Code) -> str:
+    """Tags are left out, since a pair of them may enclose several sentences."""
+    return {"tag": "", "break": " ", "wrap": " "}.get(code.kind, code.text)
+
+
+def _rejoined(lines: Sequence[_Text], full: float, language: str) -> list[_Text]:
+    """A line that is longer than `full`, and ends no sentence, goes on in the next."""
+    passages: list[list[_Text]] = [[]]
+    for each in lines:
+        passages[-1].append(each)
+        if len(each.text) <= full or _ENDS_A_SENTENCE.search(each.text):
+            passages.append([])
+    space = languages.sentence_separator(language)
+    return [_Text(tidy(space.join(each.text for each in own)), own[0].line) for own in passages if own]
