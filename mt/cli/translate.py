@@ -25,7 +25,7 @@ def translate(
     format: Annotated[
         str | None, option("Overrules the input's suffix: text, po, xliff, markdown, html and so on.", panel=_FILES)
     ] = None,
-    encoding: Annotated[str, option("The input's encoding, if it is not UTF-8.", panel=_FILES)] = "utf-8",
+    encoding: Annotated[str, option("Of the input and glossaries, if not UTF-8.", panel=_FILES)] = "utf-8",
     as_json: Annotated[
         bool, option("JSON Lines with scores, confidence and warnings.", "--json", panel=_FILES)
     ] = False,
@@ -79,7 +79,7 @@ def translate(
     search = {"beam": beam, "length_penalty": length_penalty, "n_best": n_best, "mbr": mbr or None, "raw": raw or None}
     wording = {"keep": keep or None, "protect": protect or None, "inflect_terms": inflect_terms or None}
     decoding = search | sampling | wording | {"sample": sample or None, "seed": seed, "source_lang": source_lang}
-    flags: dict[str, object] = {"device": device, "threads": threads}
+    flags: dict[str, object] = {"device": device, "threads": threads, "data.encoding": encoding}
     flags |= {f"decoding.{key}": decoding[key] for key in decoding}
     settings = gather(config, flags, assignments or [])
     name, destination = format_of(input, format, encoding), Output(output)

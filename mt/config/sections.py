@@ -110,6 +110,7 @@ class CleaningConfig(Section):
     overlap: bool = setting(
         True, "Drop pairs with a validation or test source, whatever its case and punctuation, also turned round."
     )
+    swapped: bool = setting(True, "Drop pairs whose two sides are each in the language of the other.")
     misaligned: bool = setting(True, "Drop pairs whose sides do not translate each other, judged from the corpus.")
     max_characters: Count | None = setting(
         1000, "Split pairs with a longer side into sentences, or else drop them. `null` keeps them."

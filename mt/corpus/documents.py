@@ -13,6 +13,7 @@ from mt.corpus.alignment.lattice import Group
 from mt.corpus.alignment.sentences import align_sentences
 from mt.corpus.cleaned import may_be_same
 from mt.corpus.pairs import Corpus, Pair
+from mt.corpus.verses import RANGE
 from mt.errors import UserError
 from mt.files import read_lines
 from mt.formats.document import File
@@ -88,7 +89,7 @@ def _read_sentences(corpus: Corpus, direction: Direction) -> tuple[list[_Text], 
     formats = [format_of(path, None, corpus.encoding) for path in corpus.files]
     passages, sentences, is_running = [], [], False
     for path, format, language in zip(corpus.files, formats, direction, strict=True):
-        own = [each for each in _read_passages(path, format, corpus.encoding, language) if each.text]
+        own = [each for each in _read_passages(path, format, corpus.encoding, language) if each.text not in ("", RANGE)]
         if not own and not corpus.is_one_of_many:
             raise UserError(f"{path} holds no text.", "Check the file.")
         passages.append(own)

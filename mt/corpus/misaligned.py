@@ -60,13 +60,13 @@ def drop_misaligned(folder: Path, features: Features, rows: Rows, threads: int) 
 def _sample(folder: Path, rows: Rows) -> tuple[Stems, Stems]:
     """The sources and targets of the first rows, as many as can be learned from quickly."""
     texts = list(read_cells(folder, np.sort(rows)))
-    sources, targets = _stems(texts)
+    sources, targets = stems_of(texts)
     order = np.argsort(np.argsort(rows))
     order = order[: (sources.lengths * targets.lengths)[order].cumsum().searchsorted(_MOST_SAMPLE_CELLS)]
     return sources.take(order), targets.take(order)
 
 
-def _stems(pairs: Sequence[Sequence[str]]) -> tuple[Stems, Stems]:
+def stems_of(pairs: Sequence[Sequence[str]]) -> tuple[Stems, Stems]:
     return Stems.of([cells[0] for cells in pairs]), Stems.of([cells[1] for cells in pairs])
 
 
@@ -78,12 +78,16 @@ def _neighbours_in_length(lengths: NDArray[np.uint32]) -> Rows:
     return neighbours
 
 
+def in_blocks(folder: Path, rows: Rows) -> Iterator[list[list[str]]]:
+    pairs = read_cells(folder, rows)
+    return iter(lambda: list(islice(pairs, _BLOCK)), [])
+
+
 def _scores(scorer: Scorer, folder: Path, rows: Rows, threads: int) -> Iterator[Scores]:
     def score(block: list[list[str]]) -> Scores:
-        return scorer.score(*_stems(block))
+        return scorer.score(*stems_of(block))
 
-    pairs = read_cells(folder, rows)
-    blocks = iter(lambda: list(islice(pairs, _BLOCK)), [])
+    blocks = in_blocks(folder, rows)
     is_parallel = len(rows) > _MOST_FOR_ONE_THREAD and threads > 2  # `map_ahead` adds two threads to this one
     return map_ahead(score, blocks) if is_parallel else map(score, blocks)
 

@@ -54,6 +54,7 @@ class Corpus:
     is_one_of_many: bool = False  # it was found in a folder, and so may be empty
     turned: bool = False  # each pair is read the other way round; the languages above are those before turning
     exact_script: bool = False  # its targets go into a model's output, so zh does not serve for zh-TW
+    is_word_list: bool = False  # such as a glossary, whose entries may have notes in further columns
     align: bool = False  # its two files are a document and its translation, whose lines need not match
 
     def direction_of_two_files(self) -> Direction:
@@ -74,7 +75,14 @@ class Corpus:
 
     @cached_property
     def wanted(self) -> Wanted:
-        return Wanted(self.source_lang, self.target_lang, self.source_column, self.target_column, self.exact_script)
+        return Wanted(
+            self.source_lang,
+            self.target_lang,
+            self.source_column,
+            self.target_column,
+            self.exact_script,
+            self.is_word_list,
+        )
 
     def wanted_codes(self, offered: set[str]) -> set[str]:
         """The spellings of the one target language that is meant. Of pt and pt_BR, or sr and sr@latin, it is one."""

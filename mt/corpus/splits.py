@@ -9,7 +9,7 @@ from mt.corpus.cleaned import CleanedCorpus
 from mt.corpus.dictionary import entries_by_direction, read_dictionaries
 from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.paths import locate
-from mt.corpus.readers import read_pairs
+from mt.corpus.verses import read_joining_verses
 from mt.corpus.writer import write_cleaned
 from mt.devices.cpu import core_count
 from mt.errors import UserError
@@ -67,7 +67,7 @@ def read_references(given: Sequence[CorpusConfig], data: DataConfig) -> list[Pai
         read = (
             pair
             for corpus in locate([each.model_copy(update={"align": False})], data).corpora
-            for pair in read_pairs(corpus)
+            for pair in read_joining_verses(corpus)
         )
         pairs = [pair for pair in read if not pair.skip and tidy(pair.source) and tidy(pair.target)]
         if not pairs:

@@ -8,7 +8,13 @@ from mt import languages
 from mt.corpus.pairs import Corpus, Pair, unread
 from mt.errors import OtherLanguages, UserError
 from mt.formats import json_lines, tables
-from mt.formats.columns import ROWS_THAT_MAY_BE_HEADERS, find_columns, find_header, labels_of
+from mt.formats.columns import (
+    ROWS_THAT_MAY_BE_HEADERS,
+    find_columns,
+    find_header,
+    labels_of,
+    names_languages_in_each_row,
+)
 from mt.formats.formulas import text_of
 from mt.formats.tables import Row
 
@@ -20,6 +26,9 @@ def table_pairs(rows: Iterable[Row], corpus: Corpus, name: str) -> Iterator[Pair
     rows = tables.filled(rows)
     head = list(islice(rows, tables.HEAD_LINES))
     if not head:
+        return
+    if names_languages_in_each_row(head) and not corpus.source_column:
+        yield from _pairs_with_languages(chain(head, rows), corpus, name)
         return
     source, target, direction, header, width = find_columns(head, corpus.wanted, name)
     for line, cells in chain(head, rows):
@@ -36,6 +45,25 @@ def table_pairs(rows: Iterable[Row], corpus: Corpus, name: str) -> Iterator[Pair
         elif not _FORMULA_ERRORS.isdisjoint(texts):
             skip = "untranslated"
         yield Pair(text_of(texts[0]), text_of(texts[1]), *direction, name, line, skip)
+
+
+def _pairs_with_languages(rows: Iterable[Row], corpus: Corpus, name: str) -> Iterator[Pair]:
+    """Rows of other languages are passed over, like the other columns of a table."""
+    asked, is_any = (corpus.source_lang, corpus.target_lang), False
+    for line, cells in rows:
+        codes = labels_of(Row(line, cells[2:]), cells[2:])
+        if len(codes) != 2 or not (codes[0] and codes[1]):
+            yield unread("unreadable", name, line, *cells[:2])
+        elif all(
+            not code or corpus.wanted.labels_for(code, [own or ""]) for code, own in zip(asked, codes, strict=True)
+        ):
+            is_any = True
+            yield Pair(text_of(cells[0]), text_of(cells[1]), asked[0] or codes[0], asked[1] or codes[1], name, line)
+    if not is_any:
+        raise OtherLanguages(
+            f"{name} has no row from {asked[0] or 'anything'} into {asked[1] or 'anything'}.",
+            "Correct $data.source_lang and $data.target_lang.",
+        )
 
 
 def workbook_pairs(path: Path, corpus: Corpus) -> Iterator[Pair]:

@@ -1,30 +1,48 @@
 """What is wrong with a corpus as a whole, which dropping single pairs does not mend."""
 
-import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+import regex
 
-from mt.corpus.cleaned import CorpusWarning, Part, rows_by_direction
+from mt.corpus.cleaned import CorpusWarning, Part, read_cells, rows_by_direction
 from mt.corpus.filters import KEPT, REASONS, SCRIPTS, Features, count_reasons, rows_by
 from mt.corpus.line_shifts import first_shift
 from mt.corpus.pairs import Corpus, Pair
 from mt.languages import Direction
+from mt.text.tokenised import looks_split_into_subwords, looks_tokenised
 
 _ALARMING_FRACTION = 0.25  # dropped. A sound catalogue loses less, to its untranslated entries and its copies.
 _RIVAL_SCRIPT_FRACTION = 0.05  # below this, the other script is that of names and codes
 _FEW_ALIGNED = 0.5  # of the shorter document. A translation with many omissions still has 0.8.
-_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
+_STRAY_FRACTION = 0.01  # of a file. So few swapped pairs are counted, but are not worth a warning.
+_SAMPLE = 3000  # pairs, which give a share to within two points
+_KANA_OR_HANGUL = regex.compile(r"[\p{Hiragana}\p{Hangul}]")
+_QUOTED_CELL = regex.compile(r'"(?:[^"]|"")*+"')
 
 
-def warnings_about(features: Features, parts: Sequence[Part], files: Sequence[str]) -> Iterator[CorpusWarning]:
+def warnings_about(
+    folder: Path, features: Features, parts: Sequence[Part], files: Sequence[str]
+) -> Iterator[CorpusWarning]:
     yield from _many_dropped(features)
     for name, rows in zip(files, rows_by(features["file"], np.ones(len(features), bool)), strict=True):
         yield from _file_warnings(name, features[["reason", "line", "source_length", "target_length"]][rows])
     for direction, rows in rows_by_direction(features, parts, features["reason"] == KEPT):
-        for side, language in zip(("source", "target"), direction, strict=True):
-            yield from _mixed_scripts(f"The {side} side ({language})", features[f"{side}_scripts"][rows])
+        sample = list(read_cells(folder, rows[:: 1 + len(rows) // _SAMPLE]))
+        for number, side in enumerate(("source", "target")):
+            name, texts = f"The {side} side ({direction[number]})", [cells[number] for cells in sample]
+            scripts = features[f"{side}_scripts"][rows]
+            wholly = {script: int((scripts == 1 << place).sum()) for place, script in enumerate(SCRIPTS)}
+            yield from _mixed_scripts(
+                name,
+                {script if script == "CJK" else script.title(): count for script, count in wholly.items()},
+                len(rows),
+            )
+            yield from _mixed_scripts(name, _chinese_scripts(texts, len(rows)), len(rows))
+            yield from _tokenised(name, texts)
 
 
 def not_translations(direction: Direction) -> CorpusWarning:
@@ -68,7 +86,11 @@ def quote_warning(corpus: Corpus, pairs: Sequence[Pair]) -> tuple[str, CorpusWar
 
 def _many_dropped(features: Features) -> Iterator[CorpusWarning]:
     counts = count_reasons(features)
-    dropped = {reason: count for reason, count in counts.items() if reason not in ("kept", "held_out", "duplicate")}
+    dropped = {
+        reason: count
+        for reason, count in counts.items()
+        if reason not in ("kept", "held_out", "duplicate", "joined_verse")
+    }
     if (fraction := sum(dropped.values()) / len(features)) > _ALARMING_FRACTION:
         commonest = max(dropped, key=dropped.__getitem__)
         message = f"{fraction:.0%} of the pairs are dropped, most of them as {commonest}. `mt data` shows examples."
@@ -76,6 +98,13 @@ def _many_dropped(features: Features) -> Iterator[CorpusWarning]:
 
 
 def _file_warnings(name: str, features: Features) -> Iterator[CorpusWarning]:
+    swapped = features["line"][features["reason"] == REASONS.index("swapped")]
+    if len(swapped) > _STRAY_FRACTION * len(features):
+        yield CorpusWarning(
+            "swapped",
+            f"{name}: {len(swapped):,} pairs from line {swapped[0]:,} on are swapped: they are the other way round "
+            "than most, and are dropped. Turn them round, or head each table's columns with their languages.",
+        )
     if (features["reason"] == REASONS.index("outside_table")).all():
         cause = "it is hidden, or has no header that names the languages"
         yield CorpusWarning("sheet_not_read", f"{name} is not read ({len(features):,} rows): {cause}.")
@@ -87,13 +116,43 @@ def _file_warnings(name: str, features: Features) -> Iterator[CorpusWarning]:
         )
 
 
-def _mixed_scripts(side: str, scripts: NDArray[np.uint32]) -> Iterator[CorpusWarning]:
-    """If a side is written now wholly in one script, and now wholly in another."""
-    wholly = {name: int((scripts == 1 << place).sum()) for place, name in enumerate(SCRIPTS)}
-    least = max(2, _RIVAL_SCRIPT_FRACTION * len(scripts))
-    rivals = {name if name == "CJK" else name.title(): count for name, count in wholly.items() if count >= least}
+def _mixed_scripts(side: str, counts: dict[str, int], total: int) -> Iterator[CorpusWarning]:
+    """`counts` says how many of the side's texts are wholly in each script."""
+    rivals = {script: count for script, count in counts.items() if count >= max(2, _RIVAL_SCRIPT_FRACTION * total)}
     if len(rivals) > 1:
-        listed = " and ".join(f"{name} ({count:,} texts)" for name, count in rivals.items())
+        listed = " and ".join(f"{script} ({count:,} texts)" for script, count in rivals.items())
         yield CorpusWarning(
             "mixed_scripts", f"{side} mixes {listed}. A model learns less from each: convert it to one."
+        )
+
+
+def _chinese_scripts(sample: Sequence[str], total: int) -> dict[str, int]:
+    """An estimate for all the texts. Japanese and Korean have characters of both scripts by right."""
+    found = (
+        set(map(_chinese_script, text)) - {""}
+        for text in sample
+        if not text.isascii() and not _KANA_OR_HANGUL.search(text)
+    )
+    counts = Counter(scripts.pop() for scripts in found if len(scripts) == 1)
+    return {script: count * total // len(sample) for script, count in counts.items()}
+
+
+@cache
+def _chinese_script(character: str) -> str:
+    """Empty if both scripts have it. The old encodings of China and Taiwan each hold the characters of one."""
+    is_simplified, is_traditional = (bool(character.encode(encoding, "ignore")) for encoding in ("gb2312", "big5"))
+    if is_simplified == is_traditional or not regex.match(r"\p{Han}", character):
+        return ""
+    return "Simplified Chinese" if is_simplified else "Traditional Chinese"
+
+
+def _tokenised(side: str, texts: Sequence[str]) -> Iterator[CorpusWarning]:
+    if looks_tokenised(texts):
+        cause = (
+            "split into subwords, with ▁ or @@"
+            if looks_split_into_subwords(texts)
+            else "tokenised, with spaces before its punctuation"
+        )
+        yield CorpusWarning(
+            "tokenised", f"{side} looks {cause}. A model will expect and write such text: use the plain text."
         )

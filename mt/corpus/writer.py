@@ -16,6 +16,8 @@ from mt.corpus.filters import FEATURES, KEPT, REASONS, Features
 from mt.corpus.misaligned import drop_misaligned
 from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.readers import read_pairs
+from mt.corpus.swapped import drop_swapped
+from mt.corpus.verses import read_joining_verses
 from mt.corpus.warnings import few_aligned, not_translations, quote_warning, warnings_about
 from mt.errors import UserError
 from mt.languages import UNKNOWN, Direction, best_matches, compatible, is_same
@@ -37,7 +39,7 @@ def write_cleaned(
 
     def read(corpus: Corpus) -> Iterable[Pair]:
         if not corpus.align:
-            return read_pairs(corpus)
+            return read_joining_verses(corpus)
         pairs = aligned[replace(corpus, turned=False)]
         return (pair.turned() for pair in pairs if not pair.skip) if corpus.turned else pairs
 
@@ -56,15 +58,19 @@ def write_cleaned(
     filters.apply(features, data.cleaning)
     if data.cleaning.overlap:
         holding_out.drop_overlap(features, parts, evaluated, data)
+    is_real = np.take([not part.synthetic for part in parts], features["part"])
+    if data.cleaning.swapped:  # between two scripts, that is the cause behind two other reasons
+        reasons = [REASONS.index(reason) for reason in ("kept", "wrong_script", "length_ratio")]
+        for _, rows in rows_by_direction(features, parts, is_real & np.isin(features["reason"], reasons)):
+            drop_swapped(folder, features, rows)
     if data.cleaning.misaligned:
-        is_real = np.take([not part.synthetic for part in parts], features["part"])
         for direction, rows in rows_by_direction(features, parts, is_real & (features["reason"] == KEPT)):
             if not drop_misaligned(folder, features, rows, threads):
                 warnings.append(not_translations(direction))
     if hold_out:
         holding_out.hold_out(features, parts)
 
-    warnings += warnings_about(features, parts, files)
+    warnings += warnings_about(folder, features, parts, files)
     index = {"files": files, "parts": list(map(asdict, parts)), "warnings": warnings, "paragraphs": writer.paragraphs}
     np.save(folder / "features.npy", features)
     (folder / "index.json").write_text(json.dumps(index))

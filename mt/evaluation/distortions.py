@@ -8,13 +8,12 @@ import regex
 from mt.evaluation.inputs import Inputs
 from mt.evaluation.reading import Named
 from mt.metrics import build_metric
+from mt.text.tokenised import looks_tokenised
 
 _SAMPLE_LINES = 500  # enough for an estimate, since each cause scores them four times
 _LEAST_GAIN = 0.1  # in BLEU or chrF: the last digit that papers report
 _LETTER = regex.compile(r"[\p{L}\p{M}]")
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
-_TOKENISED = regex.compile(r"\w [.,।॥،۔።](?: |$)|&(?:quot|apos); | &apos;| @-@ |@@ |▁")
-_LEAST_TOKENISED = 0.2  # of the lines; plain text has a stray space before a stop in far fewer
 
 
 def _composed(line: str) -> str:
@@ -48,7 +47,7 @@ def distortions(inputs: Inputs) -> list[str]:
     tokenised = [
         f"{name} looks tokenised, so the scores cannot be compared with others. Score plain text."
         for name, lines in (*references, *inputs.systems)
-        if sum(bool(_TOKENISED.search(line)) for line in lines) > _LEAST_TOKENISED * len(lines)
+        if looks_tokenised(lines)
     ]
     return tokenised + [each for system in inputs.systems for each in _costly_spellings([system, *references], inputs)]
 

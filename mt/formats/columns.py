@@ -12,9 +12,11 @@ from mt.errors import OtherLanguages, UserError
 from mt.formats.tables import Row, filled
 
 ROWS_THAT_MAY_BE_HEADERS = 10  # a title and a few lines of notes may stand above it
+_MOST_TITLES = 2  # rows above a header of codes that look just like pairs. More are pairs, and so is that row.
 _SOURCE_HEADINGS = {"source", "src", "source text", "source_text", "original", "input"}
 _TARGET_HEADINGS = {"target", "tgt", "trg", "target text", "target_text", "translation", "output"}
 _NOTES = re.compile(r"\b(?:comments?|notes?)\b", re.IGNORECASE)  # as in Unity's "English(en) Comments"
+_ROW_CODE = re.compile(r" ?[A-Za-z]{2}(?:[-_][A-Za-z]{2,4})?")
 _SHARED_BEGINNING = 20  # characters. Sentences hardly all begin alike for longer, but a licence does.
 _ADVICE = "Choose with $data.source_column and $data.target_column (a heading, or a number from 1)."
 
@@ -27,6 +29,7 @@ class Wanted(NamedTuple):
     source_column: str | None = None
     target_column: str | None = None
     exact_script: bool = False  # the targets are a model's output, so zh does not serve for zh-TW
+    is_word_list: bool = False  # such as a glossary, whose entries may have notes
     to_fill: bool = False  # the table is to be translated, and may still lack the target's column
 
     @property
@@ -143,9 +146,21 @@ def find_columns(head: Sequence[Row], wanted: Wanted, name: str) -> Columns:
         return Columns(header.source, header.target, header.direction(wanted), header.row, len(header.row.cells))
     _refuse_header_of_other_languages(wide[0], wanted, name)
     width = Counter(len(row.cells) for row in wide).most_common(1)[0][0]
-    source, target = _without_header([row for row in wide if len(row.cells) == width], wanted, name)
+    rows = [row for row in wide if len(row.cells) == width]
+    if wanted.is_word_list and 4 * sum(_extent(row) == 2 for row in wide) > len(wide):  # what many lack is a note
+        rows = [Row(row.line, row.cells[:2]) for row in wide]
+        if not name.lower().endswith(".csv"):  # where one more cell may come of a comma in a term
+            width = max(len(row.cells) for row in wide)
+    source, target = _without_header(rows, wanted, name)
     direction = languages.Direction(wanted.source_lang or languages.UNKNOWN, wanted.target_lang or languages.UNKNOWN)
     return Columns(source, target, direction, None, width)
+
+
+def names_languages_in_each_row(head: Sequence[Row]) -> bool:
+    """As DeepL's glossaries do: dog,Hund,EN,DE."""
+    return all(len(row.cells) == 4 and all(map(_ROW_CODE.fullmatch, row.cells[2:])) for row in head) and all(
+        labels_of(head[0], head[0].cells[2:])[2:]
+    )
 
 
 def _is_among_entries(header: Header, wide: Sequence[Row]) -> bool:
@@ -156,8 +171,13 @@ def _is_among_entries(header: Header, wide: Sequence[Row]) -> bool:
         return False
     are_names = all(len(cell.strip()) > 3 or not cell.strip().isascii() for cell in row.cells[:2])  # and not codes
     are_roles = row.cells[0].strip().casefold() in _SOURCE_HEADINGS and len(above) == 1
-    are_alike = all(len(each.cells) == len(row.cells) and not each.cells[0].rstrip().endswith(":") for each in above)
-    return are_names and are_alike and not are_roles
+    are_alike = all(_extent(each) == _extent(row) and not each.cells[0].rstrip().endswith(":") for each in above)
+    return (are_names or len(above) > _MOST_TITLES) and are_alike and not are_roles
+
+
+def _extent(row: Row) -> int:
+    """The number of cells up to the last that has text."""
+    return max(number for number, cell in enumerate(row.cells, start=1) if cell.strip())
 
 
 def _refuse_header_of_other_languages(row: Row, wanted: Wanted, name: str) -> None:

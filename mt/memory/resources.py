@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from mt.corpus.pairs import Corpus
 from mt.corpus.paths import describe_passed_over, expand, files_under, is_several
 from mt.corpus.readers import read_pairs
 from mt.errors import OtherLanguages, UserError
+from mt.files import read_text
 from mt.languages import UNKNOWN, Direction
 from mt.memory.glossary import Glossary, read_terms
 from mt.memory.memory import Memory
@@ -26,6 +27,7 @@ class Resources:
     memories: Sequence[Path] = ()
     default_lang: str | None = None  # the target language of a file that names none
     has_several_targets: bool = False  # then a file need not have each of them
+    encoding: str = "utf-8"  # of a glossary that is not in UTF-8
     _combined: dict[Direction, tuple[object, Glossary, Memory]] = field(default_factory=dict)
     _contents: dict[tuple[Path, Direction, object], tuple[object, Any]] = field(default_factory=dict)
 
@@ -57,6 +59,8 @@ class Resources:
         source_lang, target_lang = (None if code == UNKNOWN else code for code in direction)
         corpus = Corpus((path,), source_lang, target_lang, all_plural_forms=True, exact_script=True)
         try:
+            if path in self.glossaries:
+                corpus = replace(corpus, is_word_list=True, encoding="utf-8" if _is_utf8(path) else self.encoding)
             corpora, passed_over = expand(corpus)
             if passed_over:
                 log.info(f"{path}: files passed over: {describe_passed_over(passed_over.values())}.")
@@ -78,7 +82,7 @@ class Resources:
         if not self.has_several_targets or (corpus.is_one_of_many and languages.from_path(corpus.files[0])):
             return True
         try:
-            pairs = read_pairs(Corpus(corpus.files, is_one_of_many=corpus.is_one_of_many))
+            pairs = read_pairs(replace(corpus, source_lang=None, target_lang=None, all_plural_forms=False))
             names_none = next((pair.target_lang for pair in pairs if not pair.skip), None) == UNKNOWN
         except UserError as error:
             if not error.settings or "data.encoding" in error.settings:
@@ -97,6 +101,15 @@ class Resources:
             if not error.settings:
                 raise
             return False
+
+
+def _is_utf8(path: Path) -> bool:
+    """The input's encoding need not be the glossary's, and other text is hardly ever valid UTF-8."""
+    try:
+        read_text(path)
+    except UserError:
+        return False
+    return True
 
 
 def _stamp(path: Path) -> list[tuple[Path, int, int]]:

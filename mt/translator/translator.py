@@ -65,11 +65,13 @@ class Translator:
         to: str | None = None,
         glossary: Paths = None,
         memory: Paths = None,
+        encoding: str = "utf-8",
         **decoding: Any,
     ) -> "Translator":
         """Open a run, model or exported folder, or several as an ensemble.
 
         `glossary` and `memory` are files of pairs, one or several. One that names no languages is in the language `to`.
+        `encoding` is that of a glossary that is not in UTF-8.
         Further keywords are the keys of the `decoding` section, such as `beam=1`.
         """
         folders = [open_model(path) for path in _listed(model)]
@@ -83,7 +85,7 @@ class Translator:
         if glossary or memory:
             has_several = len(translator.metadata.target_langs) > 1
             default_lang = translator.metadata.target_lang(to) if to or not has_several else None
-            translator.use(Resources(_listed(glossary), _listed(memory), default_lang, has_several))
+            translator.use(Resources(_listed(glossary), _listed(memory), default_lang, has_several, encoding=encoding))
         return translator
 
     @classmethod
@@ -98,7 +100,14 @@ class Translator:
         """`load`, with the device, threads and decoding that a config and flags ask for."""
         asked, decoding = check(Config, settings), settings.get("decoding", {})
         return cls.load(
-            models, device=asked.device, threads=asked.threads, to=to, glossary=glossary, memory=memory, **decoding
+            models,
+            device=asked.device,
+            threads=asked.threads,
+            to=to,
+            glossary=glossary,
+            memory=memory,
+            encoding=asked.data.encoding,
+            **decoding,
         )
 
     def revised(self, **decoding: Any) -> "Translator":

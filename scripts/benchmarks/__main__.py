@@ -17,6 +17,7 @@ from mt.devices.hardware import fastest_precision
 from scripts.benchmarks import (
     ablation,
     advice,
+    aligning,
     cores,
     decode,
     deploy,
@@ -50,6 +51,9 @@ PARTS = {
     "preparing": prepare.preparing,
     "misaligned": misaligned.misaligned,
     "cleaning": misaligned.cleaning,
+    "aligning": aligning.aligning,
+    "aligning-speed": aligning.aligning_speed,
+    "aligned-training": aligning.aligned_training,
     "advice": advice.advice,
     "decoding": decode.decoding,
     "streaming": stream.streaming,

@@ -84,7 +84,9 @@ def text_and_berg(bench, names, together):
             numbers = map(literal_eval, line.split(":"))
             gold.append(tuple(tidy(" ".join(side[n] for n in own)) for side, own in zip(sides, numbers, strict=True)))
     for group in [names] if together else [[name] for name in names]:
-        flags = [word for name in group for word in ("--source", folder / f"{name}.de", "--target", folder / f"{name}.fr")]
+        flags = [
+            word for name in group for word in ("--source", folder / f"{name}.de", "--target", folder / f"{name}.fr")
+        ]
         kept, dropped, _, _ = aligned(bench, *flags)
         found += kept + dropped
     return strict_scores(found, gold)
@@ -117,7 +119,9 @@ def aligning(bench):
         ["Text+Berg, test, in one command", *text_and_berg(bench, tests, True)],
     ]
     for title, (languages, *files) in TEXTS.items():
-        pairs = with_omissions(list(zip(*(read_lines(bench.corpora / each) for each in files), strict=True))[-500:], 0.05)
+        pairs = with_omissions(
+            list(zip(*(read_lines(bench.corpora / each) for each in files), strict=True))[-500:], 0.05
+        )
         kept, *_ = aligned(bench, *write_documents(bench.work / "documents", [pairs], languages, True))
         rows.append([title, *share_of_text(kept, pairs)])
     print_table(["", "Precision", "Recall", "F1"], rows)
@@ -148,6 +152,9 @@ def aligned_training(bench):
     run = bench.work / "mafand-aligned"
     valid = "--valid-source", source, "--valid-target", target
     bench.mt("train", *flags, "--align", *valid, *TRAINING, "--threads", 1, "--device", "cpu", "--out", run)
-    scores, given = json.loads((run / "result.json").read_bytes())["valid"], bench.trial("mafand", *TRAINING, pairs=whole)
+    scores, given = (
+        json.loads((run / "result.json").read_bytes())["valid"],
+        bench.trial("mafand", *TRAINING, pairs=whole),
+    )
     rows = [["From documents", scores["bleu"], scores["chrf"]], ["Given aligned", given.bleu, given.chrf]]
     print_table(["", "BLEU", "chrF"], [[title, f"{bleu:.1f}", f"{chrf:.1f}"] for title, bleu, chrf in rows])

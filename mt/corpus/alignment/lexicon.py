@@ -89,8 +89,7 @@ class Lexicon:
         return [(probe, match) for probe, match in best.items() if 0 < best.get(probe + 1, 0) - match <= 2]
 
     def _matrix(self, stems: Stems) -> sparse.csr_array:
-        rows = np.repeat(np.arange(len(stems.lengths)), stems.lengths)
-        hashes = stems.hashes[np.arange(len(rows)) + (stems.starts - stems.lengths.cumsum() + stems.lengths)[rows]]
+        rows, hashes = stems.flat()
         is_known = np.isin(hashes, self._vocabulary)
         places = rows[is_known], self._vocabulary.searchsorted(hashes[is_known])
         return sparse.csr_array((np.ones(is_known.sum()), places), (len(stems.lengths), len(self._vocabulary)))

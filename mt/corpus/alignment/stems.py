@@ -61,8 +61,13 @@ class Stems(NamedTuple):
         stems = np.append(hashes[distinct], np.uint32(0))  # one more, so that there is always something to pad with
         return cls(stems, np.minimum(lengths, _MOST_STEMS), lengths.cumsum() - lengths)
 
-    def take(self, rows: NDArray[np.intp]) -> Self:
+    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> Self:
         return self._replace(lengths=self.lengths[rows], starts=self.starts[rows])
+
+    def flat(self) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:
+        """For each stem, the number of its text and its hash."""
+        texts = np.repeat(np.arange(len(self.lengths)), self.lengths)
+        return texts, self.hashes[np.arange(len(texts)) + (self.starts - self.lengths.cumsum() + self.lengths)[texts]]
 
     def padded(self, rows: NDArray[np.intp]) -> Padded:
         lengths = self.lengths[rows, None]
