@@ -14,12 +14,11 @@ from mt.config.sections import CleaningConfig
 from mt.text.normalization import text_hash
 
 KEPT = 0
-# A pair gets the first reason that applies. Those before "empty" come from the readers.
+# A pair gets the first reason that applies. Those before "swapped" come from the readers.
 REASONS = (
     "kept", "obsolete", "fuzzy", "untranslated", "malformed", "unreadable", "outside_table", "one_sided", "doubtful",
-    "joined_verse",
-    "empty", "too_long", "copy", "wrong_script", "length_ratio", "duplicate", "overlap", "swapped", "misaligned",
-    "held_out",
+    "joined_verse", "swapped",
+    "empty", "too_long", "copy", "wrong_script", "length_ratio", "duplicate", "overlap", "misaligned", "held_out",
 )  # fmt: skip
 
 FEATURES = np.dtype(

@@ -2,11 +2,13 @@
 
 import glob
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
+from statistics import mode
 from typing import NamedTuple
 
 import pooch
@@ -161,12 +163,14 @@ def _matched_documents(corpus: Corpus) -> Found:
     """Of two folders or patterns, the files with the same names. Two catalogues need no aligning: they have keys."""
     found = Found([corpus], {})
     if all(map(is_several, corpus.files)):
-        (sources, source_others), (targets, target_others) = (_documents_by_name(path) for path in corpus.files)
+        sources, source_others = _documents_by_name(corpus.files[0], corpus.source_lang)
+        targets, target_others = _documents_by_name(corpus.files[1], corpus.target_lang)
         shared = [name for name in sources if name in targets and sources[name] != targets[name]]
         if not shared:
             raise UserError(
                 f"{corpus.files[0]} and {corpus.files[1]} have no documents with the same name.",
-                "Name each translation as its source. Only the language's code and the suffix may differ.",
+                "Name each translation as its source; only the language's code and the suffix may differ. "
+                "For files whose suffix is not that of a text or of a format that is translated, give two patterns.",
             )
         alone = [file for side in (sources, targets) for name, file in side.items() if name not in shared]
         found = Found(
@@ -178,15 +182,14 @@ def _matched_documents(corpus: Corpus) -> Found:
     )
 
 
-def _documents_by_name(path: Path) -> tuple[dict[str, Path], list[Path]]:
-    """A name lacks the suffix, and a language's code if all the files have that one. Also the files of other kinds."""
+def _documents_by_name(path: Path, language: str | None) -> tuple[dict[str, Path], list[Path]]:
+    """A name lacks the suffix, and the language's code with which most names end. Also the files of other kinds."""
     files = files_under(path)
-    documents = [file for file in files if not path.is_dir() or _is_document(file)]
-    root = Path(*takewhile(lambda part: not glob.has_magic(part), path.parts)) if not path.is_dir() else path
+    documents = [file for file in files if _is_document(file, language)] if path.is_dir() else files
+    root = path if path.is_dir() else Path(*takewhile(lambda part: not glob.has_magic(part), path.parts))
     names = [plain_name(file).relative_to(root).with_suffix("") for file in documents]
-    codes = {languages.from_path(Path(f"{name.name}.txt")) for name in names}
-    code = codes.pop() if len(codes) == 1 else None
-    keys = [str(name).removesuffix(code).rstrip("._-") if code else str(name) for name in names]
+    code = mode([languages.from_path(Path(f"{name.name}.txt")) for name in names] or [None])
+    keys = [re.sub(rf"(^|[._-]){re.escape(code)}$", "", str(name)) if code else str(name) for name in names]
     repeats = Counter(keys)  # such as a.md and a.html, which only their suffixes tell apart
     by_name = {
         key if repeats[key] == 1 else key + plain_name(file).suffix: file
@@ -195,11 +198,12 @@ def _documents_by_name(path: Path) -> tuple[dict[str, Path], list[Path]]:
     return by_name, sorted(set(files) - set(by_name.values()))
 
 
-def _is_document(file: Path) -> bool:
+def _is_document(file: Path, language: str | None) -> bool:
+    """A suffix of three letters is a language's only if that is given, since png and doc are languages too."""
     if name := by_suffix(file):
         return is_catalogue(file) or not FORMATS[name].document.bilingual
-    suffix = plain_name(file).suffix.lower()
-    return suffix in ("", ".txt") or (languages.from_suffix(file) or "").lower() == suffix[1:]
+    suffix = plain_name(file).suffix[1:]
+    return suffix.lower() in ("", "txt") or suffix == language or (len(suffix) == 2 and languages.is_known(suffix))
 
 
 def _target_lang(corpus: Corpus, root: Path) -> str:

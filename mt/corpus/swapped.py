@@ -4,6 +4,7 @@ Each side's stems show its language, as in naive Bayes. In a swapped pair, both 
 """
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +32,7 @@ def drop_swapped(folder: Path, features: Features, rows: Rows) -> None:
         # One use is left out, so that a pair's rare stems do not vouch for it. Rounding hides how machines differ.
         weights = np.round(np.log(np.maximum(as_source - 0.5, 0.5) / np.maximum(as_target - 0.5, 0.5)), 2)
         is_turned = _total(weights, sources) < _total(weights, targets)
-    if is_turned.mean() > 0.5:
+    if np.average(is_turned, weights=np.linspace(2, 1, len(is_turned))) > 0.5:  # in a near tie, the first pairs win
         weights = -weights
 
     def is_swapped(sources: Stems, targets: Stems) -> NDArray[np.bool_]:
@@ -47,6 +48,6 @@ def _count(stems: Stems) -> NDArray[np.intp]:
     return np.bincount(stems.flat()[1] >> (32 - _STEM_BITS), minlength=1 << _STEM_BITS)
 
 
-def _total(weights: NDArray[np.float64], stems: Stems) -> NDArray[np.float64]:
+def _total(weights: NDArray[np.floating[Any]], stems: Stems) -> NDArray[np.float64]:
     texts, hashes = stems.flat()
     return np.bincount(texts, weights[hashes >> (32 - _STEM_BITS)], len(stems.lengths)).astype(float)

@@ -55,14 +55,13 @@ def write_cleaned(
     parts, files, warnings = writer.parts, list(writer.files), list(writer.warnings.values())
 
     warnings += [warning for corpus, pairs in aligned.items() for warning in few_aligned(corpus, pairs)]
+    is_real = np.take([not part.synthetic for part in parts], features["part"])
+    if data.cleaning.swapped:  # first, since such pairs would distort the usual scripts and ratio of lengths
+        for _, rows in rows_by_direction(features, parts, is_real & (features["reason"] == KEPT)):
+            drop_swapped(folder, features, rows)
     filters.apply(features, data.cleaning)
     if data.cleaning.overlap:
         holding_out.drop_overlap(features, parts, evaluated, data)
-    is_real = np.take([not part.synthetic for part in parts], features["part"])
-    if data.cleaning.swapped:  # between two scripts, that is the cause behind two other reasons
-        reasons = [REASONS.index(reason) for reason in ("kept", "wrong_script", "length_ratio")]
-        for _, rows in rows_by_direction(features, parts, is_real & np.isin(features["reason"], reasons)):
-            drop_swapped(folder, features, rows)
     if data.cleaning.misaligned:
         for direction, rows in rows_by_direction(features, parts, is_real & (features["reason"] == KEPT)):
             if not drop_misaligned(folder, features, rows, threads):

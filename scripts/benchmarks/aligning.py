@@ -75,14 +75,18 @@ def strict_scores(found, gold):
     return [f"{score:.3f}" for score in (precision, recall, 2 * precision * recall / (precision + recall))]
 
 
+def gold_groups(folder, name):
+    sides = [list(read_lines(folder / f"{name}.{language}")) for language in ("de", "fr")]
+    groups = (map(literal_eval, line.split(":")) for line in read_lines(folder / f"{name}.defr"))
+    return [
+        tuple(tidy(" ".join(side[n] for n in own)) for side, own in zip(sides, group, strict=True)) for group in groups
+    ]
+
+
 def text_and_berg(bench, names, together):
     """Every group counts, also if it is dropped afterwards, as a copy or as doubtful."""
-    folder, found, gold = bench.corpora / "textberg-de-fr", [], []
-    for name in names:
-        sides = [list(read_lines(folder / f"{name}.{language}")) for language in ("de", "fr")]
-        for line in read_lines(folder / f"{name}.defr"):
-            numbers = map(literal_eval, line.split(":"))
-            gold.append(tuple(tidy(" ".join(side[n] for n in own)) for side, own in zip(sides, numbers, strict=True)))
+    folder, found = bench.corpora / "textberg-de-fr", []
+    gold = [group for name in names for group in gold_groups(folder, name)]
     for group in [names] if together else [[name] for name in names]:
         flags = [
             word for name in group for word in ("--source", folder / f"{name}.de", "--target", folder / f"{name}.fr")
@@ -93,7 +97,7 @@ def text_and_berg(bench, names, together):
 
 
 def share_of_text(found, pairs):
-    """Running text may be cut elsewhere than the corpus was, so a pair is right if it lies within or joins true ones."""
+    """Running text may be cut elsewhere than the corpus was, so a right pair may be part of a true one, or several."""
     sources, targets = ("".join("".join(pair[side].split()) for pair in pairs) for side in (0, 1))
     owners = [[number for number, pair in enumerate(pairs) for _ in "".join(pair[side].split())] for side in (0, 1)]
     places, right, covered = [0, 0], 0, set()

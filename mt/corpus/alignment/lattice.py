@@ -43,7 +43,8 @@ class Band:
         reach = max(_REACH, _FEW_CELLS // (sources + targets)) * np.maximum(1, width / np.maximum(height, 1))
         line = np.interp(rows, *chain.T)
         self.starts = np.minimum.accumulate(np.maximum(first[:, 1], line - reach)[::-1])[::-1].astype(np.intp)
-        self.ends = np.maximum.accumulate(np.minimum(last[:, 1], line + reach)).astype(np.intp) + 1
+        ends = np.maximum.accumulate(np.minimum(last[:, 1], line + reach)).astype(np.intp) + 1
+        self.ends = np.maximum(ends, np.roll(self.starts, -1) + 1)  # so that each row leads to the next
         self.starts[0], self.ends[-1] = 0, targets + 1
         self.offsets = np.append(0, np.cumsum(self.ends - self.starts))  # of each row's first cell
         self.size = int(self.offsets[-1])
