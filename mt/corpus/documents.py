@@ -26,6 +26,7 @@ from mt.text.sentences import split_sentences
 _LEAST_PROBABILITY = 0.5  # a group that is likelier wrong than right is doubtful
 _RUNNING_TEXT = 1.5  # sentences for each line. In corpora of one sentence a line, the splitter finds up to 1.2.
 _FULL_LINE = 0.7  # of the width at which a text is wrapped; the next word did not fit into the rest
+_INNER_END = regex.compile(r"\p{Sentence_Terminal} *\p{L}")
 _ENDS_A_SENTENCE = regex.compile(r"\p{Sentence_Terminal}[\p{Pe}\p{Quotation_Mark} ]*$")
 
 
@@ -103,21 +104,24 @@ def _read_passages(path: Path, format: str, encoding: str, language: str) -> lis
     """Lines, paragraphs or cues. No sentence goes on from one to the next."""
     if format == TEXT:
         lines = [_Text(tidy(text), number) for number, text in enumerate(read_lines(path, encoding), start=1)]
-        lengths = [len(each.text) for each in lines if each.text] or [0]
-        full = _FULL_LINE * np.quantile(lengths, 0.95)
-        ends = sum(bool(_ENDS_A_SENTENCE.search(each.text)) for each in lines)
-        has_inner_stops = (
-            sum(bool(regex.search(r"\p{Sentence_Terminal} *\p{L}", each.text)) for each in lines) > ends / 2
-        )
-        is_wrapped = np.median(lengths) > full and ends < len(lengths) / 2 and has_inner_stops
-        return _rejoined(lines, full, language) if is_wrapped else lines
+        full = _wrapping_length([each.text for each in lines if each.text])
+        return _rejoined(lines, full, language) if full else lines
     kind = FORMATS[format].document
     if kind.bilingual or kind.is_catalogue:
         raise UserError(f"{path} is no running text, so it is not aligned.", "Give a file of two languages in $corpus.")
     units = kind(File.read(path, encoding), Direction(UNKNOWN, UNKNOWN)).units
     passages = [_Text(tidy(unit.syntax.parse(unit.source).masked(_as_text)), unit.line) for unit in units]
-    ends = sum(bool(_ENDS_A_SENTENCE.search(each.text)) for each in passages)
-    return _rejoined(passages, 0, language) if format in ("srt", "vtt") and ends > len(passages) / 4 else passages
+    has_stops = sum(bool(_ENDS_A_SENTENCE.search(each.text)) for each in passages) > len(passages) / 4
+    return _rejoined(passages, 0, language) if format in ("srt", "vtt") and has_stops else passages
+
+
+def _wrapping_length(lines: Sequence[str]) -> float | None:
+    """How long a full line is, if the text is wrapped: most lines are full, and its sentences end anywhere in them."""
+    ends, inner_ends = (sum(bool(end.search(line)) for line in lines) for end in (_ENDS_A_SENTENCE, _INNER_END))
+    if 2 * ends >= min(len(lines), 4 * inner_ends):
+        return None
+    median, width = np.quantile(list(map(len, lines)), [0.5, 0.95])
+    return _FULL_LINE * width if median > _FULL_LINE * width else None
 
 
 def _as_text(code: Code) -> str:

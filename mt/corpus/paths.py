@@ -122,6 +122,8 @@ def expand(corpus: Corpus) -> Found:
     path = corpus.files[0]
     if corpus.align:
         return _matched_documents(corpus)
+    if len(corpus.files) == 2 and path.is_dir():
+        raise UserError(f"{path} is a folder.", "Give a file. To train on two folders of documents, use $data.align.")
     if len(corpus.files) == 2 or not is_several(path):
         return Found([corpus], {})
     files = dict.fromkeys(files_under(path))

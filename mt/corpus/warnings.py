@@ -16,6 +16,7 @@ from mt.languages import Direction
 from mt.text.tokenised import looks_split_into_subwords, looks_tokenised
 
 _ALARMING_FRACTION = 0.25  # dropped. A sound catalogue loses less, to its untranslated entries and its copies.
+_NO_LOSS = ("kept", "held_out", "duplicate", "joined_verse")
 _RIVAL_SCRIPT_FRACTION = 0.05  # below this, the other script is that of names and codes
 _FEW_ALIGNED = 0.5  # of the shorter document. A translation with many omissions still has 0.8.
 _STRAY_FRACTION = 0.01  # of a file. So few swapped pairs are counted, but are not worth a warning.
@@ -31,16 +32,11 @@ def warnings_about(
     for name, rows in zip(files, rows_by(features["file"], np.ones(len(features), bool)), strict=True):
         yield from _file_warnings(name, features[["reason", "line", "source_length", "target_length"]][rows])
     for direction, rows in rows_by_direction(features, parts, features["reason"] == KEPT):
-        sample = list(read_cells(folder, rows[:: 1 + len(rows) // _SAMPLE]))
+        chosen = np.random.default_rng(0).choice(rows, min(len(rows), _SAMPLE), replace=False)
+        sample = list(read_cells(folder, np.sort(chosen)))
         for number, side in enumerate(("source", "target")):
             name, texts = f"The {side} side ({direction[number]})", [cells[number] for cells in sample]
-            scripts = features[f"{side}_scripts"][rows]
-            wholly = {script: int((scripts == 1 << place).sum()) for place, script in enumerate(SCRIPTS)}
-            yield from _mixed_scripts(
-                name,
-                {script if script == "CJK" else script.title(): count for script, count in wholly.items()},
-                len(rows),
-            )
+            yield from _mixed_scripts(name, _scripts(features[f"{side}_scripts"][rows]), len(rows))
             yield from _mixed_scripts(name, _chinese_scripts(texts, len(rows)), len(rows))
             yield from _tokenised(name, texts)
 
@@ -86,11 +82,7 @@ def quote_warning(corpus: Corpus, pairs: Sequence[Pair]) -> tuple[str, CorpusWar
 
 def _many_dropped(features: Features) -> Iterator[CorpusWarning]:
     counts = count_reasons(features)
-    dropped = {
-        reason: count
-        for reason, count in counts.items()
-        if reason not in ("kept", "held_out", "duplicate", "joined_verse")
-    }
+    dropped = {reason: count for reason, count in counts.items() if reason not in _NO_LOSS}
     if (fraction := sum(dropped.values()) / len(features)) > _ALARMING_FRACTION:
         commonest = max(dropped, key=dropped.__getitem__)
         message = f"{fraction:.0%} of the pairs are dropped, most of them as {commonest}. `mt data` shows examples."
@@ -126,6 +118,11 @@ def _mixed_scripts(side: str, counts: dict[str, int], total: int) -> Iterator[Co
         )
 
 
+def _scripts(bits: Features) -> dict[str, int]:
+    names = (script if script == "CJK" else script.title() for script in SCRIPTS)
+    return {name: int((bits == 1 << place).sum()) for place, name in enumerate(names)}
+
+
 def _chinese_scripts(sample: Sequence[str], total: int) -> dict[str, int]:
     """An estimate for all the texts. Japanese and Korean have characters of both scripts by right."""
     found = (
@@ -148,11 +145,6 @@ def _chinese_script(character: str) -> str:
 
 def _tokenised(side: str, texts: Sequence[str]) -> Iterator[CorpusWarning]:
     if looks_tokenised(texts):
-        cause = (
-            "split into subwords, with ▁ or @@"
-            if looks_split_into_subwords(texts)
-            else "tokenised, with spaces before its punctuation"
-        )
-        yield CorpusWarning(
-            "tokenised", f"{side} looks {cause}. A model will expect and write such text: use the plain text."
-        )
+        cause = "split into subwords" if looks_split_into_subwords(texts) else "tokenised"
+        advice = "A model will expect such spaces and signs, and write them. Train on the plain text."
+        yield CorpusWarning("tokenised", f"{side} looks {cause}. {advice}")

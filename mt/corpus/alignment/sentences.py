@@ -2,7 +2,7 @@
 
 As in Moore (2002), lengths and equal spellings give the first sure pairs, those give a lexicon, and that a better
 alignment. A group's score is the logarithm of how much likelier its two sides are as a translation than by chance.
-The constants were chosen on the dev set of Text+Berg, whose F1 changes by about 0.01 if one is halved or doubled.
+The constants were chosen on the dev set of Text+Berg, and its F1 depends little on any one of them.
 """
 
 from collections import Counter
