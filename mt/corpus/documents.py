@@ -26,6 +26,7 @@ from mt.text.sentences import split_sentences
 _LEAST_PROBABILITY = 0.5  # a group that is likelier wrong than right is doubtful
 _RUNNING_TEXT = 1.5  # sentences for each line. In corpora of one sentence a line, the splitter finds up to 1.2.
 _FULL_LINE = 0.7  # of the width at which a text is wrapped; the next word did not fit into the rest
+_AFTER_A_STOP = regex.compile(r"(?<=\p{Sentence_Terminal}) +")
 _INNER_END = regex.compile(r"\p{Sentence_Terminal} *\p{L}")
 _ENDS_A_SENTENCE = regex.compile(r"\p{Sentence_Terminal}[\p{Pe}\p{Quotation_Mark} ]*$")
 
@@ -94,10 +95,17 @@ def _read_sentences(corpus: Corpus, direction: Direction) -> tuple[list[_Text], 
         if not own and not corpus.is_one_of_many:
             raise UserError(f"{path} holds no text.", "Check the file.")
         passages.append(own)
-        sentences.append([_Text(text, line) for passage, line in own for text in split_sentences(passage, language)])
+        sentences.append(_sentences(own, language))
         is_running |= format != TEXT or len(sentences[-1]) > _RUNNING_TEXT * len(own)
     sources, targets = sentences if is_running else passages
     return sources, targets
+
+
+def _sentences(passages: Sequence[_Text], language: str) -> list[_Text]:
+    """The usual splitter takes a stop before a small letter for an abbreviation's, but some texts have few capitals."""
+    if sum(each.text[0].islower() for each in passages) > len(passages) / 2:
+        return [_Text(text, line) for passage, line in passages for text in _AFTER_A_STOP.split(passage)]
+    return [_Text(text, line) for passage, line in passages for text in split_sentences(passage, language)]
 
 
 def _read_passages(path: Path, format: str, encoding: str, language: str) -> list[_Text]:

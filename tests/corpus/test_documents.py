@@ -73,6 +73,11 @@ def test_running_text_and_formats_give_plain_sentences(mt, tmp_path, suffix):
     assert_nearly(kept(mt, *documents(tmp_path, pairs, (f"en.{suffix}", f"de.{suffix}"), LAYOUTS[suffix])), pairs)
 
 
+def test_a_language_that_is_written_without_capitals(mt, tmp_path):
+    pairs = with_omissions([(source, f"{target.lower()[:-1]} Tepic.") for source, target in PAIRS], 0.02)
+    assert_nearly(kept(mt, *documents(tmp_path, pairs, layout=LAYOUTS["txt"])), pairs)
+
+
 def test_a_script_without_spaces(mt, tmp_path):
     pairs = with_omissions(sentences(200, han=True), 0.02)
     flags = documents(tmp_path, pairs, ("a.en", "a.zh"), lambda lines, side: running_text(lines, ("en", "zh")[side]))
