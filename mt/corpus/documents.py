@@ -26,7 +26,11 @@ from mt.text.sentences import split_sentences
 _LEAST_PROBABILITY = 0.5  # a group that is likelier wrong than right is doubtful
 _RUNNING_TEXT = 1.5  # sentences for each line. In corpora of one sentence a line, the splitter finds up to 1.2.
 _FULL_LINE = 0.7  # of the width at which a text is wrapped; the next word did not fit into the rest
-_AFTER_A_STOP = regex.compile(r"(?<=\p{Sentence_Terminal}) +")
+_AFTER_ANY_STOP = regex.compile(r"(?<=\p{Sentence_Terminal}) +")
+# Between a whole word's stop and a capital, or after a stop of a script that has no abbreviations with it.
+_AFTER_A_SURE_STOP = regex.compile(
+    r"""(?<=\p{Ll}{4}[.!?]["'’”»“]*) (?=["'‘“«„¿¡]?\p{Lu})|(?<=[。！？।][」”"]*) ?(?=[\p{L}\p{N}「“])"""
+)
 _INNER_END = regex.compile(r"\p{Sentence_Terminal} *\p{L}")
 _ENDS_A_SENTENCE = regex.compile(r"\p{Sentence_Terminal}[\p{Pe}\p{Quotation_Mark} ]*$")
 
@@ -102,10 +106,14 @@ def _read_sentences(corpus: Corpus, direction: Direction) -> tuple[list[_Text], 
 
 
 def _sentences(passages: Sequence[_Text], language: str) -> list[_Text]:
-    """The usual splitter takes a stop before a small letter for an abbreviation's, but some texts have few capitals."""
-    if sum(each.text[0].islower() for each in passages) > len(passages) / 2:
-        return [_Text(text, line) for passage, line in passages for text in _AFTER_A_STOP.split(passage)]
-    return [_Text(text, line) for passage, line in passages for text in split_sentences(passage, language)]
+    """Finer than the usual splitter, since the aligner can join two pieces but cannot part one.
+
+    That splitter keeps a quotation whole, and takes a stop before a small letter for that of an abbreviation.
+    """
+    lacks_capitals = sum(each.text[0].islower() for each in passages) > len(passages) / 2
+    end = _AFTER_ANY_STOP if lacks_capitals else _AFTER_A_SURE_STOP
+    found = ((text, line) for passage, line in passages for text in split_sentences(passage, language))
+    return [_Text(piece, line) for text, line in found for piece in end.split(text) if piece]
 
 
 def _read_passages(path: Path, format: str, encoding: str, language: str) -> list[_Text]:

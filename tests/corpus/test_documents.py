@@ -78,6 +78,14 @@ def test_a_language_that_is_written_without_capitals(mt, tmp_path):
     assert_nearly(kept(mt, *documents(tmp_path, pairs, layout=LAYOUTS["txt"])), pairs)
 
 
+def test_the_sentences_of_a_quotation_are_paired_one_by_one(mt, tmp_path):
+    def quoted(lines, side):
+        return [f'"{" ".join(lines[start : start + 6])}"' for start in range(0, len(lines), 6)]
+
+    found = kept(mt, *documents(tmp_path, PAIRS, layout=quoted))
+    assert_nearly([tuple(text.strip('\u2060"') for text in pair) for pair in found], PAIRS)
+
+
 def test_a_script_without_spaces(mt, tmp_path):
     pairs = with_omissions(sentences(200, han=True), 0.02)
     flags = documents(tmp_path, pairs, ("a.en", "a.zh"), lambda lines, side: running_text(lines, ("en", "zh")[side]))
