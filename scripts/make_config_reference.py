@@ -4,8 +4,10 @@ import json
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
+from mt.config.data import CorpusConfig
+from mt.config.fields import Section
 from mt.config.presets import PRESETS
-from mt.config.sections import Config, CorpusConfig, Section
+from mt.config.sections import Config
 
 PAGE = Path(__file__).parent.parent / "docs/configuration.md"
 OPENING = """\

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from mt.config.sections import Language, Names, Section
+from mt.config.fields import Language, Names, Section
 
 
 class FilesConfig(Section):

@@ -8,7 +8,7 @@ from itertools import combinations, product
 
 import regex
 
-from mt.config.sections import DataConfig
+from mt.config.data import DataConfig
 from mt.corpus.cleaned import CleanedCorpus, may_be_same
 from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.paths import locate
@@ -32,7 +32,7 @@ def read_dictionaries(data: DataConfig) -> list[Pair]:
     """The columns of the training tables say nothing about these."""
     entries = []
     for corpus in locate(
-        data.dictionary, data.model_copy(update={"source_column": None, "target_column": None})
+        data.dictionary, data.model_copy(update={"source_column": None, "target_column": None, "align": False})
     ).corpora:
         own = [entry for row in _rows(corpus) for entry in _entries(row, data)]
         if not own:
@@ -44,7 +44,7 @@ def read_dictionaries(data: DataConfig) -> list[Pair]:
 def _rows(corpus: Corpus) -> list[Pair]:
     """Without a header, the words are in the first two columns that hold neither numbers nor parts of speech."""
     try:
-        return _read(corpus)
+        return _read(replace(corpus, is_word_list=True))
     except UserError as error:
         if isinstance(error, OtherLanguages) or "data.source_column" not in error.settings or corpus.source_column:
             raise

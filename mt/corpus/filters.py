@@ -10,13 +10,14 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from mt.config.sections import CleaningConfig
+from mt.config.data import CleaningConfig
 from mt.text.normalization import text_hash
 
 KEPT = 0
-# A pair gets the first reason that applies. Those of the first line come from the readers.
+# A pair gets the first reason that applies. Those before "swapped" come from the readers.
 REASONS = (
-    "kept", "obsolete", "fuzzy", "untranslated", "malformed", "unreadable", "outside_table",
+    "kept", "obsolete", "fuzzy", "untranslated", "malformed", "unreadable", "outside_table", "one_sided", "doubtful",
+    "joined_verse", "swapped",
     "empty", "too_long", "copy", "wrong_script", "length_ratio", "duplicate", "overlap", "misaligned", "held_out",
 )  # fmt: skip
 

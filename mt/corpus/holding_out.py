@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mt import languages
-from mt.config.sections import DataConfig
+from mt.config.data import DataConfig
 from mt.corpus.cleaned import Part
 from mt.corpus.filters import KEPT, REASONS, Features, drop, text_key
 from mt.corpus.pairs import Pair

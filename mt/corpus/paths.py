@@ -2,20 +2,25 @@
 
 import glob
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
+from statistics import mode
 from typing import NamedTuple
 
 import pooch
 
 from mt import languages
-from mt.config.sections import CorpusConfig, DataConfig
+from mt.config.data import CorpusConfig, DataConfig
+from mt.corpus.keyed_texts import is_catalogue
 from mt.corpus.pairs import Corpus
 from mt.corpus.readers import CORPUS_SUFFIXES, declared_target_lang
 from mt.errors import OtherLanguages, UserError
 from mt.files import digest, plain_name
+from mt.formats.suffixes import FORMATS, by_suffix
 from mt.languages import UNKNOWN
 from mt.storage.cache import cache_folder
 
@@ -25,6 +30,7 @@ _REASONS = {
     "no_language": "that name no language",
     "compiled": "compiled from a PO file beside them",
     "other_kind": "of other kinds",
+    "no_partner": "that only one side has",
 }
 
 
@@ -52,6 +58,7 @@ def _with_defaults(corpus: CorpusConfig, data: DataConfig) -> Corpus:
         corpus.encoding or data.encoding,
         corpus.weight,
         corpus.synthetic,
+        align=bool(corpus.source) and (data.align and not corpus.synthetic if corpus.align is None else corpus.align),
     )
 
 
@@ -113,6 +120,10 @@ def _walk(folder: Path) -> Iterator[Path]:
 def expand(corpus: Corpus) -> Found:
     """A corpus for each file that is in its languages. One that names its files stays as it is."""
     path = corpus.files[0]
+    if corpus.align:
+        return _matched_documents(corpus)
+    if len(corpus.files) == 2 and path.is_dir():
+        raise UserError(f"{path} is a folder.", "Give a file. To train on two folders of documents, use $data.align.")
     if len(corpus.files) == 2 or not is_several(path):
         return Found([corpus], {})
     files = dict.fromkeys(files_under(path))
@@ -148,6 +159,53 @@ def expand(corpus: Corpus) -> Found:
             else "Two aligned text files go in $source and $target. For tables named .txt, give a pattern.",
         )
     return Found(corpora, dict(sorted(passed_over.items())))
+
+
+def _matched_documents(corpus: Corpus) -> Found:
+    """Of two folders or patterns, the files with the same names. Two catalogues need no aligning: they have keys."""
+    found = Found([corpus], {})
+    if all(map(is_several, corpus.files)):
+        sources, source_others = _documents_by_name(corpus.files[0], corpus.source_lang)
+        targets, target_others = _documents_by_name(corpus.files[1], corpus.target_lang)
+        shared = [name for name in sources if name in targets and sources[name] != targets[name]]
+        if not shared:
+            raise UserError(
+                f"{corpus.files[0]} and {corpus.files[1]} have no documents with the same name.",
+                "Name each translation as its source; only the language's code and the suffix may differ. "
+                "For files whose suffix is not that of a text or of a format that is translated, give two patterns.",
+            )
+        alone = [file for side in (sources, targets) for name, file in side.items() if name not in shared]
+        found = Found(
+            [replace(corpus, files=(sources[name], targets[name]), is_one_of_many=True) for name in shared],
+            dict.fromkeys(alone, "no_partner") | dict.fromkeys(source_others + target_others, "other_kind"),
+        )
+    return found._replace(
+        corpora=[replace(each, align=not all(map(is_catalogue, each.files))) for each in found.corpora]
+    )
+
+
+def _documents_by_name(path: Path, language: str | None) -> tuple[dict[str, Path], list[Path]]:
+    """A name lacks the suffix, and the language's code with which most names end. Also the files of other kinds."""
+    files = files_under(path)
+    documents = [file for file in files if _is_document(file, language)] if path.is_dir() else files
+    root = path if path.is_dir() else Path(*takewhile(lambda part: not glob.has_magic(part), path.parts))
+    names = [plain_name(file).relative_to(root).with_suffix("") for file in documents]
+    code = mode([languages.from_path(Path(f"{name.name}.txt")) for name in names] or [None])
+    keys = [re.sub(rf"(^|[._-]){re.escape(code)}$", "", str(name)) if code else str(name) for name in names]
+    repeats = Counter(keys)  # such as a.md and a.html, which only their suffixes tell apart
+    by_name = {
+        key if repeats[key] == 1 else key + plain_name(file).suffix: file
+        for key, file in zip(keys, documents, strict=True)
+    }
+    return by_name, sorted(set(files) - set(by_name.values()))
+
+
+def _is_document(file: Path, language: str | None) -> bool:
+    """A suffix of three letters is a language's only if that is given, since png and doc are languages too."""
+    if name := by_suffix(file):
+        return is_catalogue(file) or not FORMATS[name].document.bilingual
+    suffix = plain_name(file).suffix[1:]
+    return suffix.lower() in ("", "txt") or suffix == language or (len(suffix) == 2 and languages.is_known(suffix))
 
 
 def _target_lang(corpus: Corpus, root: Path) -> str:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from mt.config.sections import CorpusConfig, DataConfig
+from mt.config.data import CorpusConfig, DataConfig
 from mt.corpus.cleaned import CleanedCorpus
 from mt.corpus.dictionary import entries_by_direction, read_dictionaries
 from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.paths import locate
-from mt.corpus.readers import read_pairs
+from mt.corpus.verses import read_joining_verses
 from mt.corpus.writer import write_cleaned
 from mt.devices.cpu import core_count
 from mt.errors import UserError
@@ -42,18 +42,20 @@ def read_splits(
     digests = [digest(path) for corpus in corpora for path in corpus.files]
     valid = valid or read_references(data.valid, data)
     test = read_references(data.test, data)
+    evaluated = valid + test
     entries = read_dictionaries(data)
     hold_out = hold_out and not valid
     key = [
         digests,
         [asdict(corpus) | {"weight": None} for corpus in corpora],
-        [pair[:4] for pair in valid + test],
+        [pair[:4] for pair in evaluated],
         hold_out,
+        [entry[:4] for entry in entries if any(corpus.align for corpus in corpora)],
         data.model_dump(include={"cleaning", "normalization"}),
     ]
 
     def clean(folder: Path) -> None:
-        write_cleaned(folder, corpora, valid + test, data, hold_out, threads or core_count())
+        write_cleaned(folder, corpora, evaluated, entries, data, hold_out, threads or core_count())
 
     sources = dict(zip((path for corpus in corpora for path in corpus.files), digests, strict=True))
     train = CleanedCorpus(cached(cache_folder(data.cache) / "corpora", key, clean, sources))
@@ -65,7 +67,11 @@ def read_references(given: Sequence[CorpusConfig], data: DataConfig) -> list[Pai
     """Validation or test pairs. They are not cleaned, but both sides must have text."""
     found = []
     for each in given:
-        read = (pair for corpus in locate([each], data).corpora for pair in read_pairs(corpus))
+        read = (
+            pair
+            for corpus in locate([each.model_copy(update={"align": False})], data).corpora
+            for pair in read_joining_verses(corpus)
+        )
         pairs = [pair for pair in read if not pair.skip and tidy(pair.source) and tidy(pair.target)]
         if not pairs:
             raise UserError(f"{each.path or each.source} has no pair with text on both sides.", "Check the file.")

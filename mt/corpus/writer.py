@@ -2,60 +2,94 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
-from mt.config.sections import DataConfig
+from mt.config.data import DataConfig
 from mt.corpus import filters, holding_out
 from mt.corpus.cleaned import CorpusWarning, Part, rows_by_direction
 from mt.corpus.filters import FEATURES, KEPT, REASONS, Features
 from mt.corpus.misaligned import drop_misaligned
 from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.readers import read_pairs
-from mt.corpus.warnings import not_translations, quote_warning, warnings_about
+from mt.corpus.swapped import drop_swapped
+from mt.corpus.verses import read_joining_verses
+from mt.corpus.warnings import few_aligned, not_translations, quote_warning, warnings_about
 from mt.errors import UserError
 from mt.languages import UNKNOWN, Direction, best_matches, compatible, is_same
 from mt.text.normalization import normalize, tidy
 from mt.text.sentences import split_sentences
 
 _BLOCK = 2000  # pairs that are held as Python objects at a time
+_MOST_KNOWN = 50_000  # pairs of each corpus, which is more than the aligner learns from
 _WITHOUT_LANGUAGES = ("unreadable", "outside_table")
 _MOST_DISPROPORTION = 1.5  # of a paragraph's sentence. One that was joined with its neighbour is nearer to twice.
 _SLACK = 15  # characters, since short sentences differ freely
 
 
 def write_cleaned(
-    folder: Path, corpora: Sequence[Corpus], evaluated: Sequence[Pair], data: DataConfig, hold_out: bool, threads: int
+    folder: Path,
+    corpora: Sequence[Corpus],
+    evaluated: Sequence[Pair],
+    entries: Sequence[Pair],
+    data: DataConfig,
+    hold_out: bool,
+    threads: int,
 ) -> None:
-    """`evaluated` holds the validation and test pairs. With `hold_out`, validation pairs are set aside."""
+    """`evaluated` holds the validation and test pairs, and `entries` a dictionary's."""
+    aligned = _aligned_documents([corpus for corpus in corpora if not corpus.turned], entries)
+
+    def read(corpus: Corpus) -> Iterable[Pair]:
+        if not corpus.align:
+            return read_joining_verses(corpus)
+        pairs = aligned[replace(corpus, turned=False)]
+        return (pair.turned() for pair in pairs if not pair.skip) if corpus.turned else pairs
+
     with (folder / "pairs.tsv").open("wb") as out:
         writer = _PairWriter(data, out)
-        blocks = [block for number, corpus in enumerate(corpora) for block in writer.write(number, corpus)]
+        blocks = [
+            block for number, corpus in enumerate(corpora) for block in writer.write(number, corpus, read(corpus))
+        ]
     if not writer.parts:
         raise UserError(f"{corpora[0].files[0]} holds no sentence pairs.", "Check the file.")
     features = np.concatenate(blocks)
     del blocks  # they take as much memory again
     parts, files, warnings = writer.parts, list(writer.files), list(writer.warnings.values())
 
+    warnings += [warning for corpus, pairs in aligned.items() for warning in few_aligned(corpus, pairs)]
+    is_real = np.take([not part.synthetic for part in parts], features["part"])
+    if data.cleaning.swapped:  # first, since such pairs would distort the usual scripts and ratio of lengths
+        for _, rows in rows_by_direction(features, parts, is_real & (features["reason"] == KEPT)):
+            drop_swapped(folder, features, rows)
     filters.apply(features, data.cleaning)
     if data.cleaning.overlap:
         holding_out.drop_overlap(features, parts, evaluated, data)
     if data.cleaning.misaligned:
-        is_real = np.take([not part.synthetic for part in parts], features["part"])
         for direction, rows in rows_by_direction(features, parts, is_real & (features["reason"] == KEPT)):
             if not drop_misaligned(folder, features, rows, threads):
                 warnings.append(not_translations(direction))
     if hold_out:
         holding_out.hold_out(features, parts)
 
-    warnings += warnings_about(features, parts, files)
+    warnings += warnings_about(folder, features, parts, files)
     index = {"files": files, "parts": list(map(asdict, parts)), "warnings": warnings, "paragraphs": writer.paragraphs}
     np.save(folder / "features.npy", features)
     (folder / "index.json").write_text(json.dumps(index))
+
+
+def _aligned_documents(corpora: Sequence[Corpus], entries: Sequence[Pair]) -> dict[Corpus, list[Pair]]:
+    """The other corpora and the dictionary tell the aligner which words translate each other."""
+    if not any(corpus.align for corpus in corpora):
+        return {}
+    from mt.corpus.documents import align_documents  # here, since scipy is slow to import
+
+    others = (corpus for corpus in corpora if not corpus.align and not corpus.synthetic)
+    known = [pair for corpus in others for pair in islice(read_pairs(corpus), _MOST_KNOWN) if not pair.skip]
+    return align_documents([corpus for corpus in corpora if corpus.align], [*entries, *known])
 
 
 @dataclass
@@ -69,10 +103,10 @@ class _PairWriter:
     warnings: dict[str, CorpusWarning] = field(default_factory=dict)  # at most one for a file
     paragraphs: int = 0
 
-    def write(self, number: int, corpus: Corpus) -> Iterator[Features]:
+    def write(self, number: int, corpus: Corpus, pairs: Iterable[Pair]) -> Iterator[Features]:
         normalization = self.data.normalization
         part_of: dict[tuple[str, str], tuple[int, int]] = {}
-        pairs = self._with_paragraphs_split(read_pairs(corpus))
+        pairs = self._with_paragraphs_split(pairs)
         while block := list(islice(pairs, _BLOCK)):
             if quoted := quote_warning(corpus, block):
                 self.warnings.setdefault(*quoted)

@@ -8,7 +8,7 @@ from pathlib import Path
 import regex
 from pydantic import TypeAdapter
 
-from mt.config.sections import DataConfig
+from mt.config.data import DataConfig
 from mt.corpus.cleaned import CleanedCorpus
 from mt.languages import UNKNOWN
 from mt.markup.protection import protect

@@ -5,7 +5,7 @@ import re
 
 import torch
 
-from mt.config.sections import Precision
+from mt.config.fields import Precision
 from mt.devices.cpu import keep_freed_memory
 from mt.errors import UserError
 

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 import torch
 from torch import Tensor
 
-from mt.config.sections import Precision
+from mt.config.fields import Precision
 from mt.devices.hardware import DTYPES
 
 _LARGEST_LOSS_SCALE = 2.0**16  # where torch's own GradScaler starts

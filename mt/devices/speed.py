@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
-from mt.config.sections import Precision
+from mt.config.fields import Precision
 from mt.devices.hardware import DTYPES, fastest_precision
 
 # Operations a second that one core or card is assumed to do, in a run that must not depend on a measurement.

@@ -7,7 +7,8 @@ from typing import TypeVar
 
 import torch
 
-from mt.config.sections import DecodingConfig, Precision
+from mt.config.fields import Precision
+from mt.config.sections import DecodingConfig
 from mt.devices.hardware import fastest_precision, is_out_of_memory
 from mt.devices.lanes import open_lanes
 from mt.engines.models import Model

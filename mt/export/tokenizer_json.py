@@ -6,7 +6,7 @@ from typing import Any
 
 from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec  # type: ignore[attr-defined]
 
-from mt.config.sections import NormalizationConfig
+from mt.config.data import NormalizationConfig
 from mt.tokenizer.tokenizer import WORD_START, Tokenizer
 
 _NEVER = -1000.0  # the log-probability of a piece that no text is cut into

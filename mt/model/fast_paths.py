@@ -20,7 +20,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mt.config.sections import Precision
+from mt.config.fields import Precision
 
 # In half precision a CPU compiles a kernel for each new size of a product, so sizes are rounded up to multiples.
 SIZE_STEP = 64

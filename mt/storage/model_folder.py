@@ -15,8 +15,10 @@ from safetensors import SafetensorError, safe_open
 
 from mt import languages
 from mt.checks.names import KnownWords
+from mt.config.data import NormalizationConfig
+from mt.config.fields import Section
 from mt.config.loading import check, read_yaml, to_yaml
-from mt.config.sections import DecodingConfig, EvaluationConfig, ModelConfig, NormalizationConfig, Section
+from mt.config.sections import DecodingConfig, EvaluationConfig, ModelConfig
 from mt.errors import UserError
 from mt.languages import Direction
 from mt.storage import migrate

@@ -5,7 +5,7 @@ import unicodedata
 from functools import cache
 from hashlib import blake2b
 
-from mt.config.sections import NormalizationConfig
+from mt.config.data import NormalizationConfig
 
 # Line breaks of every kind and tabs, but not the no-break and ideographic spaces that typography needs.
 _BLANKS = re.compile(r"[ \t-\r\x1c-\x1f\x85\u2028\u2029]+")

@@ -4,7 +4,7 @@ from functools import cache
 
 import regex
 
-from mt.config.sections import Section
+from mt.config.fields import Section
 from mt.text.scripts import SPACED_LETTER
 
 # No pattern for code or markup matches these two.

@@ -10,8 +10,8 @@ _CLEAR_GAIN, _NO_GAIN = 1.5, 0.3  # in chrF. Between them, the curve does not te
 _CLEAR_FALL = 0.03  # of the loss, which unlike chrF is steady on a few pairs
 _NEARLY_PERFECT = 95  # chrF
 _FEWEST_EPOCHS_TO_OVERFIT = 3  # with fewer, a flat curve has another cause, such as a model that has not begun to learn
-_MENDABLE = ("malformed", "unreadable", "too_long", "wrong_script", "length_ratio", "misaligned")
-_MENDABLE_FRACTION = 0.05
+_MENDABLE = ("malformed", "unreadable", "too_long", "wrong_script", "length_ratio", "misaligned", "swapped")
+_MENDABLE_FRACTION = 0.05  # of the pairs; mending fewer would hardly show in a score
 
 
 def advice(config: Config, validations: Sequence[Mapping[str, Any]], data: Mapping[str, Any]) -> list[str]:

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from mt.config.sections import Precision
+from mt.config.fields import Precision
 from mt.dataset.batch import NO_LABEL, Batch
 from mt.devices.hardware import DTYPES
 from mt.devices.precision import autocast

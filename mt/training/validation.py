@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, TypeVar
 
+from mt.config.fields import Precision
 from mt.config.loading import revise
-from mt.config.sections import EvaluationConfig, Precision
+from mt.config.sections import EvaluationConfig
 from mt.corpus.cleaned import same_direction
 from mt.corpus.pairs import Pair
 from mt.devices.cpu import return_freed_memory

@@ -4,8 +4,8 @@ import random
 import tempfile
 from pathlib import Path
 
+from mt.config.data import DataConfig
 from mt.config.presets import shape
-from mt.config.sections import DataConfig
 from mt.corpus.splits import read_splits
 from scripts.benchmarks.measuring import print_table, settings
 from scripts.benchmarks.runs import CORPORA, write_table

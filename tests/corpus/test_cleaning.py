@@ -1,6 +1,6 @@
 import pytest
 
-from mt.config.sections import DataConfig
+from mt.config.data import DataConfig
 from mt.corpus.splits import training_splits
 from tests.corpus.catalogues import summary
 from tests.toys import TOY, sets, toy_flags, toy_lines, write

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mt.config.sections import DataConfig
+from mt.config.data import DataConfig
 from mt.corpus.filters import text_key
 from mt.corpus.splits import training_splits
 from mt.engines.opening import open_folder

@@ -9,7 +9,7 @@ import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mt.config.sections import DataConfig
+from mt.config.data import DataConfig
 from mt.corpus import misaligned
 from mt.corpus.alignment.stems import Stems
 from mt.corpus.splits import read_splits

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mt import Translator
-from mt.config.sections import DataConfig
+from mt.config.data import DataConfig
 from mt.corpus.splits import read_splits
 from mt.dataset.spelling import spellings_of
 from mt.markup.protection import protect

@@ -9,7 +9,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mt.config.sections import NormalizationConfig
+from mt.config.data import NormalizationConfig
 from mt.engines.opening import open_model
 from mt.engines.torch_engine import load_model
 from mt.export import page

@@ -7,8 +7,9 @@ import pytest
 import sentencepiece
 
 from mt import Translator
+from mt.config.data import NormalizationConfig
 from mt.config.loading import revise
-from mt.config.sections import NormalizationConfig, TokenizerConfig
+from mt.config.sections import TokenizerConfig
 from mt.errors import Failure
 from mt.export.page import runtime
 from mt.export.tokenizer_json import tokenizer_json
