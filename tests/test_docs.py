@@ -20,8 +20,8 @@ from scripts import make_config_reference, make_toy_corpus
 from tests.toys import ROOT, TOY, spawn, toy_lines, write
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TUTORIAL = ROOT / "docs/tutorial.md"
-WITH_COMMANDS = [page for page in PAGES if "\nmt " in page.read_text("utf-8") and page != TUTORIAL]
+TUTORIAL, PROJECTS = ROOT / "docs/tutorial.md", ROOT / "docs/projects.md"  # each has a test of its own
+WITH_COMMANDS = [page for page in PAGES if "\nmt " in page.read_text("utf-8") and page not in (TUTORIAL, PROJECTS)]
 # These need a network or a GPU, or never end. Their flags are still parsed.
 NOT_RUN = re.compile(r"mt serve|--format onnx|configs/|Helsinki-NLP|runs/opus|hf:|runs/tuned")
 
@@ -101,6 +101,7 @@ def test_the_tutorial_ends_with_a_server_that_answers(mt, tmp_path, monkeypatch)
 
 def test_every_config_is_valid():
     examples = [yaml.safe_load(block) for page in PAGES for block in blocks(page, "yaml") if "jobs:" not in block]
+    examples = [each for each in examples if "project" not in each]  # tests/localise/test_projects.py runs that one
     for settings in [*examples, *map(read_yaml, ROOT.glob("configs/*.yaml"))]:
         assert build_config(settings) != build_config({})
 

@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from mt.cli import data, evaluate, export, inspect, report, score, serve, tokenizer, train, translate
+from mt.cli import check, data, evaluate, export, inspect, report, review, score, serve, tokenizer, train, translate
 from mt.cli.help import Command
 from mt.cli.options import with_corpora_spelled_out
 from mt.cli.terminal import show_log
@@ -28,6 +28,8 @@ app = typer.Typer(
 for command in (
     train.train,
     translate.translate,
+    check.check,
+    review.review,
     evaluate.evaluate,
     data.data,
     tokenizer.tokenizer,

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import gc
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,16 +33,16 @@ Device = Annotated[str | None, option("auto, cpu, mps, cuda or cuda:N.", panel=H
 Threads = Annotated[int | None, option("CPU threads. Default: one for each core.", panel=HARDWARE)]
 
 ConfigArgument = Annotated[Path | None, typer.Argument(help="A YAML config.", show_default=False)]
+ProjectArgument = Annotated[Path, typer.Argument(help="A YAML config with a project section.", show_default=False)]
+ProjectLanguage = Annotated[str | None, option("Only this language of the project.", metavar="CODE")]
 ConfigOption = Annotated[Path | None, option("A YAML config.", "--config", panel=SETTINGS)]
 Assignments = Annotated[
     list[str] | None, option("Set any YAML key. Repeatable.", "--set", panel=SETTINGS, metavar="KEY=VALUE")
 ]
 
 Model = Annotated[Path, typer.Argument(help="A run, model or exported folder, or hf:NAME.", show_default=False)]
-Models = Annotated[
-    list[Path],
-    typer.Argument(help="A run, model or exported folder, or hf:NAME. Several form an ensemble.", show_default=False),
-]
+MODELS_HELP = "A run, model or exported folder, or hf:NAME. Several form an ensemble."
+Models = Annotated[list[Path], typer.Argument(help=MODELS_HELP, show_default=False)]
 To = Annotated[str | None, option("The target language, for a model that has several.", metavar="CODE")]
 From = Annotated[
     str | None,
@@ -67,6 +68,11 @@ ScoredModels = Annotated[
 ]
 ScoredLang = Annotated[str | None, option("The reference's language.", panel=DATA, metavar="CODE")]
 ScoredSource = Annotated[Path | None, option("The text that was translated.", "--source", panel=DATA)]
+
+
+def collect_garbage_seldom() -> None:
+    """A document is many small objects that all stay. At Python's 700, collecting takes a quarter of its time."""
+    gc.set_threshold(100_000)
 
 
 def corpus_settings(arguments: dict[str, Any], *own: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import os
 import sys
 import time as clock
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from mt.cli import options as o
 from mt.cli.options import option
@@ -22,6 +22,7 @@ _SCORES = {
 
 def train(
     config: o.ConfigArgument = None,
+    project: Annotated[Path | None, option("Learn from the approved translations of this config's project.")] = None,
     out: Annotated[Path | None, option("The run folder.")] = None,
     source: o.Source = None,
     target: o.Target = None,
@@ -69,13 +70,27 @@ def train(
     gpus: Annotated[int | None, option("Train on this many GPUs of this machine.", panel=o.HARDWARE, min=1)] = None,
 ) -> None:
     """Train a translator. The same command again resumes."""
-    settings = o.corpus_settings(locals(), "gpus")
+    config = config or project
+    settings = o.corpus_settings(locals(), "gpus", "project")
+    runs = _project_runs(project, settings) if project else [settings]
     if gpus and "LOCAL_RANK" not in os.environ:
         _relaunch(gpus, settings.get("device", "cuda"))
-    from mt.training.metrics_log import describe
     from mt.training.run import run_training
 
-    result = run_training(settings, _STARTED)
+    for number, each in enumerate(runs):
+        _report(run_training(each, clock.monotonic() if number else _STARTED))
+
+
+def _project_runs(project: Path, settings: dict[str, Any]) -> list[dict[str, Any]]:
+    from mt.localise.project.approved import training_runs
+    from mt.localise.project.files import Project
+
+    return training_runs(Project.read(project), settings)
+
+
+def _report(result: dict[str, Any]) -> None:
+    from mt.training.metrics_log import describe
+
     for name, label in _SCORES.items():
         for direction, scores in result.get(name, {}).get("directions", {}).items():
             print(f"{label} {direction}: {describe(scores)}  {scores['signature']}")

@@ -1,21 +1,27 @@
 """`mt translate`"""
 
-import gc
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mt.cli import options as o
 from mt.cli.options import SEARCH, option
 
+if TYPE_CHECKING:
+    from mt.localise.summary import Summary
+
 _FILES, _SAMPLING = "Input and output", "Sampling"
-# A document is many small objects that all stay. At Python's 700, collecting takes a quarter of a long table's time.
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def translate(
-    models: o.Models,
+    models: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            help="A run, model or exported folder, or hf:NAME. Several form an ensemble.", show_default=False
+        ),
+    ] = None,
+    project: Annotated[Path | None, option("Fill every file of this YAML config's project.", panel=_FILES)] = None,
     input: Annotated[
         Path, option("Text, a localisation file or a document. Default: stdin.", "--input", "-i", panel=_FILES)
     ] = Path("-"),
@@ -26,15 +32,15 @@ def translate(
         str | None, option("Overrules the input's suffix: text, po, xliff, markdown, html and so on.", panel=_FILES)
     ] = None,
     encoding: Annotated[str, option("The input's encoding, if it is not UTF-8.", panel=_FILES)] = "utf-8",
-    as_json: Annotated[
-        bool, option("JSON Lines with scores, confidence and warnings.", "--json", panel=_FILES)
+    as_json: Annotated[bool, option("JSON Lines with scores, quality and warnings.", "--json", panel=_FILES)] = False,
+    strict: Annotated[
+        bool, option("Exit with 3 if a text has a warning, or is outdated.", "--strict", panel=_FILES)
     ] = False,
-    strict: Annotated[bool, option("Exit with 3 if a translation has a warning.", "--strict", panel=_FILES)] = False,
     ignore_languages: Annotated[
         bool, option("Translate although a file has other languages.", "--ignore-languages", panel=_FILES)
     ] = False,
     redo: Annotated[
-        bool, option("Translate again what mt wrote and nobody has changed.", "--redo", panel=_FILES)
+        bool, option("Renew fuzzy guesses, and what mt wrote and nobody changed.", "--redo", panel=_FILES)
     ] = False,
     to: Annotated[
         str | None, option("The target language, for a model that has several.", panel=o.WORDING, metavar="CODE")
@@ -64,12 +70,15 @@ def translate(
     device: o.Device = None,
     threads: o.Threads = None,
 ) -> None:
-    """Translate text line by line, or a localisation file."""
+    """Translate text line by line, a localisation file, or a whole project."""
     from mt.errors import UserError
     from mt.formats.suffixes import FORMATS, TEXT, format_of, refuse_other_output
     from mt.localise.document import Options, translate_document
     from mt.localise.language_in_path import refuse_other_language
     from mt.localise.lines import translate_lines
+    from mt.localise.project.files import Project
+    from mt.localise.project.translate import translate_project
+    from mt.memory.resources import Resources
     from mt.storage.config_file import gather
     from mt.storage.output import Output
     from mt.translator.translator import Translator
@@ -81,7 +90,22 @@ def translate(
     decoding = search | sampling | wording | {"sample": sample or None, "seed": seed, "source_lang": source_lang}
     flags: dict[str, object] = {"device": device, "threads": threads}
     flags |= {f"decoding.{key}": decoding[key] for key in decoding}
-    settings = gather(config, flags, assignments or [])
+    settings = gather(config or project, flags, assignments or [])
+    if project:
+        if (
+            (str(input), str(output), encoding) != ("-", "-", "utf-8")
+            or format
+            or as_json
+            or n_best
+            or ignore_languages
+        ):
+            raise UserError("a project names its own files.", "Leave out the options for input and output.")
+        o.collect_garbage_seldom()
+        given = Resources(glossaries or (), memories or ())
+        summary = translate_project(Project.read(project), to, models or (), settings, given, redo)
+        return _finish(summary, bool(summary.origins), strict)
+    if not models:
+        raise UserError("no model is given.", "Name its folder, or give $project.")
     name, destination = format_of(input, format, encoding), Output(output)
     destination.refuse_inputs([*(glossaries or ()), *(memories or ()), config])
     translator = Translator.from_settings(models, settings, to, glossaries, memories)
@@ -102,9 +126,13 @@ def translate(
             "Leave them out, or add --format text to translate it line by line.",
         )
     else:
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        o.collect_garbage_seldom()
         options = Options(to, encoding, ignore_languages, redo)
         summary = translate_document(translator, FORMATS[name].document, input, output, options)
-    summary.report(with_origins=bool(memories))
+    return _finish(summary, bool(memories), strict)
+
+
+def _finish(summary: "Summary", with_origins: bool, strict: bool) -> None:
+    summary.report(with_origins)
     if summary.warnings and strict:
         raise typer.Exit(3)

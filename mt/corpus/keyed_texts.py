@@ -9,15 +9,18 @@ from mt import languages
 from mt.corpus.pairs import Corpus, Pair
 from mt.errors import UserError
 from mt.formats.document import Document, File
+from mt.formats.record import Record, group_of, short_hash
 from mt.formats.suffixes import FORMATS, by_suffix
 from mt.languages import UNKNOWN, Direction
 from mt.markup.masking import as_tagged_text
 from mt.markup.segments import Segment
+from mt.storage.output import record_of
 
 
 class KeyedText(NamedTuple):
     segment: Segment
     line: int
+    by_machine: bool  # the record beside the file shows that nobody has reviewed it
 
     @property
     def text(self) -> str:
@@ -40,13 +43,24 @@ def read_keyed_texts(path: Path, encoding: str) -> dict[Hashable, KeyedText]:
     groups = [unit.series if unit.key is None else unit.key for unit in units]
     sizes, seen = Counter(groups), Counter[Hashable]()
     texts: dict[Hashable, KeyedText] = {}
+    unreviewed = {(entry.group, entry.text) for entry in Record.read(record_of(path)).entries if entry.by_machine}
     for unit, group in zip(units, groups, strict=True):
         seen[group] += 1
         text = unit.source
         if kind.bilingual:
             text = "" if unit.fuzzy else unit.target
-        texts[group, seen[group], sizes[group]] = KeyedText(unit.syntax.literal().parse(text), unit.line)
+        by_machine = bool(unreviewed) and (group_of(unit), short_hash(text)) in unreviewed
+        segment = unit.syntax.literal().parse(text)
+        texts[group, seen[group], sizes[group]] = KeyedText(segment, unit.line, by_machine)
     return texts
+
+
+def with_unreviewed_marked(pairs: Iterator[Pair], table: Path) -> Iterator[Pair]:
+    """A table that mt has filled has no marks of its own, but its record tells which cells nobody has reviewed."""
+    unreviewed = Record.read(record_of(table)).machine_texts()
+    for pair in pairs:
+        texts = (short_hash(pair.source), short_hash(pair.target)) if unreviewed else ("", "")
+        yield pair._replace(skip="fuzzy") if texts in unreviewed or texts[::-1] in unreviewed else pair
 
 
 def document_pairs(kind: type[Document], corpus: Corpus) -> Iterator[Pair]:
@@ -90,7 +104,7 @@ def catalogue_pairs(corpus: Corpus) -> Iterator[Pair]:
         if (target := targets.get(key)) and target.text.strip():
             has_codes = source.segment.codes and target.segment.codes and source.segment.masked(lambda _: "")
             tagged = as_tagged_text(source.segment, target.segment) if has_codes else None
-            pair = pair._replace(target=target.text, skip="", tagged=tagged)
+            pair = pair._replace(target=target.text, skip="fuzzy" if target.by_machine else "", tagged=tagged)
         yield pair
     for key, target in targets.items():
         if key not in sources:

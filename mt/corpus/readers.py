@@ -7,7 +7,7 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from mt import languages
-from mt.corpus.keyed_texts import catalogue_pairs, document_pairs, is_catalogue
+from mt.corpus.keyed_texts import catalogue_pairs, document_pairs, is_catalogue, with_unreviewed_marked
 from mt.corpus.line_shifts import unequal_lengths
 from mt.corpus.pairs import Corpus, Pair, unread
 from mt.corpus.table_pairs import json_lines_pairs, table_pairs, workbook_pairs
@@ -31,6 +31,8 @@ _TMX_SYNTAX = Xliff(preserves_space=True)
 
 def read_pairs(corpus: Corpus) -> Iterator[Pair]:
     pairs = _read(corpus)
+    if len(corpus.files) == 1 and by_suffix(corpus.files[0]) in ("csv", "tsv", "xlsx"):
+        pairs = with_unreviewed_marked(pairs, corpus.files[0])
     first = next(pairs, None)
     if first is None and not corpus.is_one_of_many:
         raise UserError(f"{corpus.files[0]} is empty: it holds no sentence pairs.", "Check the file.")

@@ -14,6 +14,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from mt.errors import UserError
 from mt.files import STANDARD_STREAM, decode_text, open_bytes
 from mt.languages import Direction
+from mt.markup.plurals import category_in, example_number, plural_numbers
 from mt.markup.segments import PLAIN, Syntax
 
 MAX_DOCUMENT_BYTES = 200_000_000  # a document is held in memory several times over
@@ -71,9 +72,20 @@ class Unit:
     fuzzy: bool = False  # the file says that nobody has vouched for that translation
     context: str = ""
     form: int | None = None  # which of gettext's plural forms it is
-    by_machine: bool = False  # the file's own note shows that mt wrote the translation, and nobody has touched it
+    note: str = ""  # the summary of mt's note in the file, if nobody has changed the translation since
+    is_guess: bool = False  # a tool has copied the translation from another source, as msgmerge does
+    name: str = ""  # what people call it, if its key does not show that
     series: Hashable | None = None  # the list that it is part of, if it may move within that list
     origin: Any = field(default=None, compare=False)  # whatever the format needs to write it
+
+    @property
+    def is_plural_form(self) -> bool:
+        return self.form is not None or category_in(self.key) is not None
+
+    @property
+    def memory_context(self) -> str:
+        """Plural forms have one source, so a memory tells them apart by their category."""
+        return self.context or (self.form is None and category_in(self.key)) or ""
 
 
 class Replacement(NamedTuple):
@@ -82,6 +94,8 @@ class Replacement(NamedTuple):
     text: str
     kept: Unit | None = None  # the unit of an earlier output that it is from, whose state it keeps; else it is new
     summary: str = ""  # for a new text: where it came from, and its warnings
+    guess: str = ""  # the guess that it replaces, which is kept in a comment
+    is_approved: bool = False  # a person has approved it, so it is not marked for review
 
 
 class Document(ABC):
@@ -90,6 +104,7 @@ class Document(ABC):
     bilingual: ClassVar[bool] = False  # the file holds sources and their translations
     is_catalogue: ClassVar[bool] = False  # its keys pair the texts of two languages' files, for training or a memory
     has_notes: ClassVar[bool] = False  # it has a place to say where each translation came from
+    marks_for_review: ClassVar[bool] = False  # it has a place to say that nobody has vouched for a translation
     has_access_keys: ClassVar[bool] = False
 
     def __init__(self, file: File, direction: Direction) -> None:
@@ -106,6 +121,19 @@ class Document(ABC):
     @abstractmethod
     def written(self, replacements: Mapping[int, Replacement]) -> File:
         """The file with other texts in some units, which are given by their index."""
+
+    def text_of(self, unit: Unit) -> str:
+        """What stands for a unit in a file that is a translation."""
+        return unit.target if self.bilingual else unit.source
+
+    def number_for(self, unit: Unit) -> int | None:
+        """For a plural form, a number that takes it."""
+        numbers = plural_numbers(self.direction.target_lang)
+        return example_number(list(numbers.values()), numbers.get(category_in(unit.key) or "", []))
+
+    def as_template(self) -> Self:
+        """Without what it has in the target's place, for a project's source that is itself a catalogue of English."""
+        return self
 
     def structure(self) -> Hashable:
         """What translating must not change."""
@@ -147,7 +175,7 @@ class TextDocument(Document):
 
     def __init__(self, file: File, direction: Direction) -> None:
         super().__init__(file, direction)
-        self._places = list(self.find_places())
+        self.places = list(self.find_places())
 
     @abstractmethod
     def find_places(self) -> Iterable[Place]:
@@ -159,7 +187,7 @@ class TextDocument(Document):
 
     @cached_property
     def units(self) -> list[Unit]:
-        return [place.unit for place in self._places]
+        return [place.unit for place in self.places]
 
     def remarks(self) -> set[str]:
         return {"".join(line.split()) for line in self._frame().split("\n")} - {""}
@@ -169,12 +197,12 @@ class TextDocument(Document):
 
     def _frame(self) -> str:
         """All but the units' texts."""
-        return edited(self.file.text, (Edit(place.start, place.end, "") for place in self._places))
+        return edited(self.file.text, (Edit(place.start, place.end, "") for place in self.places))
 
     def written(self, replacements: Mapping[int, Replacement]) -> File:
         edits = (
             Edit(start, end, self.spelled(unit, replacements[index].text))
-            for index, (start, end, unit) in enumerate(self._places)
+            for index, (start, end, unit) in enumerate(self.places)
             if index in replacements and replacements[index].text != unit.source
         )
         return self.file.with_text(edited(self.file.text, edits))

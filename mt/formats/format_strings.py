@@ -96,6 +96,7 @@ class FormatString(Syntax):
 
     grammars: tuple[_Grammar, ...]
     source: str
+    finds_all_placeholders = True
 
     @property
     def signs(self) -> str:  # type: ignore[override]

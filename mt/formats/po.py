@@ -2,10 +2,11 @@
 
 import codecs
 import copy
+import json
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -13,11 +14,12 @@ from mt import languages
 from mt.formats.bad_units import tolerate
 from mt.formats.document import Document, Edit, File, Replacement, Unit, edited
 from mt.formats.format_strings import quotes_an_argument, syntax_by_flags
-from mt.formats.notes import NOTE, is_note_for, note_for
+from mt.formats.notes import NOTE, is_own_note, note_for, summary_in
 from mt.formats.plural_forms import plural_rule
 from mt.formats.po_entries import Entry, field, in_declared_encoding, parse
 from mt.languages import Direction
-from mt.markup.plurals import singular_serves
+from mt.markup.plurals import example_number, singular_serves
+from mt.markup.segments import PLAIN
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +27,7 @@ _HEADER_FIELD = re.compile(r"^([^:\n]*):(.*(?:\n[^:\n]+$)*)", re.MULTILINE)
 
 
 class PoDocument(Document):
-    bilingual = is_catalogue = has_notes = has_access_keys = True
+    bilingual = is_catalogue = has_notes = marks_for_review = has_access_keys = True
 
     def __init__(self, file: File, direction: Direction, skips_bad_entries: bool = False) -> None:
         super().__init__(in_declared_encoding(file), direction)
@@ -79,22 +81,47 @@ class PoDocument(Document):
                 for numbers in self._numbers_of_forms
             ]
         targets = [entry.msgstrs.get(form, "") for form in range(len(sources))]
-        by_machine = entry.fuzzy and is_note_for(_own_note(entry), targets)
+        note = _own_note(entry) if "mt: " in entry.comments else ""
+        is_guess = entry.fuzzy and ("\n#|" in entry.comments or not is_own_note(note, sources))
         return [
             Unit(
                 key=(entry.msgctxt, entry.msgid, entry.msgid_plural, form),
                 source=source,
                 line=entry.line,
-                syntax=syntax_by_flags(entry.flags, source),
+                syntax=syntax_by_flags(entry.flags, source) if entry.flags else PLAIN,
                 target=targets[form],
                 fuzzy=entry.fuzzy,
                 context=entry.msgctxt or "",
                 form=form if entry.msgid_plural else None,
-                by_machine=by_machine,
+                note=note and summary_in(note, targets),
+                is_guess=is_guess,
+                name=f"{entry.msgctxt}: {entry.msgid}" if entry.msgctxt else entry.msgid,
                 origin=entry,
             )
             for form, source in enumerate(sources)
         ]
+
+    def number_for(self, unit: Unit) -> int | None:
+        return None if unit.form is None else example_number(self._numbers_of_forms, self._numbers_of_forms[unit.form])
+
+    def as_template(self) -> Self:
+        if not languages.compatible(languages_in(self.header)[1] or languages.UNKNOWN, self.direction.source_lang):
+            return self
+        emptied = (Edit(each.start, each.end, each.comments + each.source + _no_target(each)) for each in self.entries)
+        text = re.sub(r'^"(?:Language|Plural-Forms):.*\\n"\n', "", edited(self._text, emptied), flags=re.MULTILINE)
+        return type(self)(
+            self.file.with_text(re.sub(r"charset=[\w-]+", "charset=UTF-8", text, count=1)), self.direction
+        )
+
+    def entries_with_states(self) -> tuple[str, list[tuple[Entry, list[Hashable]]]]:
+        """The text that its entries lie in, and each with what must be alike in two versions of it."""
+        found: list[tuple[Entry, list[Hashable]]] = []
+        if self._header_entry:
+            found.append((self._header_entry, [*map(self.header.get, ("Content-Type", "Language", "Plural-Forms"))]))
+        for each in self.entries:
+            state = [each.msgid_plural, each.fuzzy, _own_note(each), *each.msgstrs.values()]
+            found.append((each, [] if each.obsolete else state))
+        return self._text, found
 
     def singular_and_plural(self, entry: Entry) -> list[tuple[str, str]]:
         """Of a language with more forms than two, those for 1 and for 5. Arabic's first two are for 0 and 1."""
@@ -147,6 +174,10 @@ class PoDocument(Document):
             yield Edit(entry.start, entry.end, comments + entry.source + target)
 
 
+def _no_target(entry: Entry) -> str:
+    return entry.target if entry.obsolete else 'msgstr[0] ""\n' if entry.msgid_plural else 'msgstr ""\n'
+
+
 def _added_comments(entry: Entry, earlier: Entry) -> str:
     """Those that a translator has given it in the earlier output."""
     own = entry.translator_comments
@@ -158,14 +189,20 @@ def _added_comments(entry: Entry, earlier: Entry) -> str:
 def _with_note(comments: str, changes: Sequence[Replacement], forms: Sequence[str]) -> str:
     """An entry's comments, with the note on where its translation came from, and its mark for review."""
     kept_from = [change.kept.origin for change in changes if change.kept]
-    summaries = dict.fromkeys(change.summary for change in changes if not change.kept)
-    if not summaries:
-        note = _own_note(kept_from[0])
-    else:
-        # Where a form is a person's, the hash fits nothing, so that the entry never counts as the machine's alone.
-        note = note_for(", ".join(summaries), forms if len(changes) == len(forms) and not kept_from else [])
+    summaries = dict.fromkeys(change.summary for change in changes if change.summary)
+    approvals = sum(change.is_approved for change in changes)
+    if 0 < approvals < len(forms):  # all forms share one mark
+        return comments
+    # Where a form is a person's, the hash fits nothing, so that the entry never counts as the machine's alone.
+    note = note_for(", ".join(summaries), forms if len(changes) == len(forms) and not kept_from else [])
+    note = note if summaries else _own_note(kept_from[0]) if kept_from else ""
     comments = re.sub(rf"^# {NOTE.pattern}\n", "", comments, flags=re.MULTILINE)
+    guesses = [f"# guess: {json.dumps(change.guess, ensure_ascii=False)}\n" for change in changes if change.guess]
+    if guesses or approvals:
+        comments = "".join(guesses) + re.sub(r"^#\|.*\n", "", comments, flags=re.MULTILINE)  # the guess's own source
     comments = f"# {note}\n{comments}" if note else comments
+    if approvals:
+        return re.sub(r"^#, *fuzzy *\n|(?<=^#), *fuzzy(?=,)|, *fuzzy(?= *(?:,|$))", "", comments, flags=re.MULTILINE)
     return _marked_fuzzy(comments) if summaries or any(entry.fuzzy for entry in kept_from) else comments
 
 

@@ -5,7 +5,7 @@ polib cannot serve here: it does not say where an entry's parts lie, and gives u
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import polib
 
@@ -14,6 +14,7 @@ from mt.formats.document import File
 
 _ADVICE = 'Correct it there. A double quote within a text is written \\".'
 _QUOTED = r'"((?:[^"\\\n]|\\.)*+)"'
+_STRING = re.compile(_QUOTED)
 _STRINGS = rf"(?:\s*{_QUOTED})++"
 _ENTRY = re.compile(
     rf"""(?:[^\S\n]*\n)*+
@@ -23,6 +24,7 @@ _ENTRY = re.compile(
     (?P<target>(?:\s*msgstr(?:\[\d\d?\])?{_STRINGS})++[^\S\n]*\n)(?!\s*(?:"|msgstr))""",
     re.VERBOSE,
 )
+_FLAGS = re.compile(r"^[ \t]*#[,=](.*)", re.MULTILINE)
 _FORM = re.compile(rf"msgstr(?:\[(\d+)\])?({_STRINGS})")
 _ONLY_COMMENTS = re.compile(r"(?:\s*#.*)*+\s*\Z")
 _BLOCK = re.compile(r"\s*((?:\s*#.*)*+\s*(?:.*\S.*\n)+)")  # up to the next blank line
@@ -54,8 +56,7 @@ class Entry:
 
     @cached_property
     def flags(self) -> list[str]:
-        lines = re.findall(r"^[ \t]*#[,=](.*)", self.comments, re.MULTILINE)
-        return " ".join(lines).replace(",", " ").split()
+        return " ".join(_FLAGS.findall(self.comments)).replace(",", " ").split()
 
     @property
     def fuzzy(self) -> bool:
@@ -70,6 +71,7 @@ class Entry:
         return not self.obsolete and not self.fuzzy and all(self.msgstrs.values())
 
 
+@lru_cache(2)  # a template is read for each of its translations in turn
 def parse(file: File) -> tuple[str, list[Entry], dict[int, UserError]]:
     """The file's text for writing in UTF-8, its entries, and by its first line an error for each that is malformed."""
     if not re.fullmatch("utf-?8", file.encoding, re.IGNORECASE):
@@ -121,7 +123,8 @@ def _entry(match: re.Match[str], text: str, line: int) -> Entry:
 
 
 def _value(strings: str) -> str:
-    return "".join(_ESCAPE.sub(_meaning, string) for string in re.findall(_QUOTED, strings))
+    found = _STRING.findall(strings)
+    return "".join([_ESCAPE.sub(_meaning, string) for string in found] if "\\" in strings else found)
 
 
 def _meaning(escape: re.Match[str], encoding: str = "utf-8") -> str:

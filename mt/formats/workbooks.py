@@ -84,10 +84,32 @@ def _filled_sheet(sheet: Any, texts: Mapping[Cell, str]) -> bytes:
         cell[:] = []
         cell.set("t", "inlineStr")
         value = etree.SubElement(etree.SubElement(cell, f"{namespace}is"), f"{namespace}t", {xml.XML_SPACE: "preserve"})
-        value.text = _NOT_IN_XML.sub(lambda character: f"_x{ord(character[0]):04X}_", text)
+        value.text = _escaped(text)
     for size in sheet.findall("{*}dimension"):  # it is optional, and a new column would make it wrong
         sheet.getroot().remove(size)
     return bytes(etree.tostring(sheet, xml_declaration=True, encoding="UTF-8", standalone=True))
+
+
+def _escaped(text: str) -> str:
+    return _NOT_IN_XML.sub(lambda character: f"_x{ord(character[0]):04X}_", text)
+
+
+def new_workbook(widths: Mapping[str, int], rows: Iterable[Sequence[str]]) -> bytes:
+    """`widths` has the headings. Each cell is typed as text, and stays so when it is edited."""
+    import openpyxl
+    from openpyxl.styles import Alignment
+
+    workbook, content = openpyxl.Workbook(), BytesIO()
+    sheet, wrapped = workbook.active, Alignment(wrap_text=True, vertical="top")
+    for line, row in enumerate([list(widths), *rows], start=1):
+        for column, text in enumerate(row, start=1):
+            cell = sheet.cell(line, column, _escaped(text))
+            cell.data_type, cell.number_format, cell.alignment = "s", "@", wrapped
+    for cell, width in zip(sheet[1], widths.values(), strict=True):
+        sheet.column_dimensions[cell.column_letter].width = width
+    sheet.freeze_panes = "A2"
+    workbook.save(content)
+    return content.getvalue()
 
 
 def _numbered(elements: Sequence[Any]) -> Iterable[tuple[int, Any]]:

@@ -13,6 +13,7 @@ from mt.formats.document import Document, File, Replacement, Unit
 from mt.formats.json_catalogue import load_json
 from mt.languages import Direction
 from mt.markup.plurals import plural_sources
+from mt.markup.segments import PLAIN
 
 Path = tuple[str | int, ...]  # the names that lead to a string; for a phrase of a `stringSet`, its number last
 
@@ -20,7 +21,7 @@ _EMPTY_OBJECT = re.compile(r"^( *)(.*) : \{\}(,?)$", re.MULTILINE)
 
 
 class XcstringsDocument(Document):
-    bilingual = True
+    bilingual = marks_for_review = True
 
     def __init__(self, file: File, direction: Direction) -> None:
         super().__init__(file, direction)
@@ -54,7 +55,7 @@ class XcstringsDocument(Document):
                 target = "" if is_copy_to_do else old.get("value", "")
                 if source.strip():
                     fuzzy, origin = old.get("state") != "translated", (key, path, old.get("state"))
-                    found.append(Unit((key, path, source), source, 0, target=target, fuzzy=fuzzy, origin=origin))
+                    found.append(Unit((key, path, source), source, 0, PLAIN, target, fuzzy, name=key, origin=origin))
         return found
 
     def _needed(self, key: str) -> dict[str, Any]:
@@ -98,8 +99,10 @@ class XcstringsDocument(Document):
                 node, model = _member(node, name), model.get(name, {})
                 node.update({field: value for field, value in model.items() if field in ("argNum", "formatSpecifier")})
             state = replacement.kept.origin[2] if replacement.kept else "needs_review"
+            state = "translated" if replacement.is_approved else state
             if path and isinstance(path[-1], int):
-                node["state"] = "needs_review" if node.get("state") == "needs_review" else state
+                is_waiting = node.get("state") == "needs_review" and not replacement.is_approved
+                node["state"] = "needs_review" if is_waiting else state
                 node["values"] = node.get("values", []) + model.get("values", [])[len(node.get("values", [])) :]
                 node["values"][path[-1]] = replacement.text
             else:

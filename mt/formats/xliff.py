@@ -11,7 +11,7 @@ from lxml import etree
 
 from mt.formats import xml
 from mt.formats.document import Document, File, Replacement, Unit
-from mt.formats.notes import NOTE, is_note_for, note_for
+from mt.formats.notes import APPROVED, NOTE, note_for, summary_in
 from mt.formats.xml import Element
 from mt.languages import UNKNOWN, Direction, for_bcp47
 from mt.markup.syntaxes.xliff import Xliff
@@ -114,7 +114,7 @@ def _sentence_marks(element: Element | None) -> dict[str, Element]:
 
 
 class XliffDocument(Document):
-    bilingual = has_notes = has_access_keys = True
+    bilingual = has_notes = marks_for_review = has_access_keys = True
 
     def __init__(self, file: File, direction: Direction) -> None:
         super().__init__(file, direction)
@@ -145,8 +145,8 @@ class XliffDocument(Document):
                 _copy_state(replacement.kept.origin, entries[index])
                 _set_note(entries[index], _note_text(replacement.kept.origin))
             else:
-                _mark_for_review(entries[index])
-                _set_note(entries[index], note_for(replacement.summary, [xml.content(target)]))
+                _mark(entries[index], replacement.is_approved)
+                _set_note(entries[index], note_for(replacement.summary or APPROVED, [xml.content(target)]))
         root = tree.getroot()
         holders, name = ([root], "trgLang") if root.get("srcLang") else (root.findall("{*}file"), "target-language")
         for holder in holders:
@@ -170,9 +170,9 @@ def _unit(entry: Entry) -> Unit:
     files = [(each.get("id"), each.get("original")) for each in entry.unit.iterancestors("{*}file")]
     key = *files, entry.unit.get("id"), entry.name, " ".join(source.split())
     target = "" if entry.target is None or _needs_translation(entry) else xml.content(entry.target)
-    by_machine = entry.fuzzy and is_note_for(_note_text(entry), [target])
+    note, name = summary_in(_note_text(entry), [target]), entry.context or entry.unit.get("id", "")
     line, context = entry.source.sourceline, entry.context or ""
-    return Unit(key, source, line, entry.syntax, target, entry.fuzzy, context, by_machine=by_machine, origin=entry)
+    return Unit(key, source, line, entry.syntax, target, entry.fuzzy, context, note=note, name=name, origin=entry)
 
 
 def _note_prefix(entry: Entry) -> str:
@@ -265,20 +265,25 @@ def _state_holders(entry: Entry) -> list[Element | None]:
     return [entry.source.getparent() if in_version_2 else entry.unit.find("{*}target"), entry.trados_state, entry.unit]
 
 
-def _mark_for_review(entry: Entry) -> None:
+def _mark(entry: Entry, is_approved: bool) -> None:
+    """As approved, or else for review."""
     holder, trados, unit = _state_holders(entry)
     assert holder is not None and unit is not None
-    if xml.name(holder) == "segment":
+    if is_approved:
+        for key in ("subState", "state-qualifier"):
+            holder.attrib.pop(key, None)
+        if holder.get("state"):
+            holder.set("state", "reviewed" if xml.name(holder) == "segment" else "translated")
+    elif xml.name(holder) == "segment":
         holder.attrib.update({"state": "translated", "subState": "mt:needs-review"})
-    elif trados is not None:
-        trados.attrib.update({"conf": "Draft", "origin": "mt"})
-    else:
+    elif trados is None:
         holder.attrib.update({"state": "needs-review-translation", "state-qualifier": "mt-suggestion"})
-    for key in unit.attrib:
-        if key.endswith("}status"):
-            unit.set(key, "MachineTranslated")
-    if unit.get("approved") == "yes":
-        unit.set("approved", "no")
+    if trados is not None:
+        trados.attrib.update({"conf": "Translated"} if is_approved else {"conf": "Draft", "origin": "mt"})
+    for key in (key for key in unit.attrib if key.endswith("}status")):
+        unit.set(key, "ManuallyConfirmed" if is_approved else "MachineTranslated")
+    if unit.get("approved"):
+        unit.set("approved", "yes" if is_approved else "no")
 
 
 def _copy_state(earlier: Entry, entry: Entry) -> None:

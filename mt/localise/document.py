@@ -1,22 +1,25 @@
 """Translating a file into the same format: read, keep what is there, translate the rest, read back, write."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from mt import languages
-from mt.checks.codes import loses_codes
 from mt.errors import Failure, UserError
 from mt.formats.document import Document, File, Replacement, Unit
+from mt.formats.notes import summary_for
+from mt.formats.record import Entry, Record, file_hash, group_of, short_hash
 from mt.formats.subtitles import SrtDocument
-from mt.languages import Direction
+from mt.formats.updating import updated
 from mt.localise.access_keys import marks_in_use, with_access_key
-from mt.localise.earlier_output import Earlier, earlier_translations, is_by_machine, is_outdated, kept_translations
-from mt.localise.language_in_path import refuse_other_language
-from mt.localise.record import Entry, Record, group_of, short_hash
+from mt.localise.declared_languages import read_documents
+from mt.localise.earlier_output import Earlier
+from mt.localise.states import Comparison
 from mt.localise.subtitles import translate_cues
-from mt.localise.summary import Summary, counted, review_note
+from mt.localise.summary import Summary, counted
 from mt.markup.syntaxes import icu
 from mt.storage.output import Changed, Output
 from mt.translator.messages import Text
@@ -33,17 +36,40 @@ class Options:
     to: str | None = None
     encoding: str = "utf-8"
     ignore_languages: bool = False
-    redo: bool = False  # translate again what mt wrote and nobody has changed
+    redo: bool = False  # translate again what mt wrote and nobody has changed, and msgmerge's guesses
 
 
-@dataclass(frozen=True)
-class _Merge:
+@dataclass
+class Translations:
+    """Into one language. Each text is translated once, and the model is not loaded before one needs it."""
+
+    load: Callable[[], Translator]
+    done: dict[Text, Translation] = field(default_factory=dict)
+
+    def of(self, document: Document, indexes: Sequence[int]) -> dict[int, Translation]:
+        def translate(texts: Sequence[Text]) -> list[Translation]:
+            if distinct := [text for text in dict.fromkeys(texts) if text not in self.done]:
+                found = self.load().alternatives(distinct, document.direction.target_lang)
+                self.done |= {text: best for text, (best, *_) in zip(distinct, found, strict=True)}
+            return [self.done[text] for text in texts]
+
+        units = [document.units[index] for index in indexes]
+        if isinstance(document, SrtDocument):
+            return dict(zip(indexes, translate_cues(units, translate), strict=True))
+        labelled = document.units if document.has_access_keys and units else []
+        marks = marks_in_use([unit.syntax.parse(unit.source).text for unit in labelled])
+        texts = []
+        for unit in units:
+            syntax, number = with_access_key(unit.source, unit.syntax, marks), document.number_for(unit)
+            texts.append(Text(unit.source, syntax, unit.memory_context, unit.form, number))
+        return dict(zip(indexes, translate(texts), strict=True))
+
+
+class _Merge(NamedTuple):
     """The input, filled from the earlier output and from the translator."""
 
-    document: Document
-    kept: dict[int, Earlier]
     new: dict[int, Translation]
-    content: bytes
+    result: Document
     record: Record
     displaced: int  # how much that a person may have written in the earlier output has no place here
 
@@ -51,121 +77,111 @@ class _Merge:
 def translate_document(
     translator: Translator, kind: type[Document], path: Path, output: Path, options: Options
 ) -> Summary:
+    file = File.read(path, options.encoding)
+
+    def compare(destination: Output) -> Comparison:
+        if not kind.bilingual:  # only a bilingual file keeps its source
+            destination.refuse_inputs([path])
+        given = File.read(path, options.encoding) if destination.is_also(path) else file
+        record = Record.read(None if kind.has_notes else destination.record())
+        documents = read_documents(translator.metadata, kind, given, destination, options.to, options.ignore_languages)
+        return Comparison(*documents, record)
+
+    summary = Summary()
+    fill(output, compare, Translations(lambda: translator), options.redo, summary)
+    return summary
+
+
+def fill(
+    output: Path, compare: Callable[[Output], Comparison], translations: Translations, redo: bool, summary: Summary
+) -> None:
     """What an earlier run or a person has put into `output` is kept, or else the old output is copied first.
 
     If `output` is saved meanwhile, all is merged again, and only texts that are new by then are translated.
     """
-    translations: dict[Text, Translation] = {}
-    file = None
     for merges_left in reversed(range(_MOST_MERGES)):
         destination = Output(output)
-        if not kind.bilingual:  # only a bilingual file keeps its source
-            destination.refuse_inputs([path])
-        if file is None or destination.is_also(path):
-            file = File.read(path, options.encoding)
-        merge = _merged(translator, kind, file, destination, options, translations)
+        comparison = compare(destination)
+        path = comparison.given.file.path
+        merge = _merged(comparison, translations, redo, is_in_place=destination.is_also(path))
         displaced = counted(merge.displaced, "translation or comment", "translations or comments")
         try:
-            record = None if kind.has_notes else merge.record.content()
+            record = None if comparison.given.has_notes else merge.record.content()
             reason = f"{displaced} that {path} has no place for" if merge.displaced else None
-            destination.write_merged(merge.content, record, reason)
+            destination.write_merged(merge.result.file.content, record, reason)
             break
         except Changed:
             if not merges_left:
                 raise
             log.info(f"{output} was saved meanwhile, and is merged again.")
-
-    summary = Summary()
-    _flag_stale(merge.document, merge.kept, output, summary)
-    for index, translation in merge.new.items():
-        summary.add(translation, _place(merge.document, merge.document.units[index]))
-    log.info(f"{path}: translated {counted(len(merge.new), 'new text', 'new texts')}.")
-    return summary
+    summary.add_file(comparison, output, merge.new, merge.result)
+    place = output if comparison.in_project else path
+    log.info(f"{place}: translated {counted(len(merge.new), 'new text', 'new texts')}.")
 
 
-def _merged(
-    translator: Translator,
-    kind: type[Document],
-    file: File,
-    output: Output,
-    options: Options,
-    translations: dict[Text, Translation],
-) -> _Merge:
-    record = Record.read(None if kind.has_notes else output.record())
-    given, old_output = _read(translator, kind, file, output, options)
-    document = given.prepared(old_output)
+def _merged(comparison: Comparison, translations: Translations, redo: bool, is_in_place: bool) -> _Merge:
+    given, document, old_output = comparison.given, comparison.document, comparison.old_output
     _refuse_deep_messages(document)
-
-    earlier = earlier_translations(old_output, record) if old_output else []
-    kept = kept_translations(document, [old for old in earlier if not (options.redo and old.by_machine)])
-    untouched = record.untouched() if kind.bilingual else set()
-    missing = [
-        index
-        for index, unit in enumerate(document.units)
-        if unit.source.strip()
-        and index not in kept
-        and (not unit.target or (options.redo and is_by_machine(unit, untouched)))
-    ]
-    new = dict(zip(missing, _translate(translator, document, missing, translations), strict=True))
-    replacements = {index: Replacement(old.text, old.unit) for index, old in kept.items()}
-    replacements |= {index: Replacement(each.text, summary=review_note(each)) for index, each in new.items()}
+    new = translations.of(document, comparison.to_translate(redo))
+    kept = {index: old for index, old in comparison.translations.items() if index not in new}
+    replacements = {
+        index: Replacement(old.text, old.unit) for index, old in kept.items() if not document.units[index].target
+    }
+    for index, translation in new.items():
+        old = comparison.translations.get(index)
+        note = _note(translation, document.units[index], comparison)
+        replacements[index] = Replacement(translation.text, None, note, old.text if old and old.unit.is_guess else "")
     result = read_back(document, replacements, old_output)
 
+    entries = []
+    for index, (unit, written) in enumerate(zip(document.units, result.units, strict=True)):
+        text = short_hash(result.text_of(written))
+        if index in new:
+            source, note = short_hash(unit.source), replacements[index].summary
+            entries.append(Entry(group_of(unit), source, text, True, note, comparison.language))
+        elif index in kept:
+            entries.append(comparison.entry(kept[index])._replace(group=group_of(unit), text=text))
+    if comparison.in_project and old_output:
+        reshaped = (document.units[index] for index, old in kept.items() if old.unit.key != document.units[index].key)
+        groups = set(map(group_of, result.units)) - {group_of(unit) for unit in reshaped}
+        if in_old_layout := _in_layout_of(old_output, result, groups):
+            result, entries = in_old_layout, [each for each in entries if each.group in groups]
+            entries += (each for each in comparison.entries().values() if each.group not in groups)
+
     # What a person has added to the output stays a person's, also where the new output takes it over.
-    remarks, is_in_place = result.remarks(), output.is_also(file.path)
+    remarks = result.remarks()
     old_remarks = given.remarks() if is_in_place else old_output.remarks() if old_output else set()
-    added = {each for each in old_remarks if short_hash(each) not in record.remarks}
+    added = {each for each in old_remarks if short_hash(each) not in comparison.record.remarks}
     taken_over = added if is_in_place or not added else added - given.remarks()
-    displaced = _count_displaced(earlier, result) + _count_moved_guesses(kept, earlier)
+    displaced = _count_displaced(comparison.earlier, result, replacements) + _count_moved_edits(kept)
     displaced += 0 if is_in_place else len(added - remarks)
-    record = Record(_entries(document, kept, missing, untouched, result), set(map(short_hash, remarks - taken_over)))
-    return _Merge(document, kept, new, result.file.content, record, displaced)
+    own_remarks = set(map(short_hash, remarks - taken_over))
+    record = replace(comparison.record_with(entries), remarks=own_remarks, source=file_hash(given))
+    return _Merge(new, result, record, displaced)
 
 
-def _read(
-    translator: Translator, kind: type[Document], file: File, output: Output, options: Options
-) -> tuple[Document, Document | None]:
-    """The input, and the earlier output if there is one. Their languages must be the model's."""
-    files = [file, File.read(output.path)] if output.has_content and not output.is_also(file.path) else [file]
-    to, offered = options.to, translator.metadata.target_langs
-    if not to and len(offered) > 1:  # the files may say which
-        undecided = [kind(file, Direction(languages.UNKNOWN, languages.UNKNOWN)) for file in files]
-        named = (target for each in undecided for _, target in _declared(each, is_output=each is not undecided[0]))
-        to = next((match for code in named for match in languages.best_matches(code or "", offered)), None)
-    direction = translator.metadata.direction(to)
-    labelled = _with_asked_variety(direction, offered, [options.to, languages.from_path(output.path)])
-    documents = [kind(file, labelled) for file in files]
-    for document in documents if not options.ignore_languages else ():
-        for source_lang, target_lang in _declared(document, is_output=document is not documents[0]):
-            _check_language(document, source_lang, translator.metadata.source_langs)
-            _check_language(document, target_lang, [direction.target_lang])
-    # A file that is filled in place keeps its name, as os.po does, and what it declares has just been checked.
-    is_declared = output.is_also(file.path) and any(target for _, target in documents[0].declared_languages())
-    if not (options.ignore_languages or output.is_stream or is_declared):
-        refuse_other_language(output.path, file.path, kind, direction)
-    return documents[0], documents[1] if len(documents) > 1 else None
+def _note(translation: Translation, unit: Unit, comparison: Comparison) -> str:
+    """In a project it also serves to sort a review, and to see where msgmerge has copied it to another source."""
+    origin = {"exact": "exact match", "near": f"near match {translation.match}%", "model": "model"}[translation.origin]
+    if not comparison.in_project:
+        return summary_for(origin, translation.warnings)
+    quality = 100 * translation.confidence if translation.quality is None else translation.quality
+    return summary_for(origin, translation.warnings, quality, unit.source if comparison.given.has_notes else None)
 
 
-def _with_asked_variety(direction: Direction, offered: Sequence[str], asked: Sequence[str | None]) -> Direction:
-    """A model of de serves for de-CH, and then the file must say de-CH."""
-    code = direction.target_lang
-    for each in filter(None, asked):
-        if languages.best_matches(each, offered) == [direction.target_lang]:
-            code = languages.refined(code, each)
-    return direction._replace(target_lang=code)
+def _in_layout_of(old_output: Document, result: Document, groups: set[str]) -> Document | None:
+    """The old output with the result's texts of these groups, unless any other text would change too."""
 
+    def texts(document: Document, of_the_groups: bool) -> Counter[tuple[str, str]]:
+        found = ((group_of(unit), short_hash(document.text_of(unit))) for unit in document.units)
+        return Counter(text for text in found if (text[0] in groups) == of_the_groups)
 
-def _declared(document: Document, is_output: bool) -> list[tuple[str | None, str | None]]:
-    declared = document.declared_languages()
-    return [(None, own) for own, _ in declared] if is_output and not document.bilingual else declared
-
-
-def _check_language(document: Document, declared: str | None, own: Sequence[str]) -> None:
-    if declared and languages.UNKNOWN not in own and not languages.best_matches(declared, own):
-        raise UserError(
-            f"{document.file.path} declares {declared} where the model has {languages.listed(own, declared)}.",
-            "Use another model, or add $ignore_languages.",
-        )
+    with suppress(UserError):
+        if file := updated(old_output, result):
+            merged = type(result)(file, result.direction)
+            if texts(merged, True) == texts(result, True) and texts(merged, False) == texts(old_output, False):
+                return merged
+    return None
 
 
 def _refuse_deep_messages(document: Document) -> None:
@@ -174,48 +190,8 @@ def _refuse_deep_messages(document: Document) -> None:
             if unit.source.count("{") > icu.DEEPEST:
                 icu.parse(unit.syntax.parse(unit.source))
         except icu.TooDeep:
-            raise UserError(
-                f"{_place(document, unit)}: the message is nested past the limit of {icu.DEEPEST} levels.",
-                "Divide it into several messages.",
-            ) from None
-
-
-def _place(document: Document, unit: Unit) -> str:
-    return f"{document.file.path}, line {unit.line}" if unit.line else f"{document.file.path}, {unit.source[:50]!r}"
-
-
-def _flag_stale(document: Document, kept: Mapping[int, Earlier], output: Path, summary: Summary) -> None:
-    """In a file of one language, a person's translation stays under its key although the source changes."""
-    for index, old in kept.items() if not document.bilingual else ():
-        unit, where = document.units[index], f"{output}, line {old.unit.line}"
-        if is_outdated(old, unit):
-            log.warning(f"{where}: the source of this translation has changed. Check it.")
-        if old.source != short_hash(unit.source) and not icu.parse(unit.syntax.parse(unit.source)):
-            source, text = (unit.syntax.parse(each).spelled() for each in (unit.source, old.text))
-            if loses_codes(source, text):
-                log.warning(f"{where}: this translation lacks a placeholder of its source. Mend it.")
-                summary.warnings["stale"] += 1
-
-
-def _translate(
-    translator: Translator, document: Document, indexes: Sequence[int], done: dict[Text, Translation]
-) -> list[Translation]:
-    """`done` holds what is translated already, and gains the rest."""
-
-    def translate(texts: Sequence[Text]) -> list[Translation]:
-        distinct = [text for text in dict.fromkeys(texts) if text not in done]
-        found = translator.alternatives(distinct, document.direction.target_lang)
-        done.update({text: best for text, (best, *_) in zip(distinct, found, strict=True)})
-        return [done[text] for text in texts]
-
-    units = [document.units[index] for index in indexes]
-    if isinstance(document, SrtDocument):
-        return translate_cues(units, translate)
-    labels = [unit.syntax.parse(unit.source).text for unit in document.units] if document.has_access_keys else []
-    marks = marks_in_use(labels)
-    return translate(
-        [Text(unit.source, with_access_key(unit.source, unit.syntax, marks), unit.context, unit.form) for unit in units]
-    )
+            cause = f"the message is nested past the limit of {icu.DEEPEST} levels."
+            raise document.file.error(unit.line, cause, "Divide it into several messages.") from None
 
 
 def read_back(document: Document, replacements: Mapping[int, Replacement], earlier: Document | None = None) -> Document:
@@ -237,33 +213,14 @@ def read_back(document: Document, replacements: Mapping[int, Replacement], earli
     return result
 
 
-def _count_displaced(earlier: Sequence[Earlier], result: Document) -> int:
-    """The translations that someone may have written in the old output, and the new one lacks."""
-    by_people = [old for old in earlier if not old.by_machine]
-    units = result.units if by_people else []
-    texts = {(group_of(unit), unit.target if result.bilingual else unit.source) for unit in units}
+def _count_displaced(earlier: Sequence[Earlier], result: Document, replacements: Mapping[int, Replacement]) -> int:
+    """The translations that someone may have written in the old output, and the new one lacks even as a comment."""
+    guesses = {each.guess for each in replacements.values()}
+    by_people = [old for old in earlier if not old.by_machine and not (old.unit.is_guess and old.text in guesses)]
+    texts = {(group_of(unit), result.text_of(unit)) for unit in (result.units if by_people else [])}
     return sum((group_of(old.unit), old.text) not in texts for old in by_people)
 
 
-def _count_moved_guesses(kept: Mapping[int, Earlier], earlier: Sequence[Earlier]) -> int:
+def _count_moved_edits(kept: Mapping[int, Earlier]) -> int:
     """Several changed neighbours may be corrections, or may have been merged and added to. Moving one is a risk."""
-    return sum(old.is_a_guess and earlier[index : index + 1] != [old] for index, old in kept.items())
-
-
-def _entries(
-    document: Document,
-    kept: Mapping[int, Earlier],
-    new: Sequence[int],
-    untouched: set[tuple[str, str]],
-    result: Document,
-) -> list[Entry]:
-    by_machine = {*new, *(index for index, old in kept.items() if old.by_machine)}
-    entries = []
-    for index, (unit, written) in enumerate(zip(document.units, result.units, strict=True)):
-        old, text = kept.get(index), written.target if result.bilingual else written.source
-        # A translation that does not fit its source is recorded without one, so that it is flagged until it is mended.
-        is_stale = old and old.source != short_hash(unit.source) and loses_codes(unit.source, old.text)
-        source = short_hash("" if is_stale else unit.source)
-        is_machines = index in by_machine or is_by_machine(unit, untouched)
-        entries.append(Entry(group_of(unit), source, short_hash(text), is_machines))
-    return entries
+    return sum(old.is_uncertain and old.place != index for index, old in kept.items())

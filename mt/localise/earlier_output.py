@@ -1,83 +1,109 @@
 """Which translations of an earlier output are kept, for every format. None ever moves to another source."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Sized
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 from rapidfuzz.distance import Levenshtein
 
 from mt.formats.document import Document, Unit
-from mt.localise.record import Entry, Record, group_of, short_hash
+from mt.formats.notes import APPROVED
+from mt.formats.record import Entry, Record, group_of, short_hash
 
 T = TypeVar("T")
+
+_ANOTHER_SOURCE = "?"  # no text has this hash
 
 
 class Earlier(NamedTuple):
     """A translation in the earlier output."""
 
+    place: int  # the index of its unit there
     unit: Unit
     text: str
-    source: str | None  # the hash of what it translates, if the record tells
-    by_machine: bool  # the record shows that nobody has changed it
-    is_a_guess: bool = False  # it and a neighbour were both changed, so only its place tells its source
+    source: str | None  # the hash of what it translates, if that is known
+    by_machine: bool  # nobody has changed or approved it
+    note: str  # what mt said of it
+    is_revised: bool = False  # a person's text has changed again since it was recorded, so it counts as current
+    is_uncertain: bool = False  # it and a neighbour were both changed, so only its place tells its source
 
 
-def earlier_translations(output: Document, record: Record) -> list[Earlier]:
-    if output.bilingual:
-        untouched = record.untouched()
-        return [
-            Earlier(unit, unit.target, short_hash(unit.source), is_by_machine(unit, untouched))
-            for unit in output.units
-            if unit.target
-        ]
-    entries, entry_of = _grouped(record.entries, lambda entry: entry.group), {}
-    for group, indexes in _grouped(range(len(output.units)), lambda index: group_of(output.units[index])).items():
-        texts = [short_hash(output.units[index].source) for index in indexes]
-        for then, now in _aligned([entry.text for entry in entries[group]], texts, follow_edits=True):
-            entry_of[indexes[now]] = entries[group][then]
-    found = [_with_entry(unit, entry_of.get(index)) for index, unit in enumerate(output.units)]
-    changed = {index for index, entry in entry_of.items() if entry.text != short_hash(found[index].text)}
-    return [
-        old._replace(is_a_guess=True)
-        if index in changed and not changed.isdisjoint((index - 1, index + 1)) and old.unit.key is None
-        else old
-        for index, old in enumerate(found)
-    ]
+def earlier_translations(output: Document, record: Record, language: str) -> list[Earlier]:
+    texts = {index: text for index, unit in enumerate(output.units) if (text := output.text_of(unit))}
+    entries = [entry for entry in record.entries if entry.language in (language, "")]
+    entry_of = _matched_entries(output, texts, entries) if entries else {}
+    changed = {index for index, entry in entry_of.items() if entry.text != short_hash(texts[index])}
+    found = []
+    for index, text in texts.items():
+        unit, entry = output.units[index], entry_of.get(index)
+        source = _ANOTHER_SOURCE if unit.is_guess else short_hash(unit.source) if output.bilingual else None
+        old = Earlier(index, unit, text, source, unit.fuzzy and unit.note not in ("", APPROVED), unit.note)
+        if entry and index in changed:
+            # A correction of mt's text is mostly made at once, so if the source has changed too, that came later.
+            is_uncertain = unit.key is None and not changed.isdisjoint((index - 1, index + 1))
+            old = old._replace(source=entry.source or None, is_revised=not entry.by_machine, is_uncertain=is_uncertain)
+        elif entry:
+            by_machine = entry.by_machine and (unit.fuzzy or not output.marks_for_review)
+            old = old._replace(source=entry.source or None, by_machine=by_machine, note=entry.note)
+        found.append(old)
+    return found
 
 
-def is_by_machine(unit: Unit, untouched: set[tuple[str, str]]) -> bool:
-    """For a file of two languages, by its own note or by the record."""
-    return unit.by_machine or (group_of(unit), short_hash(unit.target)) in untouched
+def _matched_entries(output: Document, texts: Mapping[int, str], entries: Sequence[Entry]) -> dict[int, Entry]:
+    """By group and order. A text whose key is new, because it was renamed or holds a changed source, goes by itself."""
+    by_group, entry_of = _grouped(entries, lambda entry: entry.group), {}
+    for group, indexes in _grouped(texts, lambda index: group_of(output.units[index])).items():
+        own, hashes = by_group.pop(group, []), [short_hash(texts[index]) for index in indexes]
+        for then, now in _aligned([entry.text for entry in own], hashes, follow_edits=True):
+            entry_of[indexes[now]] = own[then]
+    orphans = {entry.text: entry for own in by_group.values() for entry in own}
+    for index in texts.keys() - entry_of.keys() if orphans else ():
+        if orphan := orphans.get(short_hash(texts[index])):
+            entry_of[index] = orphan
+    return entry_of
 
 
-def _with_entry(unit: Unit, entry: Entry | None) -> Earlier:
-    if entry is None:
-        return Earlier(unit, unit.source, None, False)
-    return Earlier(unit, unit.source, entry.source, entry.by_machine and entry.text == short_hash(unit.source))
+def paired_by_place(document: Document, earlier: Sequence[Earlier]) -> list[Earlier]:
+    """Without a record, a series that has as many texts as its source's is taken to translate them in order."""
+    sources, found = _grouped(document.units, lambda unit: unit.series), {old.place: old for old in earlier}
+    for series, olds in _grouped(earlier, lambda old: old.unit.series).items():
+        if series is not None and len(olds) == len(sources[series]):
+            for old, unit in zip(olds, sources[series], strict=True):
+                found[old.place] = old._replace(source=short_hash(unit.source))
+    return list(found.values())
 
 
-def kept_translations(document: Document, earlier: Sequence[Earlier]) -> dict[int, Earlier]:
-    """For the index of a unit, the translation that it keeps. Units in a series go by source, and the rest by key."""
-    units, kept, taken = document.units, {}, set()
-    old_series = _grouped(range(len(earlier)), lambda index: earlier[index].unit.series)
+def paired_translations(document: Document, earlier: Sequence[Earlier]) -> dict[int, Earlier]:
+    """For the index of a unit, its translation. Units in a series go by source, and the rest by key."""
+    units, paired, taken = document.units, {}, set()
+    old_series = _grouped(earlier, lambda old: old.unit.series)
     for series, indexes in _grouped(range(len(units)), lambda index: units[index].series).items():
         if series is None:
             continue
-        old_sources = [earlier[index].source for index in old_series[series]]
-        for then, now in _aligned(old_sources, [short_hash(units[index].source) for index in indexes]):
-            kept[indexes[now]] = earlier[old_series[series][then]]
-            taken.add(old_series[series][then])
+        olds = old_series[series]
+        for then, now in _aligned([old.source for old in olds], [short_hash(units[index].source) for index in indexes]):
+            paired[indexes[now]] = olds[then]
+            taken.add(olds[then].place)
 
-    old_keys = _grouped((each for index, each in enumerate(earlier) if index not in taken), lambda each: each.unit.key)
-    waiting = (index for index in range(len(units)) if index not in kept and units[index].key is not None)
+    old_keys = _grouped((old for old in earlier if old.place not in taken), lambda old: old.unit.key)
+    waiting = (index for index in range(len(units)) if index not in paired and units[index].key is not None)
     for key, indexes in _grouped(waiting, lambda index: units[index].key).items():
         # A repeated key tells nothing about a text unless it holds the source too, or is repeated as often as before.
         if document.bilingual or len(indexes) == len(old_keys[key]):
-            for index, old in zip(indexes, old_keys[key], strict=False):
-                if not (old.by_machine and is_outdated(old, units[index])):
-                    kept[index] = old
-    return {index: old for index, old in kept.items() if not units[index].target}
+            paired.update(zip(indexes, old_keys[key], strict=False))
+    return paired
+
+
+def paired_across_plurals(document: Document, earlier: Sequence[Earlier]) -> dict[int, Earlier]:
+    """A translator may give plural forms to a text that has none, or one text to a plural."""
+    by_key, paired = {old.unit.key: old for old in earlier}, {}
+    for index, unit in enumerate(document.units):
+        if isinstance(unit.key, tuple) and unit.key not in by_key:
+            plain = by_key.get(unit.key[:-1]) if unit.is_plural_form else None
+            if old := by_key.get((*unit.key, "other")) or plain:
+                paired[index] = old if unit.key[-1] == "other" or not plain else old._replace(source=None)
+    return paired
 
 
 def is_outdated(old: Earlier, unit: Unit) -> bool:
@@ -97,6 +123,8 @@ def _aligned(old: Sequence[Hashable], new: Sequence[Hashable], follow_edits: boo
 
     With `follow_edits`, also of items that were changed where they stand: as many new ones between the same neighbours.
     """
+    if old == new or not old:
+        return [(index, index) for index in range(len(old))]
     in_order = _equal_in_order(old, new)
     pairs = dict(in_order)
     unpaired = _grouped((then for then in reversed(range(len(old))) if then not in pairs), old.__getitem__)

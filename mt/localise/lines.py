@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 from mt.files import STANDARD_STREAM, read_line_blocks
@@ -42,7 +41,7 @@ def _as_text(translations: Sequence[Translation], count: int) -> str:
 
 
 def _as_json(number: int, source: str, translations: Sequence[Translation]) -> str:
-    best, *others = map(asdict, translations)
+    best, *others = ({key: value for key, value in vars(each).items() if key != "features"} for each in translations)
     record = json.dumps({"line": number, "source": source, **best, "alternatives": others}, ensure_ascii=False)
     # Many readers of JSON Lines take these for line ends.
     return record.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}) + "\n"

@@ -1,15 +1,19 @@
 """Which plural forms a language needs, by the Unicode CLDR, and which form of the source each is made from."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cache
 
 from mt import languages
 from mt.languages import Direction
+from mt.markup.segments import Code, Segment
 
 CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 NUMBERS = range(200)  # plural rules look at the last two digits, and treat 1 and 101 differently
 _SIGNS_OF_A_COUNT = re.compile(r"[%{#]|:count")
+_NAMED_COUNT = re.compile(r"#|\W+(?:count|n|num|number|counter)\W*[sd]?", re.IGNORECASE)
+_WHOLE_NUMBER = re.compile(r"%(?:\d+\$|\(\w+\))?[-+ 0',\d]*[hlzj]*[diu]|<xliff:g[^>]*>%(?:\d+\$)?d<.*")
+_CATEGORY_OF_A_KEY = re.compile(rf"(?:^|_)({'|'.join(CATEGORIES)}|plural)$")
 
 
 @cache
@@ -24,6 +28,27 @@ def plural_numbers(language: str, ordinal: bool = False) -> dict[str, list[int]]
         for category in CATEGORIES
         if category in rule.tags or category == "other"
     }
+
+
+def category_in(key: Hashable) -> str | None:
+    """The plural category that a catalogue's key ends in, as `dog_few` and ("dogs", "few") do."""
+    while isinstance(key, tuple) and key:
+        key = next((part for part in key if isinstance(part, tuple)), key[-1])
+    match = _CATEGORY_OF_A_KEY.search(key) if isinstance(key, str) else None
+    return match[1] if match else None
+
+
+def example_number(forms: Sequence[Sequence[int]], numbers: Sequence[int]) -> int | None:
+    """The least of a form's `numbers` above zero. None if the language has so few `forms` that the source tells."""
+    return min(numbers, key=lambda number: (not number, number), default=None) if sum(map(bool, forms)) > 2 else None
+
+
+def count_code(segment: Segment) -> Code | None:
+    """The placeholder that a plural form's number goes into: by its name, its type, or as the only one."""
+    codes = [code for code in segment.codes if code.kind == "placeholder" and code.text != "{…}"]
+    named = [code for code in codes if _NAMED_COUNT.fullmatch(code.text)]
+    found = named or [code for code in codes if _WHOLE_NUMBER.fullmatch(code.text)] or codes
+    return found[0] if len(found) == 1 else None
 
 
 def singular_serves(numbers: Sequence[int], singular: str, plural: str) -> bool:

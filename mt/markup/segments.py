@@ -160,6 +160,7 @@ class Syntax:
     """How a format spells a segment as a string. This one is plain text."""
 
     signs = ""  # they mean something here, so a translation may have them only if its source does
+    finds_all_placeholders = False  # what `parse` leaves as text is none, however much it looks like one
     quotes_braces = False  # '{' is a brace in its strings, as in ICU's, and not a brace between quotation marks
 
     def parse(self, string: str) -> Segment:

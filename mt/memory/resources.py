@@ -2,15 +2,17 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from mt import languages
+from mt.corpus.keyed_texts import is_catalogue
 from mt.corpus.pairs import Corpus
 from mt.corpus.paths import describe_passed_over, expand, files_under, is_several
-from mt.corpus.readers import read_pairs
+from mt.corpus.readers import CORPUS_SUFFIXES, read_pairs
 from mt.errors import OtherLanguages, UserError
+from mt.files import plain_name
 from mt.languages import UNKNOWN, Direction
 from mt.memory.glossary import Glossary, read_terms
 from mt.memory.memory import Memory
@@ -26,8 +28,9 @@ class Resources:
     memories: Sequence[Path] = ()
     default_lang: str | None = None  # the target language of a file that names none
     has_several_targets: bool = False  # then a file need not have each of them
-    _combined: dict[Direction, tuple[object, Glossary, Memory]] = field(default_factory=dict)
-    _contents: dict[tuple[Path, Direction, object], tuple[object, Any]] = field(default_factory=dict)
+    first_memories: Sequence[StoredMemory] = ()  # they come before the files
+    _combined: dict[Direction, tuple[object, Glossary, Memory]] = field(default_factory=dict, init=False)
+    _contents: dict[tuple[Path, Direction, object], tuple[object, Any]] = field(default_factory=dict, init=False)
 
     def for_direction(self, direction: Direction) -> tuple[Glossary, Memory]:
         """A file is read again when it has changed, so that a correction shows in the next translation."""
@@ -35,7 +38,7 @@ class Resources:
         if direction not in self._combined or self._combined[direction][0] != stamps:
             terms = [each for path in self.glossaries for each in self._current(path, direction, read_terms)]
             memories = [each for path in self.memories for each in self._current(path, direction, StoredMemory)]
-            self._combined[direction] = stamps, Glossary(terms), Memory(memories)
+            self._combined[direction] = stamps, Glossary(terms), Memory([*self.first_memories, *memories])
         return self._combined[direction][1:]
 
     def _current(self, path: Path, direction: Direction, read: Callable[[Sequence[Corpus]], T]) -> list[T]:
@@ -57,6 +60,8 @@ class Resources:
         source_lang, target_lang = (None if code == UNKNOWN else code for code in direction)
         corpus = Corpus((path,), source_lang, target_lang, all_plural_forms=True, exact_script=True)
         try:
+            if (pairs := _catalogue_pairs(path, direction)) or (pairs is not None and self.has_several_targets):
+                return [read([replace(corpus, files=files) for files in pairs])] if pairs else []
             corpora, passed_over = expand(corpus)
             if passed_over:
                 log.info(f"{path}: files passed over: {describe_passed_over(passed_over.values())}.")
@@ -97,6 +102,30 @@ class Resources:
             if not error.settings:
                 raise
             return False
+
+
+def _catalogue_pairs(path: Path, direction: Direction) -> list[tuple[Path, Path]] | None:
+    """Catalogues of one language serve in pairs, as old.en.json and old.de.json do. None if `path` has no pair."""
+    files = files_under(path) if is_several(path) else [path]
+    if not any(map(is_catalogue, files)) or any(plain_name(file).suffix.lower() in CORPUS_SUFFIXES for file in files):
+        return None
+    pairs, has_sources = {}, False
+    for file in filter(is_catalogue, files):
+        code = languages.from_path(file) or UNKNOWN
+        source = _beside(file, code, direction.source_lang) or _beside(file, code, "")
+        has_sources = has_sources or bool(source)
+        if source and source != file and languages.best_matches(direction.target_lang, [code]):
+            pairs[file] = source
+        elif source == file and (target := _beside(file, code, direction.target_lang)):
+            pairs[target] = source
+    return [(source, target) for target, source in pairs.items()] if has_sources else None
+
+
+def _beside(file: Path, code: str, other: str) -> Path | None:
+    """With another code in its path, or with none, as in messages.properties and Android's values."""
+    before, found, after = str(file).rpartition(code if code in str(file) else code.replace("-", "-r"))
+    path = Path(before + other + after if other else before[:-1] + after)
+    return path if found and path.is_file() else None
 
 
 def _stamp(path: Path) -> list[tuple[Path, int, int]]:

@@ -42,11 +42,12 @@ def shape(protected: Segment) -> str:
 
 
 class StoredMemory:
-    def __init__(self, corpora: Sequence[Corpus]) -> None:
-        paths = [corpus.files[0] for corpus in corpora]
+    def __init__(self, corpora: Sequence[Corpus], more: Iterable[Pair] = ()) -> None:
+        """`more` pairs are for a memory that has no file of its own."""
+        paths = [path for corpus in corpora for path in corpus.files]
         digests = {path: digest(path) for path in paths if path.is_file()}
         self._home: Path | None = None  # its entry in the cache
-        pairs = chain.from_iterable(map(read_pairs, corpora))
+        pairs = chain(chain.from_iterable(map(read_pairs, corpora)), more)
         if sum(path.stat().st_size for path in digests) < _SMALLEST_CACHED:
             drop_outdated(cache_folder(None), digests)  # it may have been larger
             self._database = _filled(":memory:", pairs)
@@ -71,6 +72,9 @@ class StoredMemory:
     def source(self, row: int) -> str:
         return self.entry(row).source
 
+    def entries(self) -> Iterator[Entry]:
+        return self._select("entries ORDER BY row")
+
     def entries_for(self, key: str) -> list[Entry]:
         """Those whose source has this text or this shape, in the file's order."""
         return list(self._select("keys JOIN entries USING (row) WHERE key = ? ORDER BY row", key))
@@ -83,7 +87,7 @@ class StoredMemory:
         """Only a model that reads near matches needs it, and scipy, which takes a while to load."""
         from mt.memory.index import Index
 
-        sources = (entry.source for entry in self._select("entries ORDER BY row"))
+        sources = (entry.source for entry in self.entries())
         if not self._home:
             return Index.of(sources)
         folder = cached(self._home / "index", None, lambda folder: Index.of(sources).save(folder / "index.npz"))

@@ -13,6 +13,7 @@ from mt.storage import migrate
 def gather(file: Path | None, flags: Mapping[str, Any], assignments: Iterable[str] = ()) -> Settings:
     """What the user asked for. `flags` maps dotted keys to values; those that are None were not given."""
     layers = [migrate.settings(read_yaml(file))] if file else []
+    layers = [{key: value for key, value in layer.items() if key != "project"} for layer in layers]  # read by itself
     layers.append(nest({key: value for key, value in flags.items() if value is not None}))
     for assignment in assignments:
         key, equals, value = assignment.partition("=")

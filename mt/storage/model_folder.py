@@ -55,6 +55,7 @@ class ModelMetadata(Section):
     keeps_first_capital: bool = False  # a translation begins with a capital if its source does
     name_ending: int = 1  # how many of a name's last letters may change, as in Praha and Praze
     failure_rates: dict[str, float] = Field(default_factory=dict)  # of its corpus's translations, for each check
+    quality: dict[str, float] = Field(default_factory=dict)  # the weights of its estimate of a translation's chrF
     spelling: dict[str, Spelling] = Field(default_factory=dict)  # for languages with letters or stops of their own
     model: ModelConfig
     normalization: NormalizationConfig = NormalizationConfig()

@@ -51,9 +51,7 @@ class Output:
             raise UserError(f"{self.path} is also an input, and would be overwritten.", "Choose another output path.")
 
     def record(self) -> Path | None:
-        """Where the command that last wrote the file noted what it wrote. That may also be beside a link."""
-        paths = (_hidden(path, "mt") for path in (self._file, self.path) if self.has_content)
-        return next((path for path in paths if path.is_file()), None)
+        return record_of(self.path) if self.has_content else None
 
     @contextmanager
     def replaced(self) -> Iterator[BinaryIO]:
@@ -149,6 +147,12 @@ class Output:
     def _unused_name(self) -> Path:
         names = (_hidden(self._file, f"~{number}~") for number in itertools.count(1))
         return next(name for name in names if not os.path.lexists(name))
+
+
+def record_of(path: Path) -> Path | None:
+    """Where the command that last wrote a file noted what it wrote. That may also be beside a link."""
+    paths = (_hidden(each, "mt") for each in (Path(os.path.realpath(path)), path))
+    return next((each for each in paths if each.is_file()), None)
 
 
 def _hidden(path: Path, ending: str) -> Path:

@@ -33,6 +33,7 @@ from mt.training.finetune import inherit_weights
 from mt.training.initialisation import start_by_copying, start_from_statistics
 from mt.training.loop import Loop
 from mt.training.metrics_log import MetricsLog
+from mt.training.quality import fit_quality
 from mt.training.resolve import ResolvedRun, resolve
 from mt.training.result import result_without_checkpoints, write_result
 from mt.training.schedule import Clock, updates
@@ -103,6 +104,7 @@ def _train_model(
     # The loop writes the model, so a finished run enters it if that is damaged.
     if not state.finished or not processes.from_leader(lambda: _has_best_model(folder, checkpoint)):
         state = _fit(run, splits, checkpoint._replace(state=state), device, processes, started)
+    processes.on_leader(lambda: fit_quality(folder.model, splits.valid, state.tokens, run.config))
     return processes.on_leader(lambda: write_result(run, state, test)) or {}
 
 

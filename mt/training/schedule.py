@@ -15,6 +15,7 @@ from mt.training.state import State
 
 _DECAY_FRACTION = 0.7  # the last part of the budget, over which the rate falls to zero
 _HEALTH_CHECK_EVERY = 25  # updates
+_QUALITY_SHARE, _QUALITY_TOKENS = 0.03, 100_000  # fitting the estimate of quality costs about the less of these
 _CLOSING_SECONDS = 0.5  # to write the last files
 
 
@@ -106,5 +107,6 @@ class Clock:
             return 1
         seconds_per_token = (time.monotonic() - self._resumed_at) / max(1, state.tokens - self._resumed_tokens)
         closing = _CLOSING_SECONDS + max(self._validation_seconds, seconds_per_token * self._closing_tokens)
+        closing += min(_QUALITY_SHARE * available, seconds_per_token * _QUALITY_TOKENS)
         for_updates = available - min(closing, available / 2)
         return (self.seconds() - state.first_update_at) / for_updates

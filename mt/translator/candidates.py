@@ -20,7 +20,7 @@ from mt.text import capitals
 from mt.text.scripts import WORD
 from mt.tokenizer.tokenizer import Tokenizer
 from mt.translator.near_matches import wording_bonus
-from mt.translator.prompt import Prompt
+from mt.translator.prompt import Count, Prompt
 from mt.translator.repair import Constraints, repaired
 from mt.translator.split import Sentence, is_term
 
@@ -41,6 +41,7 @@ class Job(NamedTuple):
     sentence: Sentence
     constraints: Constraints
     seed: int
+    plural: Count | None = None
     names: Sequence[str] = ()  # that its translation should keep; the search fills them in
 
 
@@ -115,6 +116,7 @@ class Reranker:
     def _written(self, prompt: Prompt, hypothesis: Hypothesis) -> str:
         """With the source's final stop and first capital. An approved near match may have a reason to lack that."""
         text = self.tokenizer.decode(hypothesis.ids)
+        text = prompt.count.restored(text) if prompt.count else text
         if self._may_guess(prompt, hypothesis) and "ending" in self._check_costs:
             text = with_final_stop(prompt.sentence.text, text, self.checker.source_spelling)
         needs_capital = self.metadata.keeps_first_capital and not prompt.sentence.continues

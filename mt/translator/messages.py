@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from mt.languages import Direction
 from mt.markup.layout import with_value_names
+from mt.markup.plurals import example_number, plural_numbers
 from mt.markup.segments import PLAIN, SLOT, Code, Segment, Syntax
 from mt.markup.syntaxes import icu
 
@@ -18,6 +19,7 @@ class Text(NamedTuple):
     syntax: Syntax = PLAIN
     context: str | None = None  # for a unit of a file: what tells it from the same string elsewhere, as msgctxt does
     form: int | None = None  # which of gettext's plural forms is wanted
+    number: int | None = None  # for a plural form of any format, a number that takes it
 
 
 class Message:
@@ -25,7 +27,7 @@ class Message:
 
     def __init__(self, string: str, syntax: Syntax, direction: Direction) -> None:
         """Raises `icu.TooDeep`."""
-        self._syntax = syntax
+        self._syntax, self._forms = syntax, plural_numbers(direction.target_lang)
         self._segment = with_value_names(syntax.parse(string))
         message = icu.parse(self._segment, syntax.quotes_braces)
         self._icu = message and message.with_plural_forms(direction)
@@ -35,10 +37,18 @@ class Message:
             if code.inner
         }
 
-    def segments(self) -> list[tuple[Segment, Syntax]]:
-        own = self._icu.segments() if self._icu else [self._segment]
+    def segments(self, number: int | None = None) -> list[tuple[Segment, Syntax, int | None]]:
+        """Each with a number that takes it, if it is a plural form."""
+        own = zip(self._icu.segments(), self._numbers(self._icu, number), strict=True) if self._icu else None
         inner = [each for messages in self._inner.values() for message in messages for each in message.segments()]
-        return [(segment, self._syntax) for segment in own] + inner
+        return [(segment, self._syntax, count) for segment, count in own or [(self._segment, number)]] + inner
+
+    def _numbers(self, message: icu.Message, number: int | None) -> Iterator[int | None]:
+        yield number
+        for choice in message.choices.values():
+            for branch in choice.branches:
+                own = example_number(list(self._forms.values()), self._forms.get(branch.selector, []))
+                yield from self._numbers(branch.message, {"plural": own, "select": number}.get(choice.kind))
 
     def rendered(self, translations: Iterator[Segment]) -> str | None:
         """Takes a translation for each of `segments`. None if no spelling of it reads back with the same codes."""

@@ -36,6 +36,16 @@ class ShownMatch(NamedTuple):
     undone: list[list[int]]  # the same with each of its differences from the match's source undone in turn
 
 
+class Count(NamedTuple):
+    """The model is shown a number in place of a plural form's placeholder, since the endings depend on it."""
+
+    mark: str
+    number: str
+
+    def restored(self, translation: str) -> str:
+        return regex.sub(rf"(?<![\d.,]){self.number}(?![.,]?\d)", self.mark, translation, count=1)
+
+
 @dataclass(frozen=True)
 class Prompt:
     sentence: Sentence  # whose marks the answer has
@@ -47,6 +57,7 @@ class Prompt:
     match: ShownMatch | None = None
     beam: int | None = None  # if it is not the usual one
     no_repeats: int = 0
+    count: Count | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +77,10 @@ class Prompter:
         limit = self.metadata.model.max_length
         fitting = (each for each in aided if max(len(each.ids), len(each.match.source if each.match else ())) <= limit)
         return [*fitting, plain, *others]
+
+    def counted(self, sentence: Sentence, count: Count) -> Prompt:
+        (ids,) = self.encoder.source_ids([sentence.text.replace(*count)])
+        return Prompt(sentence, ids, len(ids), count=count)
 
     def protecting(self, sentence: Sentence, names: Sequence[str], numbers: bool) -> Iterator[Prompt]:
         """With a mark for each term and, if there are marks enough, for these names and for the numbers."""

@@ -41,7 +41,7 @@ class Searcher:
         if self.memory and self.reranker.metadata.reads_matches:
             matches = self.memory.near([as_written(job.sentence.segment).spelled() for job in jobs])
         jobs = [job._replace(names=self._names(job.sentence, match)) for job, match in zip(jobs, matches, strict=True)]
-        first = self._round(jobs, list(map(self.prompter.first, (job.sentence for job in jobs), matches)))
+        first = self._round(jobs, list(map(self._first_prompts, jobs, matches)))
         self._drop_unfaithful_matches(first)
         second = self._round(jobs, [list(self._second_prompts(*each)) for each in zip(jobs, first, strict=True)])
         found = [one + other for one, other in zip(first, second, strict=True)]
@@ -60,11 +60,19 @@ class Searcher:
         translated = lost_names(shared, match.source, match.target, 0) if match else []
         return [name for name in names if name not in translated]
 
+    def _first_prompts(self, job: Job, match: NearMatch | None) -> list[Prompt]:
+        """A plural form gets no near match, which would bring the ending for another number."""
+        if job.plural:
+            return [self.prompter.counted(job.sentence, job.plural)]
+        return self.prompter.first(job.sentence, match)
+
     def _second_prompts(self, job: Job, candidates: Sequence[Candidate]) -> Iterator[Prompt]:
         best = max(candidates, key=_merit)
         beam = self.reranker.decoding.beam
         faults = {fault for fault, cost in best.faults.items() if cost}
-        if faults & {"names", "numbers", "term"}:
+        if job.plural and faults & {"repaired", "untranslated", "new_numbers"}:  # the number was lost or changed
+            yield from self.prompter.first(job.sentence, None)
+        elif faults & {"names", "numbers", "term"}:
             are_all_names = all(word in job.names for word in WORD.findall(job.sentence.text))
             names = job.names if are_all_names else best.lost_names
             for prompt in self.prompter.protecting(job.sentence, names, "numbers" in faults):

@@ -2,20 +2,23 @@
 
 import math
 import zlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from mt.engines.protocol import Hypothesis
 from mt.markup.layout import with_wraps
+from mt.markup.plurals import count_code
 from mt.markup.protection import protect
 from mt.markup.segments import Segment
 from mt.markup.syntaxes import icu
 from mt.markup.syntaxes.xliff import Xliff
 from mt.memory.memory import Memory
 from mt.text.normalization import tidy
+from mt.translator import quality
 from mt.translator.candidates import Candidate, Job, warnings_for
 from mt.translator.messages import Message, Text
+from mt.translator.prompt import Count
 from mt.translator.repair import Constraints
 from mt.translator.split import Block, ExactMatch, Sentence, Splitter
 
@@ -28,6 +31,8 @@ class Translation:
     warnings: tuple[str, ...]
     origin: Literal["model", "near", "exact"] = "model"  # the last two are matches from a memory
     match: int | None = None  # how similar the match is, in percent; of several, the weakest
+    quality: float | None = None  # the chrF to be expected, if training has fitted an estimate
+    features: dict[str, float] = field(default_factory=dict, compare=False)  # that the estimate is made from
 
     @classmethod
     def of(cls, text: str, hypotheses: Sequence[Hypothesis], length: int, length_penalty: float) -> "Translation":
@@ -45,19 +50,24 @@ class SplitText(NamedTuple):
 def split_text(text: Text, number: int, splitter: Splitter) -> SplitText | Translation:
     """Gives a translation if the model is not needed. The text's `number` seeds its samples."""
     if splitter.memory and (match := _exact_match(text, splitter.memory)) is not None:
-        return Translation(match, 0.0, 1.0, (), "exact", 100)
+        return Translation(match, 0.0, 1.0, (), "exact", 100, 100.0)
     try:
         split = SplitText(Message(text.string, text.syntax, splitter.direction), [], [])
     except icu.TooDeep:
         return _untranslated(text)
-    for segment, syntax in split.message.segments():
+    for segment, syntax, count in split.message.segments(text.number):
         protected = splitter.protected(segment)
         blocks, constraints = splitter.split(protected), Constraints.of(protected, syntax)
         split.segments.append(blocks)
         for sentence in (part for block in blocks for part in block.parts if isinstance(part, Sentence)):
             seed = sampling_seed(splitter.decoding.seed, number, len(split.jobs))
-            split.jobs.append(Job(sentence, constraints, seed))
+            split.jobs.append(Job(sentence, constraints, seed, _count_in(sentence, protected, count)))
     return split
+
+
+def _count_in(sentence: Sentence, whole: Segment, number: int | None) -> Count | None:
+    code = None if number is None or str(number) in sentence.text else count_code(whole)
+    return next((Count(mark, str(number)) for mark, own in sentence.codes.items() if own is code), None)
 
 
 def sampling_seed(seed: int | None, text_number: int, sentence_number: int) -> int:
@@ -65,7 +75,7 @@ def sampling_seed(seed: int | None, text_number: int, sentence_number: int) -> i
 
 
 def _untranslated(text: Text) -> Translation:
-    return Translation(text.string, 0.0, 1.0, ("untranslated",))
+    return Translation(text.string, 0.0, 1.0, ("untranslated",), quality=0.0)
 
 
 def _exact_match(text: Text, memory: Memory) -> str | None:
@@ -85,8 +95,10 @@ def _exact_match(text: Text, memory: Memory) -> str | None:
     return syntax.render(Segment.of(target))
 
 
-def join_text(text: Text, split: SplitText, chosen: Sequence[Candidate], length_penalty: float) -> Translation:
-    """`chosen` has a candidate for each of the text's sentences."""
+def join_text(
+    text: Text, split: SplitText, chosen: Sequence[Candidate], length_penalty: float, weights: Mapping[str, float]
+) -> Translation:
+    """`chosen` has a candidate for each of the text's sentences. `weights` are those of the model's `quality`."""
     sentences = (each.segment for each in chosen)
     segments = (Segment.join([_joined(block, sentences) for block in each]).unprotected() for each in split.segments)
     string = split.message.rendered(segments)
@@ -96,11 +108,16 @@ def join_text(text: Text, split: SplitText, chosen: Sequence[Candidate], length_
     length = max(1, sum(len(each.ids) + 1 for each in hypotheses))
     warnings = tuple(dict.fromkeys(warning for each in chosen for warning in warnings_for(each.faults)))
     translation = replace(Translation.of(string, hypotheses, length, length_penalty), warnings=warnings)
+    if chosen:
+        found = quality.features(text.string, string, chosen)
+        translation = replace(translation, quality=quality.estimate(weights, found), features=found)
+    elif weights:  # there was nothing to get wrong
+        translation = replace(translation, quality=100.0)
     if similarities := [each.prompt.match.similarity for each in chosen if each.prompt.match]:
         return replace(translation, origin="near", match=min(99, round(100 * min(similarities))))
     parts = (part for blocks in split.segments for block in blocks for part in block.parts)
     if not chosen and any(isinstance(part, ExactMatch) for part in parts):
-        return replace(translation, origin="exact", match=100)
+        return replace(translation, origin="exact", match=100, quality=100.0)
     return translation
 
 

@@ -154,7 +154,8 @@ class Translator:
                 candidates = [next(found) for _ in split.jobs]
                 ranks = range(max(map(len, candidates), default=1))
                 choices = ([each[min(rank, len(each) - 1)] for each in candidates] for rank in ranks)
-                yield [join_text(text, split, chosen, self.decoding.length_penalty) for chosen in choices]
+                penalty, weights = self.decoding.length_penalty, self.metadata.quality
+                yield [join_text(text, split, chosen, penalty, weights) for chosen in choices]
 
     def encode_pairs(
         self, pairs: Iterable[tuple[str, str]], to: str | None = None

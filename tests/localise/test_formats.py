@@ -369,10 +369,7 @@ def test_a_change_outside_the_texts_is_copied_before_it_is_replaced(shout, tmp_p
 def test_under_a_changed_key_a_persons_text_stays_and_the_models_is_renewed(shout, tmp_path):
     shout(write(tmp_path / "in.json", '{"a": "one", "b": "two"}'))
     write(tmp_path / "out.json", '{"a": "ONE", "b": "by hand"}')
-    assert json.loads(shout(write(tmp_path / "in.json", '{"a": "un", "b": "deux"}'), "--strict")) == {
-        "a": "UN",
-        "b": "by hand",
-    }
+    assert json.loads(shout(write(tmp_path / "in.json", '{"a": "un", "b": "deux"}'))) == {"a": "UN", "b": "by hand"}
     assert "source of this translation has changed" in shout.err
 
 
