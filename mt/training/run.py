@@ -102,9 +102,11 @@ def _train_model(
     if state.finished:
         log.info(f"{folder.path} is already finished. A larger budget would continue it.")
     # The loop writes the model, so a finished run enters it if that is damaged.
-    if not state.finished or not processes.from_leader(lambda: _has_best_model(folder, checkpoint)):
+    is_done = state.finished and processes.from_leader(lambda: _has_best_model(folder, checkpoint))
+    if not is_done:
         state = _fit(run, splits, checkpoint._replace(state=state), device, processes, started)
-    processes.on_leader(lambda: fit_quality(folder.model, splits.valid, state.tokens, run.config))
+    if not is_done or (folder.read_result() or {}).get("updates") != state.update:
+        processes.on_leader(lambda: fit_quality(folder.model, splits.valid, state.tokens, run.config))
     return processes.on_leader(lambda: write_result(run, state, test)) or {}
 
 

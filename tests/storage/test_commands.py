@@ -311,7 +311,7 @@ def test_a_correction_keeps_its_row_in_a_long_table_of_repeated_cells(mt):
 
 def test_a_record_of_an_earlier_release_still_tells_who_wrote_what(mt):
     """The second text of each output has been changed since the record was written."""
-    shutil.copytree(ROOT / "tests/stored/format-1/records", ".", dirs_exist_ok=True)
+    shutil.copytree(ROOT / "tests/stored/7826799/records", ".", dirs_exist_ok=True)
     memory = "--memory", write(Path("memory.tsv"), f"{DOG}\tNeu.")
     for suffix in (".md", ".json", ".csv"):
         assert "kept in" not in mt("translate", MODEL, "-i", f"in{suffix}", "-o", f"out{suffix}", *memory, "--redo").err
