@@ -16,7 +16,10 @@ _CODE = re.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?(?:
 # Two letters only, since many words of three, such as "new" and "bin", are codes too.
 _CODE_IN_A_NAME = r"([a-z]{2}(?:[-_][A-Z][a-z]{3})?(?:[-_](?:[A-Z]{2}|419))?(?:@\w+)?)$"
 _WHOLE_CODE, _CODE_ENDING_A_NAME = re.compile(_CODE_IN_A_NAME), re.compile(rf"(?:^|[-_.]){_CODE_IN_A_NAME}")
-_FILE_TYPES = {"txt", "tsv", "csv", "src", "tgt", "trg", "ref", "hyp", "out", "raw", "tok", "tmp", "dat"}
+_FILE_TYPES = {
+    "txt", "tsv", "csv", "src", "tgt", "trg", "ref", "hyp", "out", "raw", "tok", "tmp", "dat", "srt", "vtt", "md",
+    "mdx", "htm", "html", "docx",
+}  # fmt: skip
 _LONGEST_LABEL = 40  # characters; a longer cell is a text, and no heading
 _MOST_LISTED = 12  # as many codes as fit on one line of a message
 

@@ -12,6 +12,7 @@ _PAUSES = (regex.compile(r"[;:；：.!?]\s|[；：。！？]"), regex.compile(r"
 _ENDS_IN_AN_ABBREVIATION = regex.compile(
     r"(?<![\w'’])(?:(?:\p{L}\.){2,}|[B-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]{1,3}\.)\s*$"
 )
+_BURMESE_PAUSES = "၊", "၏"  # a comma and a possessive particle, which the library takes for stops
 _WINDOW = 5000  # characters; far more than any sentence, and few enough for the splitter to be quick
 _CONTEXT = 200  # characters, about one long sentence
 
@@ -47,6 +48,8 @@ def _inside_a_sentence(text: str, place: int) -> bool:
     """
     before = text[max(0, place - _CONTEXT) : place]
     if before[-1].isascii() and not before[-1].isspace():
+        return True
+    if before.rstrip().endswith(_BURMESE_PAUSES):
         return True
     is_a_clause = len(before.split()) > 2 and not any(map(str.isupper, text[: place + _CONTEXT][-2 * _CONTEXT :]))
     if text[place].islower() and not before.rstrip().endswith(STOP) and not is_a_clause:

@@ -9,9 +9,9 @@ from mt.text.scripts import SPACED_LETTER
 
 # No pattern for code or markup matches these two.
 _LETTER, STOP = "ŋ", "。"
-# The stops of other scripts, and the signs that people type for them on a Latin keyboard. ។ល។ is etc.
+# The stops of other scripts, and the signs that people type for them on a Latin keyboard. ។ល។ is etc., and ၊ a comma.
 USUAL_STOPS = (
-    r"(?![\x00-\x7f]|។ល។|(?<=។ល)។)[\p{Sentence_Terminal}។៕\u037e]|፡፡|[།༎](?: [།༎])*"
+    r"(?![\x00-\x7f၊]|។ល។|(?<=។ល)។)[\p{Sentence_Terminal}។៕\u037e]|፡፡|[།༎](?: [།༎])*"
     r"|(?<=\p{Greek}{2}[\p{M} ]?);|(?<=\p{Ethiopic} ?)::|(?<=\p{Armenian}):"
 )
 # In a text that does not end in one, a bar parts the items of a menu.

@@ -37,7 +37,7 @@ _STUDENT_TOKENS = 900_000
 _CORE_FLOPS_FOR_A_UNIT_OF_WIDTH = 5.5e8  # see `_half_speed_width`
 _OVERHEAD_SECONDS = 8  # to start and to end a run
 _FEWEST_VALID_PAIRS = 400  # even spacing takes at least half of them; with fewer, chance would choose the best model
-_PAIRS_PER_ENTRY = 25  # of a dictionary, over the whole run; but there are never more than real pairs
+_PAIRS_PER_ENTRY = 40  # of a dictionary, in the whole run; 25 taught 64% of its words on validation, and this 72%
 _DEFAULT_EPOCHS = 25  # small corpora gain little after that
 # More time than this is not used. It is a judgement: the longest run that was measured had 79 epochs.
 _MOST_EPOCHS = 100
