@@ -40,6 +40,7 @@ def data(
     """Show what training would see of a corpus, and what it would drop."""
     settings = o.corpus_settings(locals(), "out", "dropped", "terms", "as_json")
     from mt.config.loading import build_config
+    from mt.corpus.paths import locate
     from mt.corpus.splits import read_splits
     from mt.corpus.summary import DROPPED_HEADER, dropped_rows, summarise
     from mt.errors import UserError
@@ -66,8 +67,10 @@ def data(
     is_named = len(directions) == 1 and UNKNOWN not in directions[0] and not compatible(*directions[0])
     header = directions[0] if is_named else ("source", "target")
     sample = list(train.texts(train.sample(_SAMPLE_PAIRS)))
+    others = locate([*asked.data.valid, *asked.data.test, *asked.data.dictionary], asked.data).corpora
+    for output in outputs.values():
+        output.refuse_inputs([config, *(path for each in splits.corpora + others for path in each.files)])
     for flag, output in outputs.items():
-        output.refuse_inputs([config, *(path for each in splits.corpora for path in each.files)])
         with output.replaced() as stream:
             if flag == "--out":
                 write_table(stream, output.path, header, train.texts(train.rows()), bare_tsv=True)

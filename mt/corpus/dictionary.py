@@ -10,6 +10,7 @@ import regex
 
 from mt.config.data import DataConfig
 from mt.corpus.cleaned import CleanedCorpus, may_be_same
+from mt.corpus.filters import text_key
 from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.paths import locate
 from mt.corpus.readers import read_pairs
@@ -24,21 +25,37 @@ _REMARK = regex.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|（[^（）]*）") 
 _BETWEEN_SENSES = regex.compile(r"[;；؛|/]|(?<!\S)\d{1,2}[.)](?!\S)")
 _BETWEEN_SYNONYMS = regex.compile(r"[,，、،]")
 _LONGEST_ENTRY = 4  # words; more make a definition or an example, which cannot take a word's place
+_CHINESE_WORD = regex.compile(r"\p{Han}{2}")  # as most are
 _COLUMNS_TO_TRY = 4
 _SAMPLE_PAIRS = 5000
 
 
 def read_dictionaries(data: DataConfig) -> list[Pair]:
     """The columns of the training tables say nothing about these."""
-    entries = []
-    for corpus in locate(
-        data.dictionary, data.model_copy(update={"source_column": None, "target_column": None, "align": False})
-    ).corpora:
-        own = [entry for row in _rows(corpus) for entry in _entries(row, data)]
-        if not own:
-            raise UserError(f"{corpus.files[0]} has no entries.", "Give a word and its translation, in two columns.")
-        entries += own
+    plain = data.model_copy(update={"source_column": None, "target_column": None, "align": False})
+    entries: list[Pair] = []
+    for corpus in locate(data.dictionary, plain).corpora:
+        path, rows = corpus.files[0], [(row, _entries(row, data)) for row in _rows(corpus)]
+        unused = [row.line for row, own in rows if not own and (row.source or row.target)]
+        if not any(own for _, own in rows):
+            raise UserError(f"{path} has no entries.", "Give a word and its translation, in two columns.")
+        if unused:
+            log.info(f"{path}: rows without a short translation: {len(unused):,}, the first on line {unused[0]:,}.")
+        entries += (entry for _, own in rows for entry in own)
     return entries
+
+
+def without_answers(entries: Sequence[Pair], evaluated: Sequence[Pair], data: DataConfig) -> list[Pair]:
+    """An entry that is a whole validation or test pair, either way round, would give its score away."""
+
+    def key(pair: Pair) -> frozenset[int]:
+        return frozenset(text_key(normalize(side, data.normalization)) for side in (pair.source, pair.target))
+
+    answers = set(map(key, evaluated)) if entries and data.cleaning.overlap else set()
+    kept = [entry for entry in entries if key(entry) not in answers]
+    if len(kept) < len(entries):
+        log.info(f"Entries of the dictionary left out as validation or test pairs: {len(entries) - len(kept):,}.")
+    return kept
 
 
 def _rows(corpus: Corpus) -> list[Pair]:
@@ -83,7 +100,7 @@ def _bare(text: str) -> str:
 
 
 def _is_an_entry(text: str) -> bool:
-    return any(map(str.isalpha, text)) and len(text.split()) <= _LONGEST_ENTRY
+    return any(map(str.isalpha, text)) and len(_CHINESE_WORD.sub(" x ", text).split()) <= _LONGEST_ENTRY
 
 
 def entries_by_direction(entries: Sequence[Pair], corpus: CleanedCorpus) -> dict[Direction, list[tuple[str, str]]]:

@@ -1,7 +1,10 @@
 """Pairs of sentences from documents and their translations, whose lines need not match."""
 
+import math
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,6 +41,14 @@ _ENDS_A_SENTENCE = regex.compile(r"\p{Sentence_Terminal}[\p{Pe}\p{Quotation_Mark
 class _Text(NamedTuple):
     text: str
     line: int
+
+
+class _Passage(NamedTuple):
+    """A paragraph, or some lines or cues of which all but the last end within a sentence."""
+
+    text: str
+    starts: Sequence[int]  # of its lines, within the text
+    lines: Sequence[int]  # their numbers
 
 
 def align_documents(documents: Iterable[Corpus], known: Sequence[Pair]) -> dict[Corpus, list[Pair]]:
@@ -92,52 +103,55 @@ def _pairs(
 
 def _read_sentences(corpus: Corpus, direction: Direction) -> tuple[list[_Text], list[_Text]]:
     """If both files have one sentence on each line, the lines stay as whoever made the files has divided them."""
-    formats = [format_of(path, None, corpus.encoding) for path in corpus.files]
+    formats = [format_of(path, None, corpus.encoding, "If it is plain text, name it .txt.") for path in corpus.files]
     passages, sentences, is_running = [], [], False
     for path, format, language in zip(corpus.files, formats, direction, strict=True):
-        own = [each for each in _read_passages(path, format, corpus.encoding, language) if each.text not in ("", RANGE)]
+        own = _read_passages(path, format, corpus.encoding, language)
         if not own and not corpus.is_one_of_many:
             raise UserError(f"{path} holds no text.", "Check the file.")
-        passages.append(own)
-        sentences.append(_sentences(own, language))
+        passages.append([_Text(each.text, each.lines[0]) for each in own])
+        sentences.append(list(_sentences(own, language)))
         is_running |= format != TEXT or len(sentences[-1]) > _RUNNING_TEXT * len(own)
     sources, targets = sentences if is_running else passages
     return sources, targets
 
 
-def _sentences(passages: Sequence[_Text], language: str) -> list[_Text]:
+def _sentences(passages: Sequence[_Passage], language: str) -> Iterator[_Text]:
     """Finer than the usual splitter, since the aligner can join two pieces but cannot part one.
 
     That splitter keeps a quotation whole, and takes a stop before a small letter for that of an abbreviation.
     """
     lacks_capitals = sum(each.text[0].islower() for each in passages) > len(passages) / 2
     end = _AFTER_ANY_STOP if lacks_capitals else _AFTER_A_SURE_STOP
-    found = ((text, line) for passage, line in passages for text in split_sentences(passage, language))
-    return [_Text(piece, line) for text, line in found for piece in end.split(text) if piece]
+    for text, starts, lines in passages:
+        place = 0
+        for piece in (piece for sentence in split_sentences(text, language) for piece in end.split(sentence) if piece):
+            place = text.index(piece, place)
+            yield _Text(piece, lines[bisect_right(starts, place) - 1])
+            place += len(piece)
 
 
-def _read_passages(path: Path, format: str, encoding: str, language: str) -> list[_Text]:
-    """Lines, paragraphs or cues. No sentence goes on from one to the next."""
+def _read_passages(path: Path, format: str, encoding: str, language: str) -> list[_Passage]:
+    """No sentence goes on from one to the next."""
     if format == TEXT:
         lines = [_Text(tidy(text), number) for number, text in enumerate(read_lines(path, encoding), start=1)]
-        full = _wrapping_length([each.text for each in lines if each.text])
-        return _rejoined(lines, full, language) if full else lines
+        return _rejoined(lines, _wrapping_length([each.text for each in lines if each.text]), language)
     kind = FORMATS[format].document
     if kind.bilingual or kind.is_catalogue:
         raise UserError(f"{path} is no running text, so it is not aligned.", "Give a file of two languages in $corpus.")
     units = kind(File.read(path, encoding), Direction(UNKNOWN, UNKNOWN)).units
     passages = [_Text(tidy(unit.syntax.parse(unit.source).masked(_as_text)), unit.line) for unit in units]
     has_stops = sum(bool(_ENDS_A_SENTENCE.search(each.text)) for each in passages) > len(passages) / 4
-    return _rejoined(passages, 0, language) if format in ("srt", "vtt") and has_stops else passages
+    return _rejoined(passages, 0 if format in ("srt", "vtt") and has_stops else math.inf, language)
 
 
-def _wrapping_length(lines: Sequence[str]) -> float | None:
+def _wrapping_length(lines: Sequence[str]) -> float:
     """How long a full line is, if the text is wrapped: most lines are full, and its sentences end anywhere in them."""
     ends, inner_ends = (sum(bool(end.search(line)) for line in lines) for end in (_ENDS_A_SENTENCE, _INNER_END))
     if 2 * ends >= min(len(lines), 4 * inner_ends):
-        return None
+        return math.inf
     median, width = np.quantile(list(map(len, lines)), [0.5, 0.95])
-    return _FULL_LINE * width if median > _FULL_LINE * width else None
+    return _FULL_LINE * width if median > _FULL_LINE * width else math.inf
 
 
 def _as_text(code: Code) -> str:
@@ -145,12 +159,18 @@ def _as_text(code: Code) -> str:
     return {"tag": "", "break": " ", "wrap": " "}.get(code.kind, code.text)
 
 
-def _rejoined(lines: Sequence[_Text], full: float, language: str) -> list[_Text]:
+def _rejoined(lines: Sequence[_Text], full: float, language: str) -> list[_Passage]:
     """A line that is longer than `full`, and ends no sentence, goes on in the next."""
     passages: list[list[_Text]] = [[]]
     for each in lines:
-        passages[-1].append(each)
+        if each.text not in ("", RANGE):
+            passages[-1].append(each)
         if len(each.text) <= full or _ENDS_A_SENTENCE.search(each.text):
             passages.append([])
     space = languages.sentence_separator(language)
-    return [_Text(tidy(space.join(each.text for each in own)), own[0].line) for own in passages if own]
+    return [_joined(own, space) for own in passages if own]
+
+
+def _joined(lines: Sequence[_Text], space: str) -> _Passage:
+    starts = accumulate((len(each.text) + len(space) for each in lines[:-1]), initial=0)
+    return _Passage(space.join(each.text for each in lines), list(starts), [each.line for each in lines])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mt.config.data import CorpusConfig, DataConfig
 from mt.corpus.cleaned import CleanedCorpus
-from mt.corpus.dictionary import entries_by_direction, read_dictionaries
+from mt.corpus.dictionary import entries_by_direction, read_dictionaries, without_answers
 from mt.corpus.pairs import Corpus, Pair
 from mt.corpus.paths import locate
 from mt.corpus.verses import read_joining_verses
@@ -60,7 +60,8 @@ def read_splits(
     sources = dict(zip((path for corpus in corpora for path in corpus.files), digests, strict=True))
     train = CleanedCorpus(cached(cache_folder(data.cache) / "corpora", key, clean, sources))
     valid = valid or list(train.pairs(train.rows("held_out")))
-    return Splits(train, valid, test, corpora, digests, passed_over, entries_by_direction(entries, train))
+    dictionary = entries_by_direction(without_answers(entries, valid + test, data), train)
+    return Splits(train, valid, test, corpora, digests, passed_over, dictionary)
 
 
 def read_references(given: Sequence[CorpusConfig], data: DataConfig) -> list[Pair]:

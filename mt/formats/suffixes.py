@@ -68,7 +68,7 @@ _CONVERSIONS = {
     "to SRT with ffmpeg": ".ass .ssa .sub .sbv .ttml .dfxp",
     "to xlsx with a spreadsheet program": ".xls .ods .numbers",
     "to text with pdftotext": ".pdf",
-    "to one of the formats of --format": ".ndjson .tab .lrc .vue .jsx .tsx .zip .parquet .ppt .odp",
+    "to text, or to a format that is translated": ".ndjson .tab .lrc .vue .jsx .tsx .zip .parquet .ppt .odp",
 }
 _BEGINNINGS = {
     "XML or HTML": r"\A\s*<(?:\?xml|!doctype|html\b|resources\b|xliff\b)",
@@ -94,8 +94,8 @@ def by_suffix(path: Path) -> str | None:
     return next((name for name, format in FORMATS.items() if _suffix(path) in format.suffixes), None)
 
 
-def format_of(path: Path, asked: str | None, encoding: str) -> str:
-    """The name of a file's format. Refuses a structured file that is not translated."""
+def format_of(path: Path, asked: str | None, encoding: str, overrule: str = _OVERRULE) -> str:
+    """The name of a file's format. Refuses a structured file that is not translated, with `overrule` as a way out."""
     if asked:
         if asked not in (TEXT, *FORMATS):
             raise UserError(f"there is no format {asked}.", f"$format is one of {', '.join((TEXT, *FORMATS))}.")
@@ -107,7 +107,7 @@ def format_of(path: Path, asked: str | None, encoding: str) -> str:
     if name == "android" and b"<xliff " in _head(path):
         return "xliff"
     if not name and (conversion := _conversion(_suffix(path))):
-        raise UserError(f"{path}: {_suffix(path)} files are not translated.", f"Convert it {conversion}. {_OVERRULE}")
+        raise UserError(f"{path}: {_suffix(path)} files are not translated.", f"Convert it {conversion}. {overrule}")
     return name or TEXT
 
 

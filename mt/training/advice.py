@@ -40,14 +40,19 @@ def _time_or_data(config: Config, validations: Sequence[Mapping[str, Any]], dire
 
 
 def _mending(data: Mapping[str, Any]) -> list[str]:
-    if {"shifted", "not_translations"} & set(data.get("warning_kinds", ())):
+    warnings = set(data.get("warning_kinds", ()))
+    if {"shifted", "not_translations"} & warnings:
         return ["Cleaning would help most: the corpus's two sides seem out of order. `mt data` says where."]
     counts = data["counts"]
-    mendable = {reason: counts.get(reason, 0) for reason in _MENDABLE}
+    # What a translation omits cannot be mended, but a document that was given the wrong partner can.
+    reasons = (*_MENDABLE, "one_sided") if "unrelated" in warnings else _MENDABLE
+    mendable = {reason: counts.get(reason, 0) for reason in reasons}
     fraction = sum(mendable.values()) / sum(counts.values())
     if fraction < _MENDABLE_FRACTION:
         return []
     commonest = max(mendable, key=mendable.__getitem__)
+    if commonest == "one_sided":
+        return ["Cleaning would help: some documents seem not to translate each other. `mt data` names them."]
     return [
         f"Cleaning would help: {fraction:.0%} of the pairs were unfit, above all as {commonest}. "
         "`mt data --dropped FILE` writes them for mending."

@@ -82,6 +82,7 @@ def reverse_settings(asked: UserSettings, splits: Splits, out: Path) -> UserSett
     }
     if not RunFolder(out).read_settings():  # a run that has begun keeps its own
         data["cleaning"] = {"misaligned": False}  # these pairs were judged already
+        data["normalization"] = config.data.normalization.model_dump()  # which the monolingual text still needs
     given = without(asked.given, ("init",))
     kept = UserSettings({key: value for key, value in given.items() if key not in ("data", "evaluation")})
     return kept.changed({"out": out, "data": data, "training": scaled_budget(config.training, REVERSE_FRACTION)})

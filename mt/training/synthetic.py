@@ -15,6 +15,7 @@ import torch
 from mt import languages
 from mt.config.loading import UserSettings
 from mt.config.sections import Config
+from mt.corpus.filters import text_key
 from mt.corpus.paths import fetch
 from mt.corpus.splits import Splits, read_references, training_splits
 from mt.devices.distributed import Processes
@@ -27,7 +28,7 @@ from mt.storage.atomic import atomic_file, write_atomically
 from mt.storage.cache import fingerprint
 from mt.storage.model_folder import ModelFolder, ModelMetadata
 from mt.storage.run_folder import RunFolder
-from mt.text.normalization import tidy
+from mt.text.normalization import normalize, tidy
 from mt.training.back_translation import REVERSE_FRACTION, lacks_budget, lacks_skill, reverse_settings, scaled_budget
 from mt.translator.translator import Translator
 
@@ -70,7 +71,7 @@ class SyntheticCorpus:
         config = asked.config
         if config.reverse and (config.teacher or not config.data.monolingual):
             raise UserError("a reverse model is only for back-translation.", "Give $data.monolingual, and no $teacher.")
-        self._reverse_folder = RunFolder(run.path / "reverse")
+        self._run, self._reverse_folder = run, RunFolder(run.path / "reverse")
         self._asked, self._processes, self._folder = asked, processes, run.path / "synthetic"
         self._backward = not config.teacher
         self._reverse_fraction = REVERSE_FRACTION if self._backward and not config.reverse else 0
@@ -98,7 +99,7 @@ class SyntheticCorpus:
         published = [str(teacher.published.resolve()) for teacher in teachers if teacher.published]
         digests = [*(self._splits.digests if self._splits else ()), *published]
         key = fingerprint([digests, [digest(path) for path in self._monolingual + weights]])
-        self._progress = processes.from_leader(lambda: self._stored_progress(run, key))
+        self._progress = processes.from_leader(lambda: self._stored_progress(key))
 
     def _named_direction(self, teacher: ModelMetadata) -> Direction:
         """Without pairs, the settings say it, or else the text's name and the teacher."""
@@ -114,7 +115,7 @@ class SyntheticCorpus:
         """
         config, processes, progress = self._asked.config, self._processes, self._progress
         is_undecided = self._backward and not progress.chunks and not progress.done
-        if is_undecided and not self._reverse_folder.path.exists():
+        if is_undecided and not processes.from_leader(self._reverse_folder.path.exists):
             splits = self._real_splits()
             progress.declined = processes.from_leader(
                 lambda: lacks_budget(self._asked, splits, device, processes.count)
@@ -129,11 +130,11 @@ class SyntheticCorpus:
             self._generate(origin, is_undecided)
         progress = processes.broadcast(progress)
 
-        time_left = {"time": max(1.0, config.training.time - progress.seconds)} if config.training.time else {}
+        time_left = processes.from_leader(lambda: self._time_left(progress.seconds))
         if progress.declined:
-            log.warning(
-                f"The monolingual text is not used, and the budget goes to the real pairs: {progress.declined}."
-            )
+            reason = progress.declined if is_undecided else f"when the run began, {progress.declined}"
+            again = "" if is_undecided else " Only a new run decides again."
+            log.warning(f"The monolingual text is not used, and the budget goes to the real pairs: {reason}.{again}")
             return self._asked.changed({"training": time_left})
         real_pairs = self._splits.train.counts["kept"] if self._splits else math.inf
         corpus = {
@@ -143,10 +144,18 @@ class SyntheticCorpus:
             "encoding": "utf-8",
             "weight": min(1.0, _SYNTHETIC_PER_REAL * real_pairs / progress.lines) if self._backward else 1.0,
             "synthetic": self._backward,
+            "align": False,
         }
         budget = scaled_budget(config.training, 1 - self._reverse_fraction) | time_left
         corpora = [*(each.model_dump() for each in config.data.train), corpus]
         return self._asked.changed({"data": {"train": corpora}, "training": budget})
+
+    def _time_left(self, spent: float) -> dict[str, float]:
+        """If the settings are the run's own `config.yaml`, what was spent has been taken off already."""
+        asked, stored = self._asked.config.training.time, UserSettings(self._run.read_settings() or {}).config
+        if not asked:
+            return {}
+        return {"time": asked if asked == stored.training.time else max(1.0, asked - spent)}
 
     def _real_splits(self) -> Splits:
         assert self._splits  # only a teacher can do without
@@ -199,11 +208,12 @@ class SyntheticCorpus:
         pairs = (
             self._splits.valid + self._splits.test if self._splits else read_references(data.valid + data.test, data)
         )
-        evaluated = {tidy(pair.target if self._backward else pair.source) for pair in pairs}
+        texts = (pair.target if self._backward else pair.source for pair in pairs)
+        evaluated = {text_key(normalize(text, data.normalization)) for text in texts}
         longest = data.cleaning.max_characters or math.inf
         for path in self._monolingual:
             for line in map(tidy, read_lines(path, data.encoding)):
-                if line and len(line) <= longest and line not in evaluated:
+                if line and len(line) <= longest and text_key(normalize(line, data.normalization)) not in evaluated:
                     yield line
 
     def _lines(self) -> Iterator[str]:
@@ -212,8 +222,8 @@ class SyntheticCorpus:
         if self._splits and not self._backward:
             yield from (source for source, _ in self._splits.train.texts(self._splits.train.rows()))
 
-    def _stored_progress(self, run: RunFolder, key: str) -> _Progress:
-        file = self._folder / "progress.json"
+    def _stored_progress(self, key: str) -> _Progress:
+        run, file = self._run, self._folder / "progress.json"
         try:
             stored = _Progress(**json.loads(file.read_bytes())) if file.is_file() else None
         except (ValueError, TypeError):

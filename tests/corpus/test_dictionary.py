@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from mt.config.loading import build_config
 from mt.corpus.splits import training_splits
 from mt.errors import UserError
-from tests.toys import TOY, write
+from tests.toys import TOY, sets, write
 
 ENTRIES = [("badger", "Dachs"), ("squirrel", "Eichhörnchen"), ("wheelbarrow", "Schubkarre"), ("hedgehog", "Igel")]
 
@@ -44,6 +44,7 @@ def test_a_list_gives_the_same_entries_however_it_is_laid_out(tmp_path, name, he
         ("couch, sofa\tSofa; Couch", [("couch", "Sofa"), ("couch", "Couch"), ("sofa", "Sofa"), ("sofa", "Couch")]),
         ("yes, please\tja, bitte", [("yes, please", "ja, bitte")]),
         ("sett\tDachsbau; die Höhle in der ein Dachs wohnt", [("sett", "Dachsbau")]),
+        ("sett\t獾穴；獾在地下挖出来居住的洞穴", [("sett", "獾穴")]),
     ],
 )
 def test_each_sense_and_synonym_is_an_entry(tmp_path, row, expected):
@@ -84,3 +85,18 @@ def test_it_is_neither_cleaned_nor_held_out_and_serves_both_directions(tmp_path)
 def test_a_list_that_does_not_fit_is_refused(tmp_path, lines, targets, words):
     with pytest.raises(UserError, match=words):
         splits_with(write(tmp_path / "words.tsv", *lines), targets)
+
+
+@pytest.mark.parametrize("name", ["valid", "test"])
+def test_an_entry_that_is_a_whole_evaluated_pair_is_left_out(tmp_path, name):
+    path = write(tmp_path / "words.tsv", "en\tde", "good night\tgute Nacht", "night\tNacht", "thanks\tdanke")
+    pairs = write(tmp_path / "pairs.tsv", "en\tde", "Good night!\tGute Nacht!", "Thanks.\tVielen Dank.")
+    (entries,) = splits_with(path, **{name: str(pairs)}).dictionary.values()
+    assert entries == [("night", "Nacht"), ("thanks", "danke")]
+
+
+def test_mt_data_counts_the_rows_that_give_nothing_and_never_overwrites_the_list(mt, tmp_path):
+    path = write(tmp_path / "words.tsv", "en\tde", "dog\tHund", "sett\tdie Höhle in der ein Dachs wohnt")
+    before, corpus = path.read_bytes(), ("--source", TOY / "valid.en", "--target", TOY / "valid.de")
+    said = mt("data", *corpus, *sets(data__dictionary=path), "--out", path, expect=2).err
+    assert "1, the first on line 3" in said and "also an input" in said and path.read_bytes() == before

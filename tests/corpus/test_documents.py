@@ -3,6 +3,7 @@
 import json
 import random
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -71,6 +72,21 @@ LAYOUTS = {
 def test_running_text_and_formats_give_plain_sentences(mt, tmp_path, suffix):
     pairs = with_omissions(PAIRS, 0.02)
     assert_nearly(kept(mt, *documents(tmp_path, pairs, (f"en.{suffix}", f"de.{suffix}"), LAYOUTS[suffix])), pairs)
+
+
+def test_a_sentence_of_wrapped_text_has_the_line_on_which_it_begins(mt, tmp_path):
+    flags = documents(tmp_path, with_omissions(PAIRS, 0.05), layout=LAYOUTS["wrapped.txt"])
+    kept(mt, *flags, "--dropped", tmp_path / "dropped.jsonl")
+    rows = [json.loads(line) for line in (tmp_path / "dropped.jsonl").read_text("utf-8").splitlines()]
+    assert len(rows) > 5
+    for row in rows:
+        lines = Path(row["file"]).read_text("utf-8").splitlines()[int(row["line"]) - 1 :]
+        assert 0 <= " ".join(lines).find(row["source"] or row["target"]) < len(lines[0])
+
+
+@pytest.mark.parametrize("stray", ["\u0e31", "-" * 100_000], ids=["a lone Thai vowel", "a huge line"])
+def test_a_stray_line_does_not_disturb_the_others(mt, tmp_path, stray):
+    assert_nearly(kept(mt, *documents(tmp_path, [*PAIRS[:30], (stray, "")])), PAIRS[:30])
 
 
 def test_a_language_that_is_written_without_capitals(mt, tmp_path):
@@ -149,7 +165,11 @@ def test_training_aligns_in_both_directions_but_not_its_validation_files(mt, tmp
 
 @pytest.mark.parametrize(
     ("name", "text", "words"),
-    [("a.txt", " ", "holds no text"), ("a.pdf", "%PDF", "pdftotext"), ("a.csv", "a,b", "--corpus")],
+    [
+        ("a.txt", " ", "holds no text"),
+        ("a.pdf", "%PDF", "pdftotext. If it is plain text, name it .txt"),
+        ("a.csv", "a,b", "--corpus"),
+    ],
 )
 def test_what_is_no_document_is_refused(mt, tmp_path, name, text, words):
     flags = "--source", write(tmp_path / name, text), "--target", write(tmp_path / "b.txt", "Ja."), "--align"

@@ -1,7 +1,5 @@
 """What spoils a corpus is found, and ordinary tables and glossaries are read as they are meant."""
 
-import json
-
 import pytest
 
 from mt.config.data import DataConfig
@@ -71,8 +69,7 @@ def test_a_warning_names_the_cause(mt, name, words):
 def test_training_gives_the_same_warnings(mt, tmp_path):
     flags = "--corpus", CORPORA / "tokenised.tsv", *EN_DE
     said = mt("train", *flags, *MINUTE, "--steps", 1, "--out", tmp_path / "run").err
-    stored = json.loads((tmp_path / "run/run.json").read_bytes())["data"]["warnings"]
-    assert stored == summary(mt, *flags)["warnings"] and stored[0] in said
+    assert [warning in said for warning in summary(mt, *flags)["warnings"]] == [True, True]
 
 
 @pytest.mark.parametrize("flags", [(), EN_DE])

@@ -41,3 +41,17 @@ def test_a_corpus_with_a_missing_line_is_to_be_cleaned_first(mt, tmp_path):
     target = write(tmp_path / "train.de", *german[:1200], *german[1201:], "Ende.")
     mt("train", "--source", TOY / "train.en", "--target", target, *MINUTE, "--steps", 2, "--out", tmp_path / "run")
     assert json.loads((tmp_path / "run/result.json").read_bytes())["advice"][0].startswith("Cleaning would help most")
+
+
+@pytest.mark.parametrize(
+    ("dropped", "warnings", "words"),
+    [
+        ({"one_sided": 300}, [], None),
+        ({"one_sided": 300}, ["unrelated"], "some documents"),
+        ({"one_sided": 10}, ["unrelated"], None),
+        ({"swapped": 300}, ["swapped"], "as swapped"),
+    ],
+)
+def test_cleaning_is_advised_where_many_pairs_can_be_won_back(dropped, warnings, words):
+    lines = advice(Config(), [], CLEAN | {"counts": {"kept": 1000} | dropped, "warning_kinds": warnings})
+    assert [words in line for line in lines] == ([True] if words else [])

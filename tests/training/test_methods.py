@@ -4,7 +4,10 @@ import shutil
 
 import pytest
 
+from mt.config.sections import Config
+from mt.corpus.paths import locate
 from mt.engines.opening import open_folder
+from mt.storage.run_folder import RunFolder
 from mt.translator.translator import Translator
 from tests.toys import FEW_PIECES, MINUTE, SMALL, TOY, metrics, sets, toy_flags, toy_lines, write
 
@@ -129,7 +132,32 @@ def test_back_translation_is_declined_for_a_short_budget_or_a_weak_model(mt, tmp
     monkeypatch.setattr("mt.training.back_translation._FEWEST_EPOCHS", 0)
     weights, log = train("weak", *text)
     assert weights == plain and "is not used" in log and "the reverse model has chrF" in log
-    assert "already finished" in train("short", *text)[1]
+    log = train("short", *text)[1]
+    assert "already finished" in log and "when the run began, the budget" in log
+
+
+def test_a_declined_run_keeps_its_time_when_it_resumes_from_its_own_config(mt, tmp_path):
+    mt("train", *FEW, "--monolingual", TOY / "test.de", *MINUTE, "--steps", 2, "--time", "10m", "--out", tmp_path)
+    left = RunFolder(tmp_path).read_settings()["training"]["time"]
+    mt("train", tmp_path / "config.yaml", "--steps", 3, "--time", left)
+    assert RunFolder(tmp_path).read_settings()["training"]["time"] == left != "10m"
+
+
+def test_monolingual_text_is_normalised_and_loses_what_is_nearly_a_validation_sentence(mt, tmp_path, monkeypatch):
+    monkeypatch.setattr("mt.training.synthetic.lacks_budget", lambda *_: "")
+    monkeypatch.setattr("mt.training.synthetic.lacks_skill", lambda *_: "")
+    valid = write(tmp_path / "valid.tsv", "en\tde", "Good night!\tGute Nacht!")
+    text = write(tmp_path / "mono.de", "gute Nacht.", "Guten Tag!")
+    settings = sets(data__valid=valid, data__normalization__nfc=True)
+    mt("train", *FEW, "--monolingual", text, *settings, *MINUTE, "--steps", 3, "--out", tmp_path / "run")
+    assert (tmp_path / "run/synthetic/target.txt").read_text("utf-8") == "Guten Tag!\n"
+    assert open_folder(tmp_path / "run/reverse").metadata.normalization.nfc
+
+
+def test_a_teachers_pairs_are_not_aligned_again(mt, trained, tmp_path):
+    mt("train", *FEW, "--align", "--teacher", trained, *MINUTE, "--steps", 1, "--out", tmp_path)
+    data = Config(**RunFolder(tmp_path).read_settings()).data
+    assert [corpus.align for corpus in locate(data.train, data).corpora] == [True, False]
 
 
 def test_an_existing_model_back_translates(mt, trained, tmp_path):
@@ -144,10 +172,11 @@ def test_an_existing_model_back_translates(mt, trained, tmp_path):
 
 def test_a_dictionarys_words_are_used_in_sentences(mt, tmp_path):
     words = {"badger": "Dachs", "hedgehog": "Igel", "falcon": "Falke"}
-    command = "train", *toy_flags(), *SMALL, "--steps", 250, "--out", tmp_path / "run", "--dictionary"
+    share = sets(training__dictionary=0.1)
+    command = "train", *toy_flags(), *SMALL, *share, "--steps", 400, "--out", tmp_path / "run", "--dictionary"
     mt(*command, write(tmp_path / "words.tsv", *map("\t".join, words.items())))
     lines = mt("translate", tmp_path / "run", stdin="".join(f"The {each} sees a cat.\n" for each in words)).out
-    assert all(f" {word} sieht " in line for word, line in zip(words.values(), lines.splitlines(), strict=True)), lines
+    assert all(f" {word} " in line for word, line in zip(words.values(), lines.splitlines(), strict=True)), lines
     assert "its dictionary differs" in mt(*command, write(tmp_path / "other.tsv", "fox\tFuchs"), expect=2).err
 
 

@@ -1,10 +1,10 @@
 """What the words of some sources and targets say about whether they translate each other."""
 
-import re
 import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
+import regex
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
@@ -19,8 +19,9 @@ _SAME_SPELLING = 1.0  # how many uses the belief is worth that a name or a numbe
 _MOST_RELIABLE = 0.9  # no stem is always translated by the same ones
 _MOST_LIFT = 1000  # of one stem, so that the product over a sentence's hundred stems is finite
 _PROBES, _RUN = 2000, 4  # sources that are looked for among all targets, and how many of them are neighbours
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_OTHER_DIGIT = re.compile(r"[^\D0-9]")
+_ACCENTS = regex.compile("[\u0300-\u036f]")
+_OTHER_DIGIT = regex.compile(r"[^\D0-9]")
+_ONLY_MARKS = regex.compile(r"[\s\p{M}]*")
 
 
 def _stems(texts: Sequence[str]) -> Stems:
@@ -30,7 +31,9 @@ def _stems(texts: Sequence[str]) -> Stems:
 
 def _plain(text: str) -> str:
     bare = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
-    return _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), bare).strip() or "."  # every sentence needs a stem
+    if _ONLY_MARKS.fullmatch(bare):
+        return "."  # every sentence needs a stem
+    return _OTHER_DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0], 0)), bare)
 
 
 class Lexicon:

@@ -23,6 +23,7 @@ Document = tuple[Sequence[str], Sequence[str]]  # its sentences, and those of it
 _GAPS = (-1.5, -1.0, float(np.log(0.5)))
 _SURE = 0.8  # the probability from which a group is learned from
 _WORDS = 0.6  # the weight of the words, since each link is counted from both of its sides
+_LONGEST = 10  # times the length that a tenth of the sentences exceed. A pasted table would distort the ratio.
 _TAILS = 8  # degrees of freedom of Student's t, since a free translation may be far off in length
 # What is assumed until the documents show their own, and how many groups that assumption is worth.
 _SPREAD, _FURTHER_SENTENCE, _SKIP, _ASSUMED_GROUPS = 1.5, 0.2, 0.04, 30
@@ -63,7 +64,7 @@ class _Aligner:
         self._priors = _shape_priors(found)
         sources, targets = (np.array(list(map(len, texts)), float) for texts in self._texts)
         source, target = (np.array([len(pair[side]) for pair in sure]) for side in (0, 1))
-        ratio = (source.sum() + sources[LARGEST:].mean()) / (target.sum() + targets[LARGEST:].mean())
+        ratio = (source.sum() + _usual(sources).mean()) / (target.sum() + _usual(targets).mean())
         deviations = np.abs(source - ratio * target) / np.sqrt((source + ratio * target) / 2)
         self._spread = (deviations.sum() + _ASSUMED_GROUPS * _SPREAD) / (len(sure) + _ASSUMED_GROUPS)
         self._lengths, self._chances = zip(_group_lengths(sources), _group_lengths(ratio * targets), strict=True)
@@ -100,6 +101,11 @@ class _Aligner:
         variance = self._spread**2 * (source + target) / 2
         deviation = (_TAILS + 1) * np.log1p((source - target) ** 2 / (variance * _TAILS))
         return np.asarray(-(deviation + np.log(2 * np.pi * variance)) / 2)
+
+
+def _usual(padded_lengths: Floats) -> Floats:
+    lengths = padded_lengths[LARGEST:]
+    return np.asarray(lengths[lengths <= _LONGEST * np.quantile(lengths, 0.9, method="lower")])
 
 
 def _group_lengths(lengths: Floats) -> tuple[Floats, Floats]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 from mt.text.scripts import UNSPACED
@@ -12,6 +13,7 @@ from mt.tokenizer.tokenizer import WORD_START, Tokenizer
 _ITERATIONS = 4  # of EM; fast_align makes five
 _LEAST_CERTAINTY = 0.5  # above it, a word can have only one link
 _HASH_BASE = np.uint64(1_000_003)
+_LEXICAL = regex.compile(r"[\p{L}\p{M}\p{N}]")
 
 Sentences = tuple[NDArray[np.int32], NDArray[np.int32]]
 """Several sentences' ids end to end, and their lengths."""
@@ -23,13 +25,13 @@ class PieceKinds:
 
     begins_word: NDArray[np.bool_]  # False for a piece that continues the word before it
     spaced: NDArray[np.bool_]  # the piece has a space in front
-    lexical: NDArray[np.bool_]  # the piece has a letter or a digit
+    lexical: NDArray[np.bool_]  # the piece has a letter, a vowel sign or a digit
 
     @classmethod
     def of(cls, tokenizer: Tokenizer) -> Self:
         spaced = np.array([piece.startswith(WORD_START) for piece in tokenizer.pieces])
         unspaced = np.array([bool(UNSPACED.match(piece)) for piece in tokenizer.pieces])
-        lexical = np.array([any(map(str.isalnum, piece)) for piece in tokenizer.pieces])
+        lexical = np.array([bool(_LEXICAL.search(piece)) for piece in tokenizer.pieces])
         lexical[[tokenizer.end, *tokenizer.never_written]] = False
         return cls(spaced | unspaced | ~lexical, spaced, lexical)
 

@@ -3,14 +3,20 @@
 import random
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import cycle, islice
 from os.path import commonprefix
+
+import numpy as np
+import regex
 
 from mt.corpus.alignment.words import Link
 from mt.dataset.extras.kind import Aligned, ExtraKind, RealPairs
 from mt.dataset.store import Example
 from mt.markup import marks
+from mt.markup.masking import mask_pair
 from mt.text.capitals import capitalised
+from mt.text.scripts import UNSPACED_SCRIPTS
 from mt.tokenizer.encoding import Encoder
 from mt.tokenizer.tokenizer import WORD_START
 
@@ -21,16 +27,31 @@ _MOST_REPLACEMENTS = 300_000  # in all, which take some seconds to make
 _MOST_IN_A_SENTENCE = 4
 _FUNCTION_WORDS = 0.5  # the most frequent words, which together have this fraction of the links, are left in place
 _CHOICES = 8  # entries for each place, of which the one that looks most like the words there is taken
+# Letters, vowel signs, joiners, and the signs that some languages spell with. Tags are written with < and >.
+_IN_A_WORD = r"[[\p{L}\p{M}\p{Sm}\p{Sk}'’\u200c\u200d]--[<>]]"
+_WORD = regex.compile(rf"(?V1){_IN_A_WORD}+")
+_JOINS = regex.compile(rf"(?V1)[{_IN_A_WORD}--[{UNSPACED_SCRIPTS}]]|\p{{M}}")  # the piece next to it, in one word
 
 
 def _dictionary_examples(real: RealPairs) -> Iterator[Example]:
+    sizes = np.bincount(real.store.parts, minlength=len(real.encoders))
     for direction, entries in real.dictionary.items():
         parts = [part for part, each in enumerate(real.directions) if each == direction]
-        parts = [part for part in parts if not real.encoders[part].synthetic]
-        aligned = [each for each in real.aligned if each.example.part in parts]
-        for source, target in real.encoders[parts[0]].pair_ids(entries):
-            yield Example(source, target, parts[0])
-        yield from _in_sentences(entries, aligned, real.encoders[parts[0]])
+        human_parts = {part for part in parts if not real.encoders[part].synthetic}
+        # An example is drawn in proportion to its part's pairs, and a part may have none.
+        largest = max(sorted(human_parts) or parts, key=lambda part: sizes[part])
+        encoder = replace(real.encoders[largest], synthetic=False)
+        for source, target in encoder.pair_ids(entries):
+            yield Example(source, target, largest)
+        if words := [entry for entry in entries if _is_plain(entry, encoder)]:
+            yield from _in_sentences(
+                words, [each for each in real.aligned if each.example.part in human_parts], encoder
+            )
+
+
+def _is_plain(entry: Entry, encoder: Encoder) -> bool:
+    """An entry's marks, as for a placeholder, would be confused with those of the sentence."""
+    return set("".join(mask_pair(*entry, encoder.spelling))).isdisjoint(marks.ALL)
 
 
 def _in_sentences(entries: Sequence[Entry], aligned: Sequence[Aligned], encoder: Encoder) -> Iterator[Example]:
@@ -58,21 +79,34 @@ def _with_content_words(aligned: Sequence[Aligned], encoder: Encoder) -> list[Al
     """The pairs that have links between such words, with only those links."""
     words = [[_words(example, link, encoder) for link in links] for example, links in aligned]
     counts = Counter(source for own in words for source, _ in own)
-    function_words, covered = set(), 0
+    function_words, covered, most_covered = set(), 0, _FUNCTION_WORDS * counts.total()
     for word, count in counts.most_common():
         covered += count
-        if covered <= _FUNCTION_WORDS * counts.total():
+        if covered <= most_covered:
             function_words.add(word)
     tags, sentences = len(encoder.tags), []
     for (example, links), own in zip(aligned, words, strict=True):
         kept = [
             link
             for link, (source, target) in zip(links, own, strict=True)
-            if link.source_start >= tags and source not in function_words and (source + target).isalpha()
+            if link.source_start >= tags
+            and source not in function_words
+            and _WORD.fullmatch(source + target)
+            and _is_whole(example.source, link.source_start, link.source_end, encoder)
+            and _is_whole(example.target, link.target_start, link.target_end, encoder)
         ]
         if kept:
             sentences.append(Aligned(example, kept))
     return sentences
+
+
+def _is_whole(ids: Sequence[int], start: int, end: int, encoder: Encoder) -> bool:
+    """The word aligner also takes a sign inside a word for the end of one."""
+    pieces = encoder.tokenizer.pieces
+    neighbours = [pieces[index][0] for index in ids[end : end + 1]]
+    if start and not pieces[ids[start]].startswith(WORD_START):
+        neighbours.append(pieces[ids[start - 1]][-1])
+    return not any(map(_JOINS.match, neighbours))
 
 
 def _words(example: Example, link: Link, encoder: Encoder) -> Entry:
