@@ -100,7 +100,12 @@ def _bare(text: str) -> str:
 
 
 def _is_an_entry(text: str) -> bool:
-    return any(map(str.isalpha, text)) and len(_CHINESE_WORD.sub(" x ", text).split()) <= _LONGEST_ENTRY
+    """A colon shows a note, as in "Plural of: broom"."""
+    return (
+        ":" not in text
+        and any(map(str.isalpha, text))
+        and len(_CHINESE_WORD.sub(" x ", text).split()) <= _LONGEST_ENTRY
+    )
 
 
 def entries_by_direction(entries: Sequence[Pair], corpus: CleanedCorpus) -> dict[Direction, list[tuple[str, str]]]:

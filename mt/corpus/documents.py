@@ -1,5 +1,6 @@
 """Pairs of sentences from documents and their translations, whose lines need not match."""
 
+import html
 import math
 from bisect import bisect_right
 from collections import defaultdict
@@ -34,6 +35,7 @@ _AFTER_ANY_STOP = regex.compile(r"(?<=\p{Sentence_Terminal}) +")
 _AFTER_A_SURE_STOP = regex.compile(
     r"""(?<=\p{Ll}{4}[.!?]["'’”»“]*) (?=["'‘“«„¿¡]?\p{Lu})|(?<=[。！？।][」”"]*) ?(?=[\p{L}\p{N}「“])"""
 )
+_TAG = regex.compile(r"</?[A-Za-z][^<>]*>")
 _INNER_END = regex.compile(r"\p{Sentence_Terminal} *\p{L}")
 _ENDS_A_SENTENCE = regex.compile(r"\p{Sentence_Terminal}[\p{Pe}\p{Quotation_Mark} ]*$")
 
@@ -156,6 +158,8 @@ def _wrapping_length(lines: Sequence[str]) -> float:
 
 def _as_text(code: Code) -> str:
     """Tags are left out, since a pair of them may enclose several sentences."""
+    if code.kind == "literal" and code.text.startswith("<") and "</" in code.text:  # such as <code>ls</code>
+        return html.unescape(_TAG.sub("", code.text))
     return {"tag": "", "break": " ", "wrap": " "}.get(code.kind, code.text)
 
 

@@ -59,7 +59,7 @@ def obtain_tokenizer(splits: Splits, config: Config) -> Tokenizer:
         return load_tokenizer(wanted.path)
     letters = "".join(sorted({each for own in spellings_of(corpus, config.data).values() for each in own.letters}))
 
-    words = [text for entries in splits.dictionary.values() for entry in entries for text in entry]
+    words = list(dict.fromkeys(text for entries in splits.dictionary.values() for entry in entries for text in entry))
 
     def build(folder: Path) -> None:
         sample = corpus.sample(min(SAMPLE_PAIRS, max(_FEWEST_SAMPLE_PAIRS, _PAIRS_PER_PIECE * wanted.vocab_size)))

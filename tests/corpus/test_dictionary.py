@@ -42,6 +42,7 @@ def test_a_list_gives_the_same_entries_however_it_is_laid_out(tmp_path, name, he
     [
         ("bank\t1. Ufer 2. Bank", [("bank", "Ufer"), ("bank", "Bank")]),
         ("couch, sofa\tSofa; Couch", [("couch", "Sofa"), ("couch", "Couch"), ("sofa", "Sofa"), ("sofa", "Couch")]),
+        ("brooms\tPlural von {Besen}: Besen; Kehrbesen", [("brooms", "Kehrbesen")]),
         ("yes, please\tja, bitte", [("yes, please", "ja, bitte")]),
         ("sett\tDachsbau; die Höhle in der ein Dachs wohnt", [("sett", "Dachsbau")]),
         ("sett\t獾穴；獾在地下挖出来居住的洞穴", [("sett", "獾穴")]),

@@ -12,7 +12,7 @@ from mt.corpus.alignment.sentences import align_sentences
 from scripts.benchmarks.aligning import gold_groups, running_text, strict_scores, with_omissions
 from tests.corpus.catalogues import kept, summary
 from tests.corpus.test_misaligned import invented, table
-from tests.toys import MINUTE, real_data, sets, write
+from tests.toys import MINUTE, real_data, sets, toy_lines, write
 
 
 def sentences(count, seed=0, han=False):
@@ -181,3 +181,15 @@ def test_the_dev_document_of_text_and_berg(mt, tmp_path):
     flags = "--source", folder / "dev.de", "--target", folder / "dev.fr", "--align"
     found = [tuple(text.removeprefix("\u2060") for text in pair) for pair in kept(mt, *flags)]
     assert float(strict_scores(found, gold_groups(folder, "dev"))[-1]) > 0.87
+
+
+def test_code_in_a_page_loses_its_tags(mt, tmp_path):
+    pages = [
+        write(
+            tmp_path / f"page.{code}.html",
+            *(f"<p>{line} <code>ls &lt;{n}&gt;</code></p>" for n, line in enumerate(toy_lines(f"valid.{code}"))),
+        )
+        for code in ("en", "de")
+    ]
+    pairs = mt("data", "--source", pages[0], "--target", pages[1], "--align", "--out", "-").out
+    assert "ls <7>" in pairs and "code>" not in pairs

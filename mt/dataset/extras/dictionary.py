@@ -23,7 +23,7 @@ from mt.tokenizer.tokenizer import WORD_START
 Entry = tuple[str, str]
 
 _SENTENCES_PER_ENTRY = 30
-_MOST_REPLACEMENTS = 300_000  # in all, which take some seconds to make
+_MOST_REPLACEMENTS = 120_000  # in all, which take about ten seconds to make
 _MOST_IN_A_SENTENCE = 4
 _FUNCTION_WORDS = 0.5  # the most frequent words, which together have this fraction of the links, are left in place
 _CHOICES = 8  # entries for each place, of which the one that looks most like the words there is taken
