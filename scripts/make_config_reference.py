@@ -20,7 +20,7 @@ are shorthand for one key. Later sources overrule earlier ones: the preset, the 
 paths start at the working folder. An unknown key or a wrong value is refused.
 
 A default stands in brackets, and a key without one is unset. *Chosen* means that the [recipe](training.md#the-recipe)
-decides.
+decides. The `project` section is described in [Projects](projects.md).
 
 ```yaml
 data:

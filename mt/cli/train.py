@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 import time as clock
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -73,16 +74,16 @@ def train(
     """Train a translator. The same command again resumes."""
     config = config or project
     settings = o.corpus_settings(locals(), "gpus", "project")
-    runs = _project_runs(project, settings) if project else [settings]
-    if gpus and "LOCAL_RANK" not in os.environ:
-        _relaunch(gpus, settings.get("device", "cuda"))
-    from mt.training.run import run_training
+    with _project_runs(project, settings) if project else nullcontext([settings]) as runs:
+        if gpus and "LOCAL_RANK" not in os.environ:
+            _relaunch(gpus, settings.get("device", "cuda"))
+        from mt.training.run import run_training
 
-    for number, each in enumerate(runs):
-        _report(run_training(each, clock.monotonic() if number else _STARTED))
+        for number, each in enumerate(runs):
+            _report(run_training(each, clock.monotonic() if number else _STARTED))
 
 
-def _project_runs(project: Path, settings: dict[str, Any]) -> list[dict[str, Any]]:
+def _project_runs(project: Path, settings: dict[str, Any]) -> AbstractContextManager[list[dict[str, Any]]]:
     from mt.localise.project.approved import training_runs
     from mt.localise.project.files import Project
 

@@ -92,16 +92,10 @@ def translate(
     flags |= {f"decoding.{key}": decoding[key] for key in decoding}
     settings = gather(config or project, flags, assignments or [])
     if project:
-        if (
-            (str(input), str(output), encoding) != ("-", "-", "utf-8")
-            or format
-            or as_json
-            or n_best
-            or ignore_languages
-        ):
+        if (str(input), str(output)) != ("-", "-") or format or as_json or n_best or ignore_languages:
             raise UserError("a project names its own files.", "Leave out the options for input and output.")
         o.collect_garbage_seldom()
-        given = Resources(glossaries or (), memories or ())
+        given = Resources(glossaries or (), memories or (), encoding=encoding)
         summary = translate_project(Project.read(project), to, models or (), settings, given, redo)
         return _finish(summary, bool(summary.origins), strict)
     if not models:

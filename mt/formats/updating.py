@@ -6,10 +6,14 @@ from bisect import bisect_left
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
+from lxml import etree
+
+from mt.formats import xml
 from mt.formats.android import AndroidDocument
 from mt.formats.document import Document, Edit, File, TextDocument, edited
 from mt.formats.json_catalogue import JsonDocument
 from mt.formats.po import PoDocument
+from mt.formats.xliff import XliffDocument
 from mt.markup.syntaxes.xml import Node, parse_nodes
 
 _JSON_NAME = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*+")\s*:\s*')
@@ -31,6 +35,8 @@ def updated(old: Document, new: Document) -> File | None:
 
     The caller must read the result back, since an unusual layout may mislead this.
     """
+    if isinstance(new, XliffDocument):
+        return _with_own_units(old.file, new.file)
     (old_text, old_members), (new_text, new_members) = _members(old), _members(new)
     if not any(member.texts for member in old_members):
         return None
@@ -57,6 +63,20 @@ def updated(old: Document, new: Document) -> File | None:
                 yield Edit(twin.start, twin.end, text)
 
     return old.file.with_text(edited(old_text, edits(old_members, new_members)))
+
+
+def _with_own_units(old: File, new: File) -> File:
+    """XLIFF takes its source's layout, and the units that only the translation has come last."""
+    tree, names = xml.parse(new), ("{*}trans-unit", "{*}unit")
+    twins = {(file.get("id"), file.get("original")): file for file in tree.iter("{*}file")}
+    for file in xml.parse(old).findall("{*}file"):
+        twin = twins.get((file.get("id"), file.get("original")))
+        if twin is None:
+            tree.getroot().append(file)
+            continue
+        ids = {unit.get("id") for unit in twin.iter(*names)}
+        next(twin.iter("{*}body"), twin).extend([unit for unit in file.iter(*names) if unit.get("id") not in ids])
+    return new.with_text(f'<?xml version="1.0" encoding="UTF-8"?>\n{etree.tostring(tree, encoding="unicode")}\n')
 
 
 def _is_plural(member: Member) -> bool:

@@ -145,8 +145,9 @@ def _merged(comparison: Comparison, translations: Translations, redo: bool, is_i
         reshaped = (document.units[index] for index, old in kept.items() if old.unit.key != document.units[index].key)
         groups = set(map(group_of, result.units)) - {group_of(unit) for unit in reshaped}
         if in_old_layout := _in_layout_of(old_output, result, groups):
+            own_groups = set(map(group_of, in_old_layout.units)) - groups
             result, entries = in_old_layout, [each for each in entries if each.group in groups]
-            entries += (each for each in comparison.entries().values() if each.group not in groups)
+            entries += (each for each in comparison.entries().values() if each.group in own_groups)
 
     # What a person has added to the output stays a person's, also where the new output takes it over.
     remarks = result.remarks()
@@ -170,7 +171,7 @@ def _note(translation: Translation, unit: Unit, comparison: Comparison) -> str:
 
 
 def _in_layout_of(old_output: Document, result: Document, groups: set[str]) -> Document | None:
-    """The old output with the result's texts of these groups, unless any other text would change too."""
+    """The old output with the result's texts of these groups, unless any other text would be new or changed."""
 
     def texts(document: Document, of_the_groups: bool) -> Counter[tuple[str, str]]:
         found = ((group_of(unit), short_hash(document.text_of(unit))) for unit in document.units)
@@ -179,7 +180,7 @@ def _in_layout_of(old_output: Document, result: Document, groups: set[str]) -> D
     with suppress(UserError):
         if file := updated(old_output, result):
             merged = type(result)(file, result.direction)
-            if texts(merged, True) == texts(result, True) and texts(merged, False) == texts(old_output, False):
+            if texts(merged, True) == texts(result, True) and texts(merged, False) <= texts(old_output, False):
                 return merged
     return None
 

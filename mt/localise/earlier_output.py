@@ -25,7 +25,7 @@ class Earlier(NamedTuple):
     source: str | None  # the hash of what it translates, if that is known
     by_machine: bool  # nobody has changed or approved it
     note: str  # what mt said of it
-    is_revised: bool = False  # a person's text has changed again since it was recorded, so it counts as current
+    is_revised: bool = False  # a person's text is new or changed since the record, so it counts as current
     is_uncertain: bool = False  # it and a neighbour were both changed, so only its place tells its source
 
 
@@ -46,6 +46,8 @@ def earlier_translations(output: Document, record: Record, language: str) -> lis
         elif entry:
             by_machine = entry.by_machine and (unit.fuzzy or not output.marks_for_review)
             old = old._replace(source=entry.source or None, by_machine=by_machine, note=entry.note)
+        elif source is None:
+            old = old._replace(is_revised=True)
         found.append(old)
     return found
 
@@ -64,27 +66,22 @@ def _matched_entries(output: Document, texts: Mapping[int, str], entries: Sequen
     return entry_of
 
 
-def paired_by_place(document: Document, earlier: Sequence[Earlier]) -> list[Earlier]:
-    """Without a record, a series that has as many texts as its source's is taken to translate them in order."""
-    sources, found = _grouped(document.units, lambda unit: unit.series), {old.place: old for old in earlier}
-    for series, olds in _grouped(earlier, lambda old: old.unit.series).items():
-        if series is not None and len(olds) == len(sources[series]):
-            for old, unit in zip(olds, sources[series], strict=True):
-                found[old.place] = old._replace(source=short_hash(unit.source))
-    return list(found.values())
+def paired_translations(document: Document, earlier: Sequence[Earlier], by_place: bool) -> dict[int, Earlier]:
+    """For the index of a unit, its translation. Units in a series go by source, and the rest by key.
 
-
-def paired_translations(document: Document, earlier: Sequence[Earlier]) -> dict[int, Earlier]:
-    """For the index of a unit, its translation. Units in a series go by source, and the rest by key."""
+    With `by_place`, where a series has as many texts left over as its source's, they stand for those in order.
+    """
     units, paired, taken = document.units, {}, set()
     old_series = _grouped(earlier, lambda old: old.unit.series)
     for series, indexes in _grouped(range(len(units)), lambda index: units[index].series).items():
         if series is None:
             continue
         olds = old_series[series]
-        for then, now in _aligned([old.source for old in olds], [short_hash(units[index].source) for index in indexes]):
-            paired[indexes[now]] = olds[then]
-            taken.add(olds[then].place)
+        sources = [short_hash(units[index].source) for index in indexes]
+        for then, now in _aligned([old.source for old in olds], sources, follow_edits=by_place):
+            if olds[then].source == sources[now] or _may_stand_for(olds[then], units[indexes[now]], document):
+                paired[indexes[now]] = olds[then]
+                taken.add(olds[then].place)
 
     old_keys = _grouped((old for old in earlier if old.place not in taken), lambda old: old.unit.key)
     waiting = (index for index in range(len(units)) if index not in paired and units[index].key is not None)
@@ -93,6 +90,12 @@ def paired_translations(document: Document, earlier: Sequence[Earlier]) -> dict[
         if document.bilingual or len(indexes) == len(old_keys[key]):
             paired.update(zip(indexes, old_keys[key], strict=False))
     return paired
+
+
+def _may_stand_for(old: Earlier, unit: Unit, document: Document) -> bool:
+    """Not a translator's own addition, which was recorded without a source, nor a paragraph for an attribute."""
+    is_addition = old.source is None and not old.is_revised
+    return not is_addition and (document.is_catalogue or type(old.unit.syntax) is type(unit.syntax))
 
 
 def paired_across_plurals(document: Document, earlier: Sequence[Earlier]) -> dict[int, Earlier]:

@@ -14,7 +14,6 @@ from mt.localise.earlier_output import (
     earlier_translations,
     is_outdated,
     paired_across_plurals,
-    paired_by_place,
     paired_translations,
 )
 
@@ -43,14 +42,15 @@ class Comparison:
 
     @cached_property
     def earlier(self) -> list[Earlier]:
-        """The translations in the old output. A project's word is taken for what an unrecorded file translates."""
-        found = earlier_translations(self.old_output, self.record, self.language) if self.old_output else []
-        return paired_by_place(self.document, found) if self.in_project and not self.record.entries else found
+        """The translations in the old output."""
+        return earlier_translations(self.old_output, self.record, self.language) if self.old_output else []
 
     @cached_property
     def translations(self) -> dict[int, Earlier]:
         """For each unit that has one: from the input itself, or else from the old output."""
-        paired = paired_translations(self.document, self.earlier)
+        # A project's files are known to belong together, and without a record a list is trusted as a key is.
+        by_place = self.in_project or (self.given.is_catalogue and not self.record.entries)
+        paired = paired_translations(self.document, self.earlier, by_place)
         if self.in_project and not self.document.bilingual:
             paired |= paired_across_plurals(self.document, self.earlier)
         if self.document.bilingual:

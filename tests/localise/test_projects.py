@@ -191,6 +191,63 @@ def test_a_review_begins_with_the_most_doubtful_and_holds_only_text(mt, engine):
     assert json.loads(Path("de.json").read_bytes())["dog"].startswith("=")
 
 
+@pytest.fixture
+def apply(mt, engine):
+    """Translates a file, lets `change` work on the rows of its review, and applies them."""
+
+    def run(suffix, content, change, expect):
+        project((f"en.{suffix}", f"{{lang}}.{suffix}"))
+        put(f"en.{suffix}", content)
+        mt("translate", "--project", "mt.yaml")
+        mt("review", "mt.yaml", "--out", "r.csv")
+        with Path("r.csv").open(encoding="utf-8-sig", newline="") as file:
+            rows = change(*sorted(csv.DictReader(file), key=lambda row: row["source"]))
+        with Path("r.csv").open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+        return mt("review", "mt.yaml", "--apply", "r.csv", expect=expect).err, Path(f"de.{suffix}").read_text("utf-8")
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda a, b: [a | {"translation": "eins"}, a | {"translation": "zwei"}], "another row"),
+        (lambda a, b: [a | {"id": b["id"]}, b | {"id": a["id"]}], "Sort whole rows"),
+        (lambda a, b: [a | {"translation": "??? ???"}, b | {"translation": "????"}], "question marks"),
+    ],
+)
+def test_rows_that_a_spreadsheet_has_muddled_approve_nothing(apply, states, change, reason):
+    said, _ = apply("json", '{"a": "a dog", "b": "a cat"}', change, expect=3)
+    assert said.count(reason) == 2 and states() == [("a", "machine"), ("b", "machine")]
+
+
+def test_a_no_break_space_is_an_edit(apply):
+    _, text = apply("json", '{"a": "a dog"}', lambda a: [a | {"translation": "zu a\u00a0dog"}], expect=0)
+    assert json.loads(text) == {"a": "zu a\u00a0dog"}
+
+
+@pytest.mark.parametrize(("suffix", "opening", "closing"), [("xml", "<b>", "</b>"), ("xlf", '<g id="1">', "</g>")])
+def test_an_edit_that_would_damage_the_file_is_refused_and_the_others_are_taken(apply, suffix, opening, closing):
+    def change(tagged, plain):
+        return [tagged | {"translation": f"{closing}ein{opening} Hund"}, plain | {"translation": "eine Katze"}]
+
+    content = FORMATS[suffix]({"a": f"{opening}a{closing} dog", "b": "a cat"})
+    said, text = apply(suffix, content, change, expect=3)
+    assert "row 2 is refused" in said and "eine Katze" in text and "Hund" not in text
+
+
+@pytest.mark.parametrize("name", ["r.csv", "r.xlsx"])
+def test_a_review_that_nobody_has_touched_approves_nothing(mt, engine, name):
+    texts = ["=a dog", "- a cat", "a\u00a0bird", " two\r\nlines\t", "a _x000A_ b", "a\x07b", '"a" b', "007", "TRUE dog"]
+    engine.answer = lambda source: f"{source} zu"
+    project(("en.json", "{lang}.json"))
+    put("en.json", json.dumps(dict(enumerate(texts))))
+    mt("translate", "--project", "mt.yaml")
+    mt("review", "mt.yaml", "--out", name)
+    assert " 0 taken, 0 refused" in mt("review", "mt.yaml", "--apply", name).err
+
+
 def test_a_reviewer_need_not_know_a_formats_escapes(mt, engine):
     project(("values/strings.xml", "values-{lang}/strings.xml"))
     put("values/strings.xml", FORMATS["xml"]({"a": "it\\'s <b>a</b> dog"}))
@@ -297,6 +354,65 @@ def test_peoples_documents_are_taken_as_they_are(mt, states):
     assert same.read_text() == "eine Katze\n\n    other code\n\nein Hund\n"
 
 
+SERIES = {
+    "md": "\n\n".join,
+    "html": lambda texts: "\n".join(f"<p>{text}</p>" for text in texts),
+    "json": lambda texts: json.dumps({"list": texts}),
+}
+
+
+@pytest.mark.parametrize("suffix", SERIES)
+def test_a_persons_paragraph_or_item_has_the_states_of_a_key(mt, states, suffix):
+    def run(sources, texts):
+        put(f"en.{suffix}", SERIES[suffix](sources))
+        path = put(f"de.{suffix}", SERIES[suffix](texts))
+        for _ in range(2):
+            mt("translate", "--project", "mt.yaml")
+        assert path.read_text() == SERIES[suffix](texts) + "\n" and not list(Path().glob(".*~"))
+        return [state for _, state in states()]
+
+    project((f"en.{suffix}", f"{{lang}}.{suffix}"))
+    assert run(["a dog", "a cat"], ["ein Hund", "eine Katze"]) == []
+    assert run(["a dog", "a bird", "a cat"], ["ein Hund", "ein Vogel", "eine Katze"]) == []
+    assert run(["the dog", "a bird", "a cat"], ["der Hund", "ein Vogel", "eine Katze"]) == []
+    assert run(["the dog", "a bird", "no cat"], ["der Hund", "ein Vogel", "eine Katze"]) == ["outdated"]
+    assert run(["the dog", "a bird", "no cat"], ["der Hund", "ein Vogel", "keine Katze"]) == []
+
+
+def test_a_translators_own_paragraph_is_not_taken_for_that_of_a_later_source(mt, engine):
+    project(("en.md", "{lang}.md"))
+    put("en.md", "a dog")
+    for text in ("ein Hund", "ein Hund\n\nAnmerkung"):
+        put("de.md", text)
+        mt("translate", "--project", "mt.yaml")
+    put("en.md", "a dog\n\na cat")
+    mt("translate", "--project", "mt.yaml")
+    assert "zu a cat" in Path("de.md").read_text() and "Anmerkung" in Path(".de.md.~1~").read_text()
+
+
+@pytest.mark.parametrize("suffix", ["xlf", "json", "xml", "yml", "po"])
+def test_a_key_that_has_left_the_source_stays_while_others_change(mt, engine, suffix):
+    project((f"en.{suffix}", f"{{lang}}.{suffix}"))
+    for texts in ({"a": "a dog", "b": "a cat"}, {"b": "the cat"}, {"b": "the cat", "c": "a bird"}):
+        put(f"en.{suffix}", FORMATS[suffix](texts))
+        mt("translate", "--project", "mt.yaml")
+    assert [Path(f"de.{suffix}").read_text().count(f"zu {text}") for text in ("a dog", "the cat", "a bird")] == [1] * 3
+
+
+def test_a_target_that_is_a_link_to_its_source_is_refused(mt, engine):
+    project(("en.md", "{lang}.md"))
+    Path("de.md").symlink_to(put("en.md", "a dog"))
+    assert "no link to a source" in mt("translate", "--project", "mt.yaml", expect=2).err
+
+
+def test_a_glossary_may_be_in_another_encoding(mt, engine):
+    project(("en.json", "{lang}.json"), glossary=["terms.tsv"])
+    put("en.json", '{"a": "a bear"}')
+    Path("terms.tsv").write_text("bear\tBär\n", "cp1252")
+    mt("translate", "--project", "mt.yaml", "--encoding", "cp1252")
+    assert "Bär" in json.loads(Path("de.json").read_bytes())["a"]
+
+
 def test_a_catalogue_of_english_serves_as_a_template(mt, engine):
     project(("en/a.po", "{lang}/a.po"))
     put("en/a.po", PO_HEADER.format("en"), 'msgid "a dog"\nmsgstr "a dog"')
@@ -332,6 +448,7 @@ def test_a_language_is_spelled_as_the_format_or_an_existing_file_has_it(mt, engi
         (("none.json", "{lang}.json"), "there is no file none.json"),
         (("en.json", "all.json"), "several files or languages"),
         (("en.json", "en.json"), "several files or languages"),
+        (("en.po", "en.po"), "several files or languages"),
         (("*.json", "{lang}.json"), "does not fit"),
         (("en.json", "{lang}.po"), "named as a .po file"),
         (("en.txt", "{lang}.txt"), "plain text"),
@@ -341,6 +458,7 @@ def test_a_project_that_cannot_work_is_refused(mt, engine, files, words):
     project(files, languages=["de", "fr"])
     put("en.json", '{"a": "a dog"}')
     put("en.txt", "a dog")
+    put("en.po", FORMATS["po"]({"a": "a dog"}))
     before = snapshot()
     assert words in mt("translate", "--project", "mt.yaml", expect=2).err and snapshot() == before
 
@@ -365,6 +483,9 @@ def test_training_learns_only_what_is_approved_and_starts_anew_when_that_changes
     mt("review", "mt.yaml", "--to", "de", "--out", "r.xlsx")
     answer("r.xlsx", text=("Ein neuer Text", "x"))
     mt("review", "mt.yaml", "--apply", "r.xlsx")
+    for mistake in (("--corpus", "none.tsv"), ("--init", "runs/app")):
+        mt(*train, *mistake, expect=2)
+        assert pairs() == 120 and not Path("runs/app.~1~").exists()
     mt(*train)
     assert pairs() == 121 and Path("runs/app.~1~/result.json").exists()
 

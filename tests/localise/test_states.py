@@ -42,6 +42,12 @@ def test_a_text_whose_source_has_changed_is_outdated_until_it_is_edited(translat
     translate("changed-source/en.v2.json", output, "--strict")
 
 
+def test_a_list_without_a_record_keeps_its_corrections(translate):
+    write(Path("de.json"), '{"same": ["ein Hund", "eine Katze"]}')
+    translate(write(Path("en.json"), '{"same": ["a dog", "a cat"], "new": ["a bird"]}'), "de.json")
+    assert load("de.json") == {"same": ["ein Hund", "eine Katze"], "new": ["A BIRDX"]}
+
+
 def test_a_text_is_current_again_if_its_source_changes_back(translate):
     for version, code in (("v1", 0), ("v2", 3), ("v1", 0)):
         translate(f"changed-source/en.{version}.json", "changed-source/de.json", "--strict", expect=code)

@@ -4,6 +4,7 @@ import json
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -69,19 +70,28 @@ def _examples(pair: Pair, number: int | None) -> Iterator[tuple[str, str]]:
         yield pair.source.replace(code.text, str(number)), pair.target.replace(code.text, str(number))
 
 
-def _set_aside_outdated_run(folder: RunFolder, corpora: Sequence[dict[str, str]]) -> None:
-    """A run resumes only on the same pairs. If the approved ones have changed, it makes room for a new run."""
+@contextmanager
+def _making_room(folder: RunFolder, corpora: Sequence[dict[str, str]]) -> Iterator[None]:
+    """A run resumes only on the same pairs. If those have changed it moves aside, and returns if no new one starts."""
     files = (folder.read_manifest() or {}).get("data", {}).get("files", {})
     learned = {own for name, own in files.items() if Path(name).match(_CORPUS.format("*"))}
+    aside = None
     if learned and learned != {digest(Path(corpus["path"])) for corpus in corpora}:
         names = (folder.path.with_name(f"{folder.path.name}.~{number}~") for number in count(1))
         with folder.locked():
             aside = folder.path.rename(next(name for name in names if not name.exists()))
         log.info(f"The approved translations have changed, so a new run starts. The old one is kept in {aside}.")
+    try:
+        yield
+    finally:
+        if aside and not folder.path.exists():
+            aside.rename(folder.path)
+            log.info(f"No new run has started, so the old one is back in {folder.path}.")
 
 
-def training_runs(project: Project, settings: Settings) -> list[Settings]:
-    """The settings of a run for each of the project's models. They share the time."""
+@contextmanager
+def training_runs(project: Project, settings: Settings) -> Iterator[list[Settings]]:
+    """The settings of a run for each of the project's models, to be trained within the context. They share the time."""
     config, languages_of = check(Config, settings), defaultdict(list)
     for code in project.languages():
         languages_of[config.out or project.model(code)].append(code)
@@ -93,8 +103,9 @@ def training_runs(project: Project, settings: Settings) -> list[Settings]:
     if not found:
         raise UserError(f"{project.file} has no approved translations to learn from.", "Give it a memory, or $corpus.")
     budget = {"training": {"time": config.training.time / len(found)}} if config.training.time else {}
-    for folder, corpora in found.items():
-        _set_aside_outdated_run(RunFolder(folder), corpora)
-        own = {"out": str(folder), "data": {"train": [*corpora, *others]}}
-        runs.append(merge({"training": {"near_matches": True}}, settings, budget, own))
-    return runs
+    with ExitStack() as stack:
+        for folder, corpora in found.items():
+            stack.enter_context(_making_room(RunFolder(folder), corpora))
+            own = {"out": str(folder), "data": {"train": [*corpora, *others]}}
+            runs.append(merge({"training": {"near_matches": True}}, settings, budget, own))
+        yield runs

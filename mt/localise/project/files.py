@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -75,12 +75,7 @@ class Project:
     def targets(self, wanted: str | None = None) -> list[Target]:
         """Source by source."""
         found = [target for files in self.config.files for target in self._targets_of(files)]
-        sources = {target.source for target in found}
-        uses = Counter((each.path, each.direction if each.path == each.source else None) for each in found)
-        for each in found:
-            if uses[each.path, None] > 1 or (each.path in sources and not each.kind.bilingual):
-                advice = "Put {lang} into the target's name. Only a table or .xcstrings file can be its own target."
-                raise UserError(f"{self.file}: {each.path} would be written for several files or languages.", advice)
+        _refuse_shared_files(self.file, found)
         codes = self.languages(wanted)
         return [each for each in found if each.direction.target_lang in codes]
 
@@ -130,6 +125,23 @@ class Project:
     def _spellings(self, code: str, in_use: Sequence[str], usual: str) -> list[str]:
         own = [each for each in in_use if self._spells(each, code)]
         return [*sorted(own, key=lambda each: languages.parse(each) != languages.parse(code)), usual]
+
+
+def _refuse_shared_files(project: Path, targets: Sequence[Target]) -> None:
+    """Links are followed, since they are written through."""
+    sources = {os.path.realpath(target.source) for target in targets}
+    writers: defaultdict[str, list[Target]] = defaultdict(list)
+    for target in targets:
+        writers[os.path.realpath(target.path)].append(target)
+    for file, own in writers.items():
+        is_in_place = all(each.path == each.source and each.kind.bilingual for each in own)
+        has_room = is_in_place and not own[0].kind.has_notes  # PO and XLIFF hold one language
+        if (len(own) > 1 and not has_room) or (file in sources and not is_in_place):
+            raise UserError(
+                f"{project}: {own[-1].path} would serve for several files or languages.",
+                "Put {lang} into the target's name, and let it be no link to a source or to another target. "
+                "Only a table or .xcstrings file can hold several languages.",
+            )
 
 
 def _usual_spelling(code: str, format: str, source: Path) -> str:

@@ -4,14 +4,16 @@ import logging
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from lxml import etree
+
 from mt.checks.codes import placeholder_fault
-from mt.errors import UserError
+from mt.errors import Failure, UserError
 from mt.formats import tables
-from mt.formats.document import Replacement, Unit
+from mt.formats.document import Document, Replacement, Unit
 from mt.formats.formulas import text_of
 from mt.formats.notes import APPROVED, quality_in, warnings_in
 from mt.formats.pair_tables import write_table
@@ -29,7 +31,8 @@ _WIDTHS = {"language": 9, "file": 24, "key": 24, "state": 10, "quality": 8, "war
 _WIDTHS |= {"source": 60, "translation": 60, "approve": 9, "id": 4}  # in characters
 _YES = {"x", "y", "yes", "true", "1", "ok", "approve", "approved", "✓", "✔"}
 _NO = {"", "n", "no", "false", "0", "-"}
-_ID = re.compile(r"\w+:\w+:\w+:\w+:\d+")
+_ID = re.compile(r"\w+:\w+:\w+:\w+:\d{1,9}")
+_SPECIAL_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u3000]")
 
 
 class Answer(NamedTuple):
@@ -40,6 +43,7 @@ class Answer(NamedTuple):
     repetition: int  # among the file's texts that have the same group and source
     translation: str
     approve: str
+    about: dict[str, str]  # the row's language and source, unless their columns are deleted
 
 
 def write_review(project: Project, to: str | None, path: Path) -> int:
@@ -75,7 +79,7 @@ def _rows(project: Project, target: Target) -> Iterator[list[str]]:
             number = comparison.document.number_for(unit)
             name = name_of(unit) + ("" if number is None else f" (for {number})")
             shown = _shown(unit, old.text)
-            row_id = f"{file_id}:{group}:{source}:{short_hash(shown)}:{repetition}"
+            row_id = f"{file_id}:{group}:{source}:{_text_hash(shown)}:{repetition}"
             about = target.direction.target_lang, str(target.path), name, state, "" if quality is None else str(quality)
             yield [*about, warnings, _shown(unit, unit.source), shown, "", row_id]
 
@@ -97,6 +101,11 @@ def _indexes_by_source(comparison: Comparison) -> dict[tuple[str, str], list[int
 def _shown(unit: Unit, text: str) -> str:
     """With its codes, but without the format's escapes, which a reviewer need not know."""
     return unit.syntax.literal().parse(text).spelled()
+
+
+def _text_hash(shown: str) -> str:
+    """A spreadsheet may change plain white space, but a no-break space is a person's correction."""
+    return short_hash(_SPECIAL_SPACE.sub(lambda space: ascii(space[0]), shown.strip()))
 
 
 def _as_in_the_file(unit: Unit, old_text: str, typed: str) -> str:
@@ -142,8 +151,10 @@ def _read_answers(path: Path) -> dict[str, list[Answer]]:
             if not _ID.fullmatch(row["id"].strip()):
                 raise UserError(f"{path}, row {line}: its id is missing or changed.", "Restore it, or delete the row.")
             file_id, group, source, text, repetition = row["id"].strip().split(":")
-            answer = Answer(line, group, source, text, int(repetition), row["translation"], row["approve"].strip())
-            if answer.approve.lower() not in _NO or short_hash(answer.translation) != text:
+            about = {name: row[name] for name in ("language", "source") if name in header}
+            typed, mark = row["translation"], row["approve"].strip()
+            answer = Answer(line, group, source, text, int(repetition), typed, mark, about)
+            if mark.lower() not in _NO or _text_hash(typed) != text:
                 answers[file_id].append(answer)
     if not has_header:
         raise UserError(f"{path} lacks the headings translation, approve and id.", "Give a file that mt review wrote.")
@@ -154,31 +165,65 @@ def _apply(target: Target, answers: Sequence[Answer]) -> Iterator[tuple[int, str
     """Gives the row and the reason of each refusal."""
     output, comparison = Output(target.path), target.compare()
     document, indexes = comparison.old_output or comparison.given, _indexes_by_source(comparison)
-    replacements, sources = {}, {}
+    rows_at: defaultdict[int, list[tuple[Answer, Replacement]]] = defaultdict(list)
     for answer in answers:
         index = next(iter(indexes.get((answer.group, answer.source), [])[answer.repetition :]), None)
         old = None if index is None else comparison.translations.get(index)
         if index is None or old is None or not comparison.is_in_output(old):
             yield answer.line, "its source has changed since, or its translation is gone"
-            continue
-        unit = comparison.document.units[index]
-        current, typed = short_hash(_shown(unit, old.text)), short_hash(answer.translation)
-        text = old.text if typed == current else _as_in_the_file(unit, old.text, answer.translation)
-        fault = placeholder_fault(unit.source, text, unit.syntax, unit.is_plural_form)
-        if answer.approve.lower() not in _YES | _NO:
-            yield answer.line, f"{answer.approve!r} is neither yes nor no"
-        elif current not in (answer.text, typed):
-            yield answer.line, f"its translation has been changed in {target.path} since"
-        elif not answer.translation.strip() or (fault and typed != current):
-            yield answer.line, f"its translation {fault if answer.translation.strip() else 'is empty'}"
+        elif isinstance(found := _replacement(answer, target, comparison.document.units[index], old.text), str):
+            yield answer.line, found
         else:
-            replacements[old.place] = Replacement(text, summary=APPROVED if fault else "", is_approved=True)
-            sources[old.place] = answer.source
+            rows_at[old.place].append((answer, found))
+    for place, rows in list(rows_at.items()):
+        if len({replacement for _, replacement in rows}) > 1:
+            yield from ((answer.line, "another row answers the same text otherwise") for answer, _ in rows)
+            del rows_at[place]
+    replacements = {place: rows[0][1] for place, rows in rows_at.items()}
+    for place in _misfits(document, replacements):
+        yield from ((answer.line, f"its markup would damage {target.path}") for answer, _ in rows_at[place])
+        del replacements[place]
     if replacements:
         result, entries = read_back(document, replacements), comparison.entries()
         for place, replacement in replacements.items():
-            text = short_hash(result.text_of(result.units[place]))
-            entries[place] = entries[place]._replace(source=sources[place], text=text, by_machine=False)
-            entries[place] = entries[place]._replace(note=replacement.summary)
+            source, text = rows_at[place][0][0].source, short_hash(result.text_of(result.units[place]))
+            entries[place] = entries[place]._replace(
+                source=source, text=text, by_machine=False, note=replacement.summary
+            )
         record = None if document.has_notes else comparison.record_with(list(entries.values())).content()
         output.write_merged(result.file.content, record, None)
+
+
+def _replacement(answer: Answer, target: Target, unit: Unit, old_text: str) -> Replacement | str:
+    """Or the reason to refuse the row."""
+    about = {"language": target.direction.target_lang, "source": _shown(unit, unit.source)}
+    if any(short_hash(cell) != short_hash(about[name]) for name, cell in answer.about.items()):
+        return "its language or source is not that of its id. Sort whole rows, and edit only the translation"
+    if answer.approve.lower() not in _YES | _NO:
+        return f"{answer.approve!r} is neither yes nor no"
+    if not answer.translation.strip():
+        return "its translation is empty"
+    current, typed = _text_hash(_shown(unit, old_text)), _text_hash(answer.translation)
+    if current not in (answer.text, typed):
+        return f"its translation has been changed in {target.path} since"
+    if "??" in answer.translation and "??" not in unit.source + old_text:  # as Excel's plain CSV has for other scripts
+        return "it has question marks in place of letters. Save the review as .xlsx, or as CSV in UTF-8"
+    text = old_text if typed == current else _as_in_the_file(unit, old_text, answer.translation)
+    fault = placeholder_fault(unit.source, text, unit.syntax, unit.is_plural_form)
+    if fault and typed != current:
+        return f"its translation {fault}"
+    return Replacement(text, summary=APPROVED if fault else "", is_approved=True)
+
+
+def _misfits(document: Document, replacements: Mapping[int, Replacement]) -> list[int]:
+    """The places of the texts that the file cannot hold, as with a tag that is never closed. Found by halving."""
+    try:
+        if replacements:
+            read_back(document, replacements)
+        return []
+    except (Failure, etree.XMLSyntaxError):
+        places = list(replacements)
+    if len(places) == 1:
+        return places
+    halves = ({place: replacements[place] for place in half} for half in (places[::2], places[1::2]))
+    return [place for half in halves for place in _misfits(document, half)]

@@ -45,6 +45,7 @@ def translate_project(
         [*given.memories, *map(project.path, project.config.memory)],
         has_several_targets=len(project.languages()) > 1,
         default_lang=project.languages(to)[0] if to else None,
+        encoding=given.encoding,
     )
 
     def load(code: str) -> Translator:
