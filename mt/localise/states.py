@@ -55,9 +55,12 @@ class Comparison:
             paired |= paired_across_plurals(self.document, self.earlier)
         if self.document.bilingual:
             paired |= {old.place: old for old in earlier_translations(self.document, self.record, self.language)}
+        unreviewed = self.record.machine_texts()
         for index, old in paired.items():
             if old.source is None or old.is_revised:
-                paired[index] = old._replace(source=short_hash(self.document.units[index].source))
+                source = short_hash(self.document.units[index].source)
+                is_copy = old.source is None and (source, short_hash(old.text)) in unreviewed  # from another key
+                paired[index] = old._replace(source=source, by_machine=old.by_machine or is_copy)
         return paired
 
     @cached_property

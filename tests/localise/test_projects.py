@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import docx
 import openpyxl
 import polib
 import pytest
@@ -397,6 +398,48 @@ def test_a_key_that_has_left_the_source_stays_while_others_change(mt, engine, su
         put(f"en.{suffix}", FORMATS[suffix](texts))
         mt("translate", "--project", "mt.yaml")
     assert [Path(f"de.{suffix}").read_text().count(f"zu {text}") for text in ("a dog", "the cat", "a bird")] == [1] * 3
+
+
+def test_an_unreviewed_text_stays_so_when_it_is_copied_to_another_key(mt, states):
+    project(("en.json", "{lang}.json"))
+    put("en.json", '{"a": "a dog"}')
+    mt("translate", "--project", "mt.yaml")
+    put("en.json", '{"a": "a dog", "b": "a dog", "c": "a hound"}')
+    put("de.json", json.dumps(dict.fromkeys("abc", "zu a dog")))
+    for _ in range(2):
+        assert states() == [("a", "machine"), ("b", "machine")]
+        mt("translate", "--project", "mt.yaml")
+
+
+@pytest.mark.parametrize("pattern", ["**", "**.md"])
+def test_two_stars_reach_into_folders_without_a_slash(mt, engine, pattern):
+    project((f"en/{pattern}", f"{{lang}}/{pattern}"))
+    put("en/a.md", "a dog")
+    put("en/more/b.md", "a cat")
+    files = json.loads(mt("check", "mt.yaml", "--json", expect=3).out)["files"]
+    assert [each["file"] for each in files] == ["de/a.md", "de/more/b.md"]
+
+
+def test_a_word_document_is_reviewed_with_its_formatting(mt, states):
+    project(("en.docx", "{lang}.docx"))
+    document = docx.Document()
+    document.add_paragraph("see the big ").add_run("dog").bold = True
+    document.save("en.docx")
+    mt("translate", "--project", "mt.yaml")
+    mt("review", "mt.yaml", "--out", "r.xlsx")
+    book = openpyxl.load_workbook("r.xlsx")
+    book.active["H2"] = book.active["G2"].value.replace("see the big", "sieh & den").replace("dog", "Hund")
+    book.save("r.xlsx")
+    mt("review", "mt.yaml", "--apply", "r.xlsx")
+    runs = docx.Document("de.docx").paragraphs[0].runs
+    assert [(run.text, run.bold) for run in runs] == [("sieh & den ", None), ("Hund", True)] and states() == []
+
+
+def test_a_file_of_the_wrong_kind_is_named_with_what_to_do(mt, engine):
+    assert "other.yaml has no `project`" in mt("check", put("other.yaml", "preset: tiny"), expect=2).err
+    project(("en.json", "{lang}.json"))
+    Path("r.csv").write_text("id,approve,translation\na:b:c:d:0,x,Bär\n", "cp1252")
+    assert "CSV in UTF-8" in mt("review", "mt.yaml", "--apply", "r.csv", expect=2).err
 
 
 def test_a_target_that_is_a_link_to_its_source_is_refused(mt, engine):

@@ -54,6 +54,8 @@ class Project:
     @classmethod
     def read(cls, file: Path) -> "Project":
         section = {key: value for key, value in read_yaml(file).items() if key == "project"}
+        if not section:
+            raise UserError(f"{file} has no `project` section.", "Add one, with source_lang, languages and files.")
         return cls(file, check(ProjectFile, section, file).project)
 
     def path(self, name: str) -> Path:
@@ -80,7 +82,7 @@ class Project:
         return [each for each in found if each.direction.target_lang in codes]
 
     def _targets_of(self, files: FilesConfig) -> Iterator[Target]:
-        source, target = (Path(os.path.normpath(each)).as_posix() for each in (files.source, files.target))
+        source, target = _as_pattern(files.source), _as_pattern(files.target)
         if _WILDCARD.findall(source) != [each for each in _WILDCARD.findall(target) if each != LANG]:
             raise UserError(f"{self.file}: {files.target} does not fit {files.source}.", "Give both the same * and **.")
         existing = self._matches(target) if LANG in target else []
@@ -125,6 +127,11 @@ class Project:
     def _spellings(self, code: str, in_use: Sequence[str], usual: str) -> list[str]:
         own = [each for each in in_use if self._spells(each, code)]
         return [*sorted(own, key=lambda each: languages.parse(each) != languages.parse(code)), usual]
+
+
+def _as_pattern(name: str) -> str:
+    """docs/** and docs/**.md reach into folders as docs/**/*.md does."""
+    return re.sub(r"\*\*(?!/)", "**/*", Path(os.path.normpath(name)).as_posix())
 
 
 def _refuse_shared_files(project: Path, targets: Sequence[Target]) -> None:

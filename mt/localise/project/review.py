@@ -134,12 +134,19 @@ def apply_review(project: Project, to: str | None, path: Path) -> tuple[int, int
     return taken, len(refusals)
 
 
+def _sheets(path: Path) -> Iterable[Iterable[tables.Row]]:
+    if _is_workbook(path):
+        return (sheet.rows for sheet in tables.read_xlsx(path))
+    try:
+        return [list(tables.read_csv(path, "utf-8"))]
+    except UserError as error:  # whose advice may name settings that a review does not have
+        raise UserError(error.cause, "Save the review as .xlsx, or as CSV in UTF-8.") from None
+
+
 def _read_answers(path: Path) -> dict[str, list[Answer]]:
     """The rows that a person has edited or marked, by their file. Rows and columns may be moved, added or deleted."""
-    sheets: Iterable[Iterable[tables.Row]]
-    sheets = (each.rows for each in tables.read_xlsx(path)) if _is_workbook(path) else [tables.read_csv(path, "utf-8")]
     answers, has_header = defaultdict(list), False
-    for rows in sheets:
+    for rows in _sheets(path):
         header: list[str] = []
         for line, cells in tables.filled(rows):
             if not header:
