@@ -158,7 +158,7 @@ def _read_answers(path: Path) -> dict[str, list[Answer]]:
             if not _ID.fullmatch(row["id"].strip()):
                 raise UserError(f"{path}, row {line}: its id is missing or changed.", "Restore it, or delete the row.")
             file_id, group, source, text, repetition = row["id"].strip().split(":")
-            about = {name: row[name] for name in ("language", "source") if name in header}
+            about: dict[str, str] = {name: row[name] for name in ("language", "source") if name in header}
             typed, mark = row["translation"], row["approve"].strip()
             answer = Answer(line, group, source, text, int(repetition), typed, mark, about)
             if mark.lower() not in _NO or _text_hash(typed) != text:
