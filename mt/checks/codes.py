@@ -15,7 +15,7 @@ _PRINTF = re.compile(r"%(?:(\d+)\$)?[-+ #0'I\d.*$]*(?:hh|ll|[hlLqjzt])?([diouxXe
 _STRFTIME = re.compile(r"%[-_^0EO]?[YyBbHMAaZ](?![A-Za-z])")  # each language orders a date, and chooses its parts
 _NAMED = re.compile(r"%\(([^()]+)\)|%L?(\d\d?)$|[$#%]?\{+[-\s.]*(\w[\w.]*)\s*(?:\}|[,:!|].*\}$)")
 _QT_ARGUMENT = re.compile(r"(?<!%)%[1-9](?![\w$]|\.[\d*])")
-_SAME_TYPE = str.maketrans("iouxXeEgG", "dddddffff")
+_SAME_TYPE = str.maketrans("iouxXeEgGr", "dddddffffs")
 
 
 def placeholder_fault(source: str, translation: str, syntax: Syntax, is_plural_form: bool) -> str | None:
@@ -43,6 +43,15 @@ def placeholder_fault(source: str, translation: str, syntax: Syntax, is_plural_f
     return f"has a placeholder that its source lacks, {new[0]}" if new else None
 
 
+def unpaired_tag(source: str, translation: str) -> str | None:
+    """A tag that the source closes, and the translation does not open and close equally often."""
+    for name in dict.fromkeys(re.findall(r"</([A-Za-z][\w:.-]*)>", source)):
+        opened = re.findall(rf"<{re.escape(name)}(?:\s[^<>]*)?(?<!/)>", translation)
+        if len(opened) != translation.count(f"</{name}>"):
+            return f"<{name}>"
+    return None
+
+
 def _arguments(segment: Segment, syntax: Syntax) -> dict[str, str]:
     """A spelling for each value that a message takes, by the value's name, or by its number and type."""
     if message := icu.parse(segment, syntax.quotes_braces):
@@ -58,6 +67,8 @@ def _arguments(segment: Segment, syntax: Syntax) -> dict[str, str]:
             arguments[f"{printf[1] or taken}{printf[2].translate(_SAME_TYPE)}"] = spelling
         elif spelling == "{}":
             arguments[str(taken)], taken = spelling, taken + 1
+        elif spelling.startswith("%(") and spelling[-1].isalpha():  # Python's, which has a type too
+            arguments[spelling[: spelling.index(")")] + spelling[-1].translate(_SAME_TYPE)] = spelling
         elif named := _NAMED.match(spelling):
             arguments[named[named.lastindex or 0]] = spelling
     return arguments

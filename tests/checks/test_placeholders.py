@@ -37,6 +37,7 @@ def test_what_translators_rightly_do_passes(source, translation):
         ("%s has %d", "%d hat %s"),
         ("%s", "%s und %s"),
         ("Hello %(name)s", "Hallo %(Name)s"),
+        ("In %(days)s.", "In %(days) ab."),
         ("Hello {name}", "Hallo {name"),
         ("Hello %{name}", "Hallo %{name} %{x}"),
         ("{n, plural, one {# dog} other {# dogs}}", "{zahl, plural, one {# Hund} other {# Hunde}}"),

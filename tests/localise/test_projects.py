@@ -223,6 +223,16 @@ def test_rows_that_a_spreadsheet_has_muddled_approve_nothing(apply, states, chan
     assert said.count(reason) == 2 and states() == [("a", "machine"), ("b", "machine")]
 
 
+def test_an_edit_that_leaves_a_tag_open_is_refused(apply):
+    said, text = apply("mdx", "A <Mark>red</Mark> dog", lambda a: [a | {"translation": "Ein <Mark>Hund"}], expect=3)
+    assert "<Mark>" in said and "Hund" not in text
+
+
+def test_a_review_can_be_applied_twice(mt, apply):
+    apply("md", "a dog", lambda a: [a | {"translation": "1 < 2 & *3"}], expect=0)
+    assert "0 refused" in mt("review", "mt.yaml", "--apply", "r.csv").err
+
+
 def test_a_no_break_space_is_an_edit(apply):
     _, text = apply("json", '{"a": "a dog"}', lambda a: [a | {"translation": "zu a\u00a0dog"}], expect=0)
     assert json.loads(text) == {"a": "zu a\u00a0dog"}

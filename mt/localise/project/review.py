@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from mt.checks.codes import placeholder_fault
+from mt.checks.codes import placeholder_fault, unpaired_tag
 from mt.errors import Failure, UserError
 from mt.formats import tables
 from mt.formats.document import Document, Replacement, Unit
@@ -207,18 +207,22 @@ def _replacement(answer: Answer, target: Target, unit: Unit, old_text: str) -> R
     if any(short_hash(cell) != short_hash(about[name]) for name, cell in answer.about.items()):
         return "its language or source is not that of its id. Sort whole rows, and edit only the translation"
     if answer.approve.lower() not in _YES | _NO:
-        return f"{answer.approve!r} is neither yes nor no"
+        return f"{answer.approve!r} is neither yes nor no. Approve with x"
     if not answer.translation.strip():
         return "its translation is empty"
     current, typed = _text_hash(_shown(unit, old_text)), _text_hash(answer.translation)
-    if current not in (answer.text, typed):
+    text = old_text if typed == current else _as_in_the_file(unit, old_text, answer.translation)
+    if current != answer.text and text != old_text:
         return f"its translation has been changed in {target.path} since"
     if "??" in answer.translation and "??" not in unit.source + old_text:  # as Excel's plain CSV has for other scripts
         return "it has question marks in place of letters. Save the review as .xlsx, or as CSV in UTF-8"
-    text = old_text if typed == current else _as_in_the_file(unit, old_text, answer.translation)
+    if text != old_text and (tag := unpaired_tag(about["source"], answer.translation)):
+        return f"its translation does not open and close {tag} equally often"
     fault = placeholder_fault(unit.source, text, unit.syntax, unit.is_plural_form)
-    if fault and typed != current:
+    if fault and text != old_text:
         return f"its translation {fault}"
+    if fault:
+        log.warning(f"{target.path}, {name_of(unit)!r} is approved, although it {fault}.")
     return Replacement(text, summary=APPROVED if fault else "", is_approved=True)
 
 
