@@ -19,8 +19,8 @@ class CorpusSize:
     characters: int  # distinct ones
     pair_tokens: float  # target tokens in a pair
     valid_pairs: int
-    dictionary_entries: int = 0
     familiar: bool = False  # the model that training starts from already translates these languages
+    dictionary_entries: int = 0
 
 
 def estimate_tokens(text: str) -> float:

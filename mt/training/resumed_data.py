@@ -32,6 +32,7 @@ def data_identity(splits: Splits) -> dict[str, Any]:
         "weights": [each.weight for each in splits.corpora],
         "directions": [str(direction) for direction in corpus.directions],
         "counts": corpus.counts,
+        "warnings": [warning.message for warning in corpus.warnings],
         "warning_kinds": [warning.kind for warning in corpus.warnings],
     }
 

@@ -131,7 +131,7 @@ def test_tokenised_output_and_seen_sources_are_warned_of(mt, trained, exported):
     assert "looks tokenised" in package.evaluate([line[:-1] + " ." for line in REFERENCE], REFERENCE)["warnings"][0]
     for model in (trained, exported):
         assert mt("evaluate", "--model", model, "--source", TOY / "test.en", "--ref", TOY / "test.de").err == ""
-    seen = package.evaluate(ref=toy_lines("train.de")[:20], source=toy_lines("train.en")[:20], model=exported)
+    seen = package.evaluate(ref=toy_lines("train.de")[:20], source=toy_lines("train.en")[:20], model=trained)
     assert seen["warnings"][0].startswith("20 of 20 test sources were in the training data")
 
 
