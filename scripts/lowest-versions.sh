@@ -16,6 +16,8 @@ with open("pyproject.toml", "rb") as file:
 lowest = [each.split(",")[0].replace(">=", "==") for each in allowed]
 print(*{re.match(r"[\w-]+", each)[0]: each for each in [*lowest, *sys.argv[1:]]}.values(), sep="\n")
 END
-python -m pip install --quiet --requirement "$work/lowest.txt" . build hatchling hypothesis pytest pytest-timeout srt
+python -m pip install --quiet --requirement "$work/lowest.txt" . \
+    build hatchling hypothesis mkautodoc "mkdocs<2" pytest pytest-timeout python-docx srt
 
+python -m compileall -q mt
 python -m pytest -q -p tests.without_extras

@@ -38,7 +38,7 @@ def lengths_of_talks():
 @pytest.mark.parametrize("lengths", [made_up_lengths, lengths_of_talks])
 def test_the_shapes_of_one_epoch_hold_the_next_with_little_filler(lengths):
     sides = [Side(np.zeros(each.sum(), np.int32), each) for each in np.clip(lengths(), 1, 256).astype(np.int32)]
-    store = Store(*sides, np.zeros(len(sides[0].lengths), np.int32))
+    store = Store(*sides, *np.zeros((2, len(sides[0].lengths)), np.int32))
     first, second = (
         [Batch.from_store(store, rows, 1).shape for rows in plan_epoch(store, [[1]], 4000, 1, epoch)]
         for epoch in (0, 1)
