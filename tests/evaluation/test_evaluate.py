@@ -159,12 +159,15 @@ def test_what_cannot_be_scored_is_never_given_a_score(mt, tmp_path):
 
 
 def test_the_ci_script_passes_and_fails_each_gate(trained, tmp_path):
+    for name in ("train.en", "train.de", "test.en", "test.de"):
+        write(tmp_path / name, *toy_lines(name)[: 400 if name.startswith("train") else 20])
+
     def job(*gates):
         environment = os.environ | {"MT": f"{sys.executable} -m mt", "TRAIN_OPTIONS": "--steps 40 --threads 1"}
-        command = ["sh", ROOT / "scripts/ci-job.sh", TOY, "en", "de", tmp_path / "run", *gates]
+        command = ["sh", ROOT / "scripts/ci-job.sh", tmp_path, "en", "de", tmp_path / "run", *gates]
         return subprocess.run(command, capture_output=True, text=True, env=environment, cwd=ROOT)
 
-    passed = job("--min-bleu", "1", "--min-chrf", "1", "--not-worse-than", TOY / "test.en")
+    passed = job("--min-bleu", "1", "--min-chrf", "1", "--not-worse-than", tmp_path / "test.en")
     assert (passed.returncode, passed.stderr.count("gate passed")) == (0, 4) and passed.stdout.startswith("| system")
     failed = job("--min-bleu", "99", "--min-chrf", "99", "--not-worse-than", trained)
     assert (failed.returncode, failed.stderr.count("gate failed")) == (3, 4)

@@ -289,7 +289,7 @@ cell = st.sampled_from(["=1+1", "-v", '"a" b', '"=a"', "#N/A", "\u2060a", "a;b,c
 @given(pairs=st.lists(st.tuples(cell, cell), min_size=1, max_size=12, unique=True))
 @example(pairs=[("English", "Deutsch"), ("en", "de"), ("source", "target")])
 def test_a_written_table_reads_back_as_the_same_pairs(mt, suffix, pairs):
-    as_they_are = "--source-lang", "en", "--target-lang", "de", "--set", "data.cleaning.copies=false"
+    as_they_are = "--source-lang", "en", "--target-lang", "de", "--set", "data.cleaning={copies: no, swapped: no}"
     files = [write(Path(name), *(pair[side] for pair in pairs)) for side, name in enumerate(("a.en", "a.de"))]
     mt("data", "--source", files[0], "--target", files[1], *as_they_are, "--out", f"kept{suffix}")
     mt("data", "--corpus", f"kept{suffix}", *as_they_are, "--out", "again.jsonl")

@@ -10,7 +10,16 @@ CLEAN = {"counts": {"kept": 1000}, "directions": ["en→de"]}
 
 
 def test_a_run_that_is_still_learning_is_told_to_take_more_time(mt, tmp_path):
-    outcome = mt("train", *toy_flags(), *MINUTE, *sets(training__validate_every=10), "--steps", 60, "--out", tmp_path)
+    outcome = mt(
+        "train",
+        *toy_flags(),
+        *MINUTE,
+        *sets(training__validate_every=20, training__valid_pairs=20),
+        "--steps",
+        60,
+        "--out",
+        tmp_path,
+    )
     (line,) = json.loads((tmp_path / "result.json").read_bytes())["advice"]
     assert line.startswith("More time") and outcome.err.endswith(line + "\n") and line not in outcome.out
 

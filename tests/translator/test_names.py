@@ -123,7 +123,7 @@ def test_a_model_whose_corpus_was_not_measured_keeps_first_words_only_from_engli
     config = shutil.copytree(keeper / "model", tmp_path / "model") / "config.yaml"
     stored = yaml.safe_load(config.read_bytes()) | {"keeps_first_words": False, "directions": [[language, "de"]]}
     del stored["failure_rates"]
-    config.write_text(yaml.safe_dump(stored), "utf-8")
+    config.write_text(yaml.safe_dump(stored | {"format": 1}), "utf-8")
     assert Translator.load(config.parent).metadata.keeps_first_words == expected
 
 
