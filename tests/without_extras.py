@@ -11,7 +11,7 @@ _MODULES = (
     "ctranslate2|fastapi|huggingface_hub|libretranslatepy|onnx|onnxruntime|peft|playwright|psutil|starlette"
     "|tensorboard|transformers|uvicorn"
 )
-_LACKS_AN_EXTRA = re.compile(rf"No module named '(?:{_MODULES})'|pip install \\?'mt-trainer\[\w+\]")
+_LACKS_AN_EXTRA = re.compile(rf"No module named '(?:{_MODULES})'|pip install \\?'mt-trainer\[[\w,]+\]")
 
 
 def _skipped_without_its_extra(report):
