@@ -77,7 +77,7 @@ def _scalar(event: Any, text: str, offset: int, key: Key, in_flow: bool, key_sta
 
 
 def _reads_as_text(plain: str) -> bool:
-    tag = yaml.resolver.Resolver().resolve(yaml.ScalarNode, plain, (True, False))  # type: ignore[no-untyped-call]
+    tag = yaml.resolver.Resolver().resolve(yaml.ScalarNode, plain, (True, False))
     return bool(tag.endswith(":str")) and not plain.startswith(":")
 
 
