@@ -1,12 +1,13 @@
 """What a corpus says about its own use as a memory: how much it repeats itself, and which terms it has."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import regex
 
-from mt.corpus.alignment.words import PieceKinds, word_links
+from mt.corpus.alignment.ibm1 import align
+from mt.corpus.alignment.stems import Stems
 from mt.markup.protection import protect
 from mt.markup.segments import Segment
 from mt.memory.index import Index
@@ -39,9 +40,8 @@ def find_terms(pairs: Sequence[Sequence[str]]) -> list[tuple[str, str]]:
         return []
     uses = Counter(word.casefold() for words in sources for word in words)
     translations: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for source, target, links in zip(sources, targets, _links(sources, targets), strict=True):
-        for own, other in links:
-            translations[source[own].casefold()][target[other]] += 1
+    for pair, own, other in _links(sources, targets):
+        translations[sources[pair][own].casefold()][targets[pair][other]] += 1
     terms = []
     for word, count in uses.most_common():
         if count >= _FEWEST_USES and _can_be_a_term(word) and translations[word]:
@@ -71,19 +71,16 @@ def _as_words(pairs: Sequence[Sequence[str]]) -> tuple[list[list[str]], list[lis
     return sources, targets
 
 
-def _links(sources: list[list[str]], targets: list[list[str]]) -> list[list[tuple[int, int]]]:
-    """The aligner works on pieces, so each word is taken as one."""
+def _links(sources: list[list[str]], targets: list[list[str]]) -> Iterator[list[int]]:
+    """Each sure link's pair, and its places in the source and in the target."""
     numbers: dict[str, int] = {}
-    sides = [
-        (
-            np.array([numbers.setdefault(word.casefold(), len(numbers)) for words in side for word in words], np.int32),
-            np.array([len(words) for words in side], np.int32),
-        )
-        for side in (sources, targets)
-    ]
-    every = np.ones(len(numbers), bool)
-    found = word_links(sides[0], sides[1], PieceKinds(every, every, every))
-    return [[(link.source_start, link.target_start) for link in links] for links in found]
+
+    def stems(side: list[list[str]]) -> Stems:
+        numbered = [numbers.setdefault(word.casefold(), len(numbers)) for words in side for word in words]
+        return Stems.of_numbers(np.array(numbered), np.array([len(words) for words in side]))
+
+    links = align(stems(sources), stems(targets))
+    yield from np.stack(links[:3], axis=1)[links.is_sure].tolist()
 
 
 def _can_be_a_term(word: str) -> bool:

@@ -8,8 +8,8 @@ import regex
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
+from mt.corpus.alignment.ibm1 import linked_stems
 from mt.corpus.alignment.lattice import LARGEST, Floats
-from mt.corpus.alignment.parallelism import linked_stems
 from mt.corpus.alignment.stems import Stems
 
 TextPairs = Sequence[tuple[str, str]]
@@ -109,7 +109,7 @@ class Lexicon:
         cells = sources.lengths * targets.lengths
         sample = np.argsort(cells, kind="stable")[: np.sort(cells).cumsum().searchsorted(_MOST_CELLS)]
         sources, targets = sources.take(sample), targets.take(sample)
-        *stems, weights = map(np.concatenate, zip(*linked_stems(sources, targets), strict=True))
+        *stems, weights = linked_stems(sources, targets)
         is_known = np.isin(stems, self._vocabulary).all(axis=0)
         places = tuple(self._vocabulary.searchsorted(each[is_known]) for each in stems)
         weights = weights[is_known].astype(float)

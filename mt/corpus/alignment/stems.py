@@ -61,6 +61,16 @@ class Stems(NamedTuple):
         stems = np.append(hashes[distinct], np.uint32(0))  # one more, so that there is always something to pad with
         return cls(stems, np.minimum(lengths, _MOST_STEMS), lengths.cumsum() - lengths)
 
+    @classmethod
+    def of_numbers(cls, numbers: NDArray[np.integer], lengths: NDArray[np.integer]) -> Self:
+        """Texts of numbered words or pieces, end to end. Each is a stem, and keeps its place even if it recurs."""
+        hashes = (np.append(numbers.astype(np.uint32), np.uint32(0)) + 1) * _HASH_BASE
+        lengths = lengths.astype(np.intp)
+        return cls(hashes, np.minimum(lengths, _MOST_STEMS), lengths.cumsum() - lengths)
+
+    def at(self, texts: NDArray[np.intp], places: NDArray[np.intp]) -> NDArray[np.uint32]:
+        return self.hashes.take(self.starts[texts] + places)
+
     def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> Self:
         return self._replace(lengths=self.lengths[rows], starts=self.starts[rows])
 

@@ -1,4 +1,4 @@
-"""Word alignment on token ids, by IBM model 1."""
+"""Which words translate each other, in sentences that are cut into pieces."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -7,12 +7,12 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from mt.corpus.alignment.ibm1 import align
+from mt.corpus.alignment.stems import Stems
 from mt.text.scripts import UNSPACED
 from mt.tokenizer.tokenizer import WORD_START, Tokenizer
 
-_ITERATIONS = 4  # of EM; fast_align makes five
-_LEAST_CERTAINTY = 0.5  # above it, a word can have only one link
-_HASH_BASE = np.uint64(1_000_003)
+_HASH_BASE = np.uint32(1_000_003)
 _LEXICAL = regex.compile(r"[\p{L}\p{M}\p{N}]")
 
 Sentences = tuple[NDArray[np.int32], NDArray[np.int32]]
@@ -61,39 +61,20 @@ class _Words:
         self.offsets = self.counts.cumsum() - self.counts  # (sentences,) their first word
         self.start = first_tokens - sentence_starts[self.sentence]  # its tokens within its sentence
         self.end = self.start + np.diff(first_tokens, append=len(ids))
-        place = np.arange(len(first_tokens)) - self.offsets[self.sentence]
-        self.relative_place = (place + 0.5) / self.counts[self.sentence]
         self.lexical = np.logical_or.reduceat(kinds.lexical[ids], first_tokens)
 
-        # Words with the same tokens get the same type, by way of a polynomial hash.
         place_in_word = np.arange(len(ids)) - first_tokens[begins.cumsum() - 1]
-        terms = (ids.astype(np.uint64) + 1) * _HASH_BASE ** place_in_word.astype(np.uint64)
-        self.type = np.unique(np.add.reduceat(terms, first_tokens), return_inverse=True)[1]
+        terms = (ids.astype(np.uint32) + 1) * _HASH_BASE ** place_in_word.astype(np.uint32)
+        self.hashes = np.add.reduceat(terms, first_tokens)
 
 
 def word_links(sources: Sentences, targets: Sentences, kinds: PieceKinds) -> list[list[Link]]:
-    """The reliable links of each pair.
-
-    Both directions are trained to agree (Liang et al., 2006), with a pull to the diagonal.
-    """
+    """The reliable links of each pair, in the order of its source."""
     source, target = _Words(sources, kinds), _Words(targets, kinds)
-    # One cell for each source word i against each target word j of its pair.
-    partners = target.counts[source.sentence]
-    i = np.repeat(np.arange(len(partners)), partners)
-    j = np.arange(len(i)) - np.repeat(partners.cumsum() - partners - target.offsets[source.sentence], partners)
-    types, cell_type = np.unique(source.type[i] * len(target.type) + target.type[j], return_inverse=True)
-    source_type, target_type = np.divmod(types, len(target.type))
-
-    prior = np.exp(-2 * np.abs(source.relative_place[i] - target.relative_place[j]))
-    certainty = prior
-    for _ in range(_ITERATIONS):
-        counts = np.bincount(cell_type, certainty) + 1e-9
-        # The added count keeps a rare word from claiming all that its few sentences leave unexplained.
-        forward = prior * (counts / (np.bincount(source_type, counts) + 1)[source_type])[cell_type]
-        backward = prior * (counts / (np.bincount(target_type, counts) + 1)[target_type])[cell_type]
-        certainty = forward / np.bincount(j, forward)[j] * backward / np.bincount(i, backward)[i]
-
-    sure = (certainty > _LEAST_CERTAINTY) & source.lexical[i] & target.lexical[j]
+    found = align(Stems.of_numbers(source.hashes, source.counts), Stems.of_numbers(target.hashes, target.counts))
+    i, j = source.offsets[found.pairs] + found.source_places, target.offsets[found.pairs] + found.target_places
+    sure = np.flatnonzero(found.is_sure & source.lexical[i] & target.lexical[j])
+    sure = sure[np.argsort(i[sure])]
     i, j = i[sure], j[sure]
     links: list[list[Link]] = [[] for _ in source.counts]
     columns = source.sentence[i], source.start[i], source.end[i], target.start[j], target.end[j]
