@@ -7,6 +7,7 @@ corpus, and so how many of the real pairs are misaligned and where they lie.
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,8 @@ Rows = NDArray[np.intp]
 # The sample is as large as can be learned from in a few seconds.
 _MOST_SAMPLE_PAIRS = 60_000
 _MOST_SAMPLE_CELLS = 20e6  # source stems times target stems, over all of its pairs
+# A large corpus is read in full only if a smaller sample has misaligned pairs. That shows from about one in 500.
+_GLANCE_PAIRS, _FEWEST_FOR_A_GLANCE = 10_000, 50_000
 _DECOY_FRACTION = 0.1  # of the sample. More would blur what is learned from the rest.
 _MOST_DECOYS = 2000  # which leaves twenty above their 99th percentile
 _FEWEST_DECOYS = 80  # with a score. Fewer give no threshold, so a corpus of under 800 pairs is left as it is.
@@ -35,26 +38,45 @@ def drop_misaligned(folder: Path, features: Features, rows: Rows, threads: int) 
     # Equal pairs would vouch for each other. The order of the hashes is as good as a random one.
     _, firsts, copies = np.unique(pair_hashes(features, rows), return_index=True, return_inverse=True)
     distinct = rows[firsts]
-    sources, targets = _sample(folder, distinct[:_MOST_SAMPLE_PAIRS])
-    size = len(sources.lengths)
-    decoy_count = min(_MOST_DECOYS, int(_DECOY_FRACTION * size)) // 2 * 2
-    if decoy_count < _FEWEST_DECOYS:
-        return True
-    donors = np.arange(size)
-    donors[:decoy_count] = _neighbours_in_length(features["target_length"][distinct[:decoy_count]])
-    scorer = Scorer(sources, targets.take(donors))
-    decoys, real = (scores[~np.isnan(scores)] for scores in np.split(scorer.sample, [decoy_count]))
-    if min(len(decoys), len(real)) < _FEWEST_DECOYS:
-        return True
-    if (real > np.quantile(decoys, 0.99, method="lower")).mean() < _LEAST_CLEAR_FRACTION:
-        return False
+    if len(distinct) > _FEWEST_FOR_A_GLANCE:
+        glance = _trial(folder, features, distinct[:_GLANCE_PAIRS])
+        if glance and glance.is_clear and glance.threshold == -np.inf:
+            return True
+    trial = _trial(folder, features, distinct[:_MOST_SAMPLE_PAIRS])
+    if trial is None or not trial.is_clear:
+        return trial is None
 
+    scorer, decoy_count, size = trial.scorer, trial.decoy_count, len(trial.scorer.sample)
     features["score"][distinct[decoy_count:size]] = scorer.sample[decoy_count:]
     others = np.sort(np.concatenate([distinct[:decoy_count], distinct[size:]]))
     features["score"][others] = np.concatenate(list(_scores(scorer, folder, others, threads)))
     features["score"][rows] = features["score"][distinct][copies]
-    features["reason"][rows[features["score"][rows] <= _threshold(real, decoys)]] = REASONS.index("misaligned")
+    features["reason"][rows[features["score"][rows] <= trial.threshold]] = REASONS.index("misaligned")
     return True
+
+
+class _Trial(NamedTuple):
+    scorer: Scorer
+    decoy_count: int  # the first pairs of its sample
+    is_clear: bool  # enough real pairs score above the decoys
+    threshold: float
+
+
+def _trial(folder: Path, features: Features, rows: Rows) -> _Trial | None:
+    """Score a sample from the first of these rows, with decoys among them. None if it is too small to tell."""
+    sources, targets = _sample(folder, rows)
+    size = len(sources.lengths)
+    decoy_count = min(_MOST_DECOYS, int(_DECOY_FRACTION * size)) // 2 * 2
+    if decoy_count < _FEWEST_DECOYS:
+        return None
+    donors = np.arange(size)
+    donors[:decoy_count] = _neighbours_in_length(features["target_length"][rows[:decoy_count]])
+    scorer = Scorer(sources, targets.take(donors))
+    decoys, real = (scores[~np.isnan(scores)] for scores in np.split(scorer.sample, [decoy_count]))
+    if min(len(decoys), len(real)) < _FEWEST_DECOYS:
+        return None
+    is_clear = (real > np.quantile(decoys, 0.99, method="lower")).mean() >= _LEAST_CLEAR_FRACTION
+    return _Trial(scorer, decoy_count, bool(is_clear), _threshold(real, decoys))
 
 
 def _sample(folder: Path, rows: Rows) -> tuple[Stems, Stems]:

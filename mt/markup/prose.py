@@ -12,7 +12,9 @@ import regex
 from mt.markup.segments import SLOT, Segment, Span
 from mt.text.scripts import UNSPACED_SCRIPTS
 
-_CHUNK = regex.compile(rf"[^\s{UNSPACED_SCRIPTS}\u3000-\u303f\uff00-\uffef—–…«»“”„‹›]+")
+_IN_A_CHUNK = rf"[^\s{UNSPACED_SCRIPTS}\u3000-\u303f\uff00-\uffef—–…«»“”„‹›]"
+# Most chunks are a short word, a stop or both. Passing over those here is far quicker than judging them.
+_CHUNK = regex.compile(rf"(?:(?:\p{{L}}{{1,9}}+[.,;:!?]?|[.,;:!?])(?:\s|$))++(*SKIP)(*FAIL)|{_IN_A_CHUNK}+")
 _PAUSE = regex.compile(r"(?<=[\p{Latin}\p{Cyrillic}\d)\]])-{2,3}(?=\w)|\.{3,}")  # a dash or an ellipsis, typed in ASCII
 _OPENERS, _CLOSERS, _BRACKETS = "\"'`‘’‚¿¡", "\"'‘’.,;:!?،؛؟।॥", {"(": ")", "[": "]"}
 
@@ -77,8 +79,6 @@ def non_prose_spans(segment: Segment) -> Iterator[Span]:
     text = _SYMBOLS.sub(_blank, _PAUSE.sub(_blank, text))
     is_label = text.count("_") == 1 and (not text.rstrip().endswith(".") or regex.search(r"_\p{Lu}\p{Ll}", text))
     for chunk in _CHUNK.finditer(text):
-        if chunk[0].isalpha() and len(chunk[0]) < 10:  # most are, and this is quick
-            continue
         if _FOOTNOTE.fullmatch(chunk[0]):
             yield Span(*chunk.span(), "sign")
             continue

@@ -66,6 +66,17 @@ def test_pairs_beyond_the_sample_are_judged_too(tmp_path, monkeypatch):
     assert len(found & swapped) >= 0.85 * len(swapped) and len(found - swapped) <= 0.02 * len(pairs)
 
 
+@pytest.mark.parametrize("fraction", [0, 0.02])
+def test_a_large_corpus_is_read_in_full_only_if_a_glance_finds_misaligned_pairs(tmp_path, monkeypatch, fraction):
+    monkeypatch.setattr(misaligned, "_GLANCE_PAIRS", 2500)
+    monkeypatch.setattr(misaligned, "_FEWEST_FOR_A_GLANCE", 4000)
+    if not fraction:
+        monkeypatch.delattr(misaligned, "_scores")
+    pairs, swapped = with_noise(invented(5000), fraction)
+    found = dropped(table(tmp_path / "c.tsv", pairs))
+    assert len(found & swapped) >= 0.8 * len(swapped) and len(found - swapped) <= fraction * len(pairs)
+
+
 @pytest.mark.parametrize("count", [900, 2000, 5000])
 def test_a_clean_corpus_loses_almost_nothing(tmp_path, count):
     assert len(dropped(table(tmp_path / "c.tsv", invented(count)))) <= count / 500
