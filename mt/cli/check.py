@@ -24,7 +24,6 @@ def check(
     from mt.localise.project.check import as_text, check_files
     from mt.localise.project.files import Project
 
-    o.collect_garbage_seldom()
     states = [_STATES.get(word, word) for word in fail_on.replace(",", " ").split()]
     if unknown := [state for state in states if state not in _STATES.values()]:
         raise UserError(f"there is no state {unknown[0]}.", f"$fail_on takes {', '.join(_STATES)}.")

@@ -1,6 +1,8 @@
 """The `mt` command, and the one place where errors become messages and exit codes."""
 
+import atexit
 import errno
+import gc
 import os
 import signal
 import sys
@@ -17,6 +19,8 @@ from mt.cli.terminal import show_log
 from mt.errors import ExplainedError, Failure, Stopped, UserError
 
 _SIGPIPE = 13
+# Modules and documents are many small objects that all stay. At Python's 700, collecting takes a quarter of their time.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -62,6 +66,8 @@ def _stop(number: int, _: object) -> NoReturn:
 
 
 def main() -> NoReturn:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # the system frees what is left, far sooner than a last collection would
     signal.signal(signal.SIGTERM, _stop)
     sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
     handler, message, code = show_log(), "", 0

@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import gc
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -71,11 +70,6 @@ ScoredModels = Annotated[
 ]
 ScoredLang = Annotated[str | None, option("The reference's language.", panel=DATA, metavar="CODE")]
 ScoredSource = Annotated[Path | None, option("The text that was translated.", "--source", panel=DATA)]
-
-
-def collect_garbage_seldom() -> None:
-    """A document is many small objects that all stay. At Python's 700, collecting takes a quarter of its time."""
-    gc.set_threshold(100_000)
 
 
 def corpus_settings(arguments: dict[str, Any], *own: str) -> dict[str, Any]:

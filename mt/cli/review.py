@@ -23,7 +23,6 @@ def review(
     from mt.localise.project.files import Project
     from mt.localise.project.review import apply_review, write_review
 
-    o.collect_garbage_seldom()
     if out and not apply:
         log.info(f"{out}: {write_review(Project.read(project), to, out):,} to review.")
     elif apply and not out:

@@ -73,11 +73,8 @@ def translate(
     """Translate text line by line, a localisation file, or a whole project."""
     from mt.errors import UserError
     from mt.formats.suffixes import FORMATS, TEXT, format_of, refuse_other_output
-    from mt.localise.document import Options, translate_document
     from mt.localise.language_in_path import refuse_other_language
     from mt.localise.lines import translate_lines
-    from mt.localise.project.files import Project
-    from mt.localise.project.translate import translate_project
     from mt.memory.resources import Resources
     from mt.storage.config_file import gather
     from mt.storage.output import Output
@@ -92,9 +89,11 @@ def translate(
     flags |= {f"decoding.{key}": decoding[key] for key in decoding}
     settings = gather(config or project, flags, assignments or [])
     if project:
+        from mt.localise.project.files import Project
+        from mt.localise.project.translate import translate_project
+
         if (str(input), str(output)) != ("-", "-") or format or as_json or n_best or ignore_languages:
             raise UserError("a project names its own files.", "Leave out the options for input and output.")
-        o.collect_garbage_seldom()
         given = Resources(glossaries or (), memories or (), encoding=encoding)
         summary = translate_project(Project.read(project), to, models or (), settings, given, redo)
         return _finish(summary, bool(summary.origins), strict)
@@ -120,7 +119,8 @@ def translate(
             "Leave them out, or add --format text to translate it line by line.",
         )
     else:
-        o.collect_garbage_seldom()
+        from mt.localise.document import Options, translate_document
+
         options = Options(to, encoding, ignore_languages, redo)
         summary = translate_document(translator, FORMATS[name].document, input, output, options)
     return _finish(summary, bool(memories), strict)
