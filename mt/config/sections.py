@@ -72,7 +72,7 @@ class TrainingConfig(Section):
     compile: Switch = setting(
         "auto", "`true` uses `torch.compile`, with CUDA graphs on a GPU. `auto` is the same as `false`."
     )
-    optimizer: Literal["muon", "adam"] = setting("muon", "For the layers' matrices. All else always uses Adam.")
+    optimizer: Literal["muon", "adam"] = setting("muon", "For the layers' matrices. Norms and biases always use Adam.")
     rank: Annotated[int, Field(ge=0, le=1024)] = chosen(
         0, "For a published model: tune changes of this rank (LoRA) instead of all its layers' weights. 0 tunes all."
     )
@@ -81,6 +81,10 @@ class TrainingConfig(Section):
     )
     muon_rate: Annotated[float, Field(gt=0)] = chosen(0.01, "Peak learning rate of Muon.")
     adam_rate: Annotated[float, Field(gt=0)] = chosen(0.003, "Peak learning rate of Adam.")
+    embedding_rate: Annotated[float, Field(ge=0)] = chosen(
+        0.0, "Beside Muon, the peak rate of Adagrad for the embeddings, which keep their length. 0 leaves them to Adam."
+    )
+    muon_momentum: Fraction = chosen(0.95, "How much of Muon's running mean of gradients each update keeps.")
     weight_decay: Annotated[float, Field(ge=0)] = chosen(0.05, "Decoupled decay of the matrices.")
     warmup: Count = chosen(40, "Updates over which the rate rises to its peak.")
     schedule: Literal["linear", "inverse_sqrt"] = setting(
@@ -89,9 +93,11 @@ class TrainingConfig(Section):
     clip_norm: Annotated[float, Field(gt=0)] | None = setting(1.0, "Largest norm of the gradient.")
     label_smoothing: Fraction = setting(0.1, "Fraction of each target's probability spread over the vocabulary.")
     dropout: Fraction = chosen(0.1, "On the embeddings and on each block's output.")
-    word_dropout: Fraction = chosen(0.0, "Fraction of input tokens whose embedding is blanked.")
+    word_dropout: Fraction = setting(0.0, "Fraction of input tokens whose embedding is blanked.")
     sampled_softmax: bool = chosen(False, "The loss scores an update's own targets and a sample of the other pieces.")
-    counted_embeddings: bool = setting(True, "Start the embeddings from which pieces occur in the same pairs.")
+    counted_embeddings: bool = setting(
+        True, "Start the embeddings from each piece's neighbours, translations and spelling."
+    )
     counted_bias: bool = setting(True, "Start the output's bias from how frequent each piece is.")
     start_by_copying: bool = setting(True, "In a pre-norm model, attention to the source starts out by copying it.")
     averaging: Fraction = setting(0.05, "The model is a moving average over about this fraction of the latest updates.")
@@ -103,6 +109,9 @@ class TrainingConfig(Section):
         0.0, "Fraction of extra pairs with made-up names, labels, typos, and missing capitals or stops."
     )
     dictionary: Annotated[float, Field(ge=0, le=10)] = chosen(0.0, "Fraction of extra pairs with a dictionary's words.")
+    phrases: Annotated[float, Field(ge=0, le=10)] = chosen(
+        0.0, "Fraction of extra pairs strung together from aligned phrases, which keep a model from learning by heart."
+    )
     near_matches: bool = setting(
         False, "Teach the model to translate with a near match from a memory beside the source."
     )

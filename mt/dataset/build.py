@@ -9,6 +9,7 @@ from itertools import groupby, islice
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mt.checks.names import KnownWords
 from mt.config.loading import revise
@@ -19,6 +20,7 @@ from mt.dataset.conventions import measure_conventions
 from mt.dataset.extras import EXTRA_KINDS
 from mt.dataset.extras.kind import ExtraKind, RealPairs
 from mt.dataset.extras.near_matches import NEAR_MATCHES
+from mt.dataset.extras.phrases import PHRASES
 from mt.dataset.extras.terms import TERMS
 from mt.dataset.spelling import report_spellings, spellings_of
 from mt.dataset.store import REAL, Example, Store, append_examples
@@ -51,6 +53,13 @@ class Dataset:
     start_token: int
     metadata: ModelMetadata  # of a model that is trained on it
     known_words: KnownWords | None = None
+
+    def shuffled_rows(self) -> NDArray[np.intp]:
+        """The pairs of an epoch that read like the corpus's own, each at most once. The same every time."""
+        random, store = np.random.default_rng(0), self.store
+        is_drawn = random.random(len(store)) < np.array(self.weights)[store.kinds, store.parts]
+        rows = np.flatnonzero(is_drawn & _have_usual_sources(store))
+        return random.permutation(rows if len(rows) else len(store))
 
 
 def obtain_tokenizer(splits: Splits, config: Config) -> Tokenizer:
@@ -113,7 +122,7 @@ def _cached_store(splits: Splits, encoders: Sequence[Encoder], shares: Shares, m
         for block in _encoded(corpus, encoders):
             append_examples(folder, vocab_size, _fitting(block, max_length))
         directions = [part.direction for part in corpus.parts]
-        real = RealPairs(Store.open(folder, vocab_size), encoders, directions, splits.dictionary)
+        real = RealPairs(Store.open(folder, vocab_size), encoders, directions, splits.dictionary, shares[PHRASES])
         for number, (kind, share) in enumerate(shares.items(), start=1):
             examples = (each._replace(kind=number) for each in (kind.examples(real) if share else ()))
             while block := list(islice(examples, _BLOCK)):
@@ -121,7 +130,7 @@ def _cached_store(splits: Splits, encoders: Sequence[Encoder], shares: Shares, m
 
     kinds = [share > 0 for share in shares.values()]
     key = [tokenizer.digest, max_length, kinds, [(each.tags, each.spelling) for each in encoders]]
-    key.append(list(splits.dictionary.items()))
+    key += [list(splits.dictionary.items()), shares[PHRASES]]
     return Store.open(cached(corpus.folder.parent / "ids", key, build), vocab_size)
 
 
@@ -201,11 +210,14 @@ def _length_ratio(store: Store, directions: list[Direction]) -> float:
     return float(max(ratios))
 
 
+def _have_usual_sources(store: Store) -> NDArray[np.bool_]:
+    return np.asarray(np.array([True, *(kind.has_usual_sources for kind in EXTRA_KINDS)])[store.kinds])
+
+
 def _metadata(
     directions: list[Direction], ratio: float, store: Store, config: Config, parent: ModelMetadata | None
 ) -> ModelMetadata:
-    unusual = [number for number, kind in enumerate(EXTRA_KINDS, start=1) if not kind.has_usual_sources]
-    source_lengths = store.source.lengths[~np.isin(store.kinds, unusual)]
+    source_lengths = store.source.lengths[_have_usual_sources(store)]
     engine = parent.engine if parent else "torch"
     if parent and engine == "transformers":  # the prefix of its sources makes the measured ratio too low
         ratio = max(ratio, parent.length_ratio)

@@ -11,7 +11,7 @@ from mt.config.loading import UserSettings, flatten, merge
 from mt.config.presets import PRESETS
 from mt.config.sections import Config
 from mt.corpus.cleaned import CleanedCorpus
-from mt.dataset.store import Store
+from mt.dataset.build import Dataset
 from mt.errors import UserError
 from mt.languages import UNKNOWN, Direction, best_matches
 from mt.markup.masking import mask_pair
@@ -22,7 +22,7 @@ from mt.published.tuning import with_new_languages
 from mt.storage.model_folder import ModelFolder, ModelMetadata
 from mt.tokenizer.learning import RESERVED, SAMPLE_PAIRS, with_new_characters, with_new_words
 from mt.tokenizer.tokenizer import Tokenizer
-from mt.training.initialisation import cooccurrence_embeddings
+from mt.training.counted_embeddings import counted_embeddings
 
 log = logging.getLogger(__name__)
 
@@ -81,22 +81,22 @@ def inherit_tokenizer(parent: ModelFolder, corpus: CleanedCorpus, config: Config
     return tokenizer
 
 
-def inherit_weights(model: Transformer, parent: ModelFolder, store: Store) -> None:
+def inherit_weights(model: Transformer, parent: ModelFolder, dataset: Dataset, pieces: Sequence[str]) -> None:
     weights = {name: torch.from_numpy(array) for name, array in parent.weights().items()}
     tables, bias = weights["embeddings"], weights["output_bias"]
     if added := len(model.output_bias) - len(bias):
-        weights["embeddings"] = torch.cat([tables, _new_embeddings(tables, added, store)], dim=1)
+        weights["embeddings"] = torch.cat([tables, _new_embeddings(tables, dataset, pieces)], dim=1)
         weights["output_bias"] = torch.cat([bias, bias.median().expand(added)])
     model.load_state_dict(weights)
 
 
-def _new_embeddings(tables: Tensor, added: int, store: Store) -> Tensor:
-    """An added piece starts near the known pieces that share pairs with it, such as its translation."""
-    known = tables.shape[1]
+def _new_embeddings(tables: Tensor, dataset: Dataset, pieces: Sequence[str]) -> Tensor:
+    """An added piece starts near the known pieces that are used like it, such as its translation."""
+    known, store = tables.shape[1], dataset.store
     # With as many dimensions as there are pieces in use, each would get its own, and none be like another.
-    in_use = int((store.target_counts(known + added) > 0).sum())
+    in_use = int((store.target_counts(len(pieces)) > 0).sum())
     width = min(_COUNTED_WIDTH, len(store), known, max(1, in_use // 2))
-    vectors, reliability = cooccurrence_embeddings(store, known + added, width)
+    vectors, reliability = counted_embeddings(store, dataset.shuffled_rows(), pieces, width)
     seen = int(reliability[:known].count_nonzero())  # the other pieces' vectors are noise
     anchors = reliability[:known].topk(min(seen or known, _MOST_ANCHORS)).indices
     likeness = (_SHARPNESS * vectors[known:] @ vectors[anchors].T).softmax(dim=1)

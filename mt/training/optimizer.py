@@ -1,4 +1,4 @@
-"""Muon for the layers' matrices and AdamW for all else, on one flat vector of weights.
+"""Muon for the layers' matrices, Adagrad for the embeddings and AdamW for all else, on one flat vector of weights.
 
 No step reads a value back from the device, so the host never waits for a GPU.
 """
@@ -15,8 +15,8 @@ from mt.devices.distributed import Processes
 from mt.devices.lanes import Lanes
 from mt.engines.models import trainable
 
-_MUON_MOMENTUM = 0.95  # as in Jordan et al. (2024)
 _ADAM_BETAS = 0.9, 0.98  # as in Vaswani et al. (2017)
+_ADAGRAD_MEMORY = 0.999  # so that the steps stop shrinking after some thousand updates
 _WEIGHTS_IN_A_CACHE = 1 << 19  # a CPU takes this many through all of Muon's steps before it reads the next
 # Odd quintics, each the minimax fit to 1 on the range that the one before leaves (Amsel et al., 2025).
 # Together they take singular values from [0.01, 1] into [0.7, 1.3].
@@ -34,6 +34,12 @@ def orthogonalise(matrices: Tensor) -> Tensor:
             x, gram = x * bound.rsqrt(), gram / bound
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x.mT if tall else x
+
+
+def block_rows(rows: int, columns: int) -> int:
+    """Muon takes a matrix in blocks of this many rows, half its shorter side. They teach as much, for less work."""
+    block = max(1, min(rows, columns) // 2)
+    return rows if rows % block else block
 
 
 def in_flat_order(model: nn.Module) -> list[nn.Parameter]:
@@ -62,21 +68,29 @@ def flatten_gradients(model: nn.Module) -> Tensor:
 
 
 class Optimizer:
+    """The weights lie in three stretches: Muon's, Adagrad's and Adam's. Adam takes whatever the others do not."""
+
     def __init__(self, model: nn.Module, config: TrainingConfig, processes: Processes, lanes: Lanes) -> None:
         self._config, self._processes, self._lanes = config, processes, lanes
         self.weights, parameters = flatten_weights(model), in_flat_order(model)
         matrices = [each.shape for each in parameters if each.ndim == 2 and config.optimizer == "muon"]
+        tables = [each.shape for each in parameters if each.ndim == 3 and matrices and config.embedding_rate]
         self._stacks = [torch.Size([len(list(same)), *shape]) for shape, same in groupby(matrices)]
-        self._muon_size = sum(stack.numel() for stack in self._stacks)
+        self._muon_size = sum(shape.numel() for shape in matrices)
+        self._adam_start = self._muon_size + sum(shape.numel() for shape in tables)
         self._decayed_size = sum(each.numel() for each in parameters if each.ndim > 1)
-        self.momentum = torch.zeros_like(self.weights)
-        self.variance = torch.zeros_like(self.weights[self._muon_size :])
+        self.variance = torch.zeros_like(self.weights[self._adam_start :])
+        self.momentum = self.weights.new_zeros(self._muon_size + len(self.variance))
+        self.squares = self.weights.new_zeros(sum(count * rows for count, rows, _ in tables), 1)  # Adagrad's sums
 
     def step(self, gradient: Tensor, update: int, rate_factor: Tensor) -> None:
         """`update` counts from 1, and `rate_factor` multiplies the peak learning rates. The gradient is overwritten."""
         if self._muon_size:
             self._muon_step(gradient[: self._muon_size], rate_factor * self._config.muon_rate)
-        self._adam_step(gradient[self._muon_size :], update, rate_factor * self._config.adam_rate)
+        if rows := len(self.squares):
+            tables = (each[self._muon_size : self._adam_start].view(rows, -1) for each in (self.weights, gradient))
+            self._lanes.split(partial(_adagrad_step, rate_factor * self._config.embedding_rate), *tables, self.squares)
+        self._adam_step(gradient[self._adam_start :], update, rate_factor * self._config.adam_rate)
 
     def _muon_step(self, gradient: Tensor, rate: Tensor) -> None:
         self._lanes.map(partial(self._muon_directions, gradient), range(self._lanes.count))
@@ -101,21 +115,34 @@ class Optimizer:
         """The processes take turns at the matrices. Each writes zeros for those of the others, to be summed later."""
         dtype = torch.bfloat16 if self._config.precision == "bf16" else gradients.dtype
         own = slice(self._processes.index, None, self._processes.count)
-        momentum.lerp_(gradients, 1 - _MUON_MOMENTUM)
-        ahead = gradients.lerp_(momentum, _MUON_MOMENTUM)  # Nesterov
-        directions = orthogonalise(ahead[own].to(dtype))
+        momentum.lerp_(gradients, 1 - self._config.muon_momentum)
+        ahead = gradients.lerp_(momentum, self._config.muon_momentum)  # Nesterov
         _, rows, columns = gradients.shape
+        block = block_rows(rows, columns)
+        directions = orthogonalise(ahead[own].to(dtype).reshape(-1, block, columns))
         gradients.zero_()
-        gradients[own].add_(directions, alpha=max(1, rows / columns) ** 0.5)
+        gradients[own].add_(directions.reshape(-1, rows, columns), alpha=max(1, block / columns) ** 0.5)
 
     def _adam_step(self, gradient: Tensor, update: int, rate: Tensor) -> None:
         def adam(decay: float, weights: Tensor, gradient: Tensor, momentum: Tensor, variance: Tensor) -> None:
             _descend(rate, decay, weights, _adam_direction(gradient, momentum, variance, update))
 
-        vectors = self.weights[self._muon_size :], gradient, self.momentum[self._muon_size :], self.variance
-        decayed = self._decayed_size - self._muon_size  # biases and norms, which come last, do not decay
+        vectors = self.weights[self._adam_start :], gradient, self.momentum[self._muon_size :], self.variance
+        decayed = self._decayed_size - self._adam_start  # biases and norms, which come last, do not decay
         self._lanes.split(partial(adam, self._config.weight_decay), *(vector[:decayed] for vector in vectors))
         adam(0, *(vector[decayed:] for vector in vectors))
+
+
+def _adagrad_step(rate: Tensor, embeddings: Tensor, gradient: Tensor, squares: Tensor) -> None:
+    """Each embedding has one step size, so a rare piece learns much from each use (Duchi et al., 2011).
+
+    It keeps its length, so that a frequent piece cannot outgrow a rare one (Nguyen and Chiang, 2018).
+    embeddings, gradient: (pieces, width). squares: (pieces, 1)
+    """
+    squares.mul_(_ADAGRAD_MEMORY).add_(gradient.norm(dim=1, keepdim=True).square_(), alpha=1 / gradient.shape[1])
+    lengths = embeddings.norm(dim=1, keepdim=True)
+    embeddings.addcmul_(gradient, rate * (squares + 1e-9).rsqrt_(), value=-1)
+    embeddings.mul_(lengths / embeddings.norm(dim=1, keepdim=True).clamp_min_(1e-30))
 
 
 def _adam_direction(gradient: Tensor, momentum: Tensor, variance: Tensor, update: int) -> Tensor:

@@ -42,6 +42,7 @@ _DEFAULT_EPOCHS = 25  # small corpora gain little after that
 # More time than this is not used. It is a judgement: the longest run that was measured had 79 epochs.
 _MOST_EPOCHS = 100
 _TOKENS_FOR_ANY_CORPUS = 5e6  # a tiny corpus still needs enough updates
+_MOST_PHRASES = 2  # pairs of them for each real one; the second gained far less than the first
 _ACTIVATION_BYTES_ON_A_CPU = 3e8  # larger passes would leave its cache
 _DEFAULT_SECONDS = {"cpu": 3600, "mps": 3600, "cuda": 6 * 3600}
 
@@ -69,6 +70,11 @@ def _half_speed_width(hardware: Hardware) -> float:
     return 1000 if hardware.kind == "cuda" else 110
 
 
+def epoch_tokens(training: TrainingConfig, corpus: CorpusSize) -> float:
+    """With the pairs that are strung from phrases. The other extra pairs are too few to matter."""
+    return corpus.tokens * (1 + training.phrases)
+
+
 def planned_tokens(config: Config, corpus: CorpusSize, hardware: Hardware) -> float:
     """Target tokens that the budget pays for."""
     training, speed = config.training, tokens_per_second(config, corpus, hardware)
@@ -78,7 +84,7 @@ def planned_tokens(config: Config, corpus: CorpusSize, hardware: Hardware) -> fl
     if training.steps:
         limits.append(training.steps * training.batch_tokens)
     if training.epochs:
-        limits.append(training.epochs * corpus.tokens)
+        limits.append(training.epochs * epoch_tokens(training, corpus))
     if not limits:
         limits = [_DEFAULT_EPOCHS * corpus.tokens, _DEFAULT_SECONDS[hardware.kind] * speed]
     return min(limits)
@@ -103,8 +109,8 @@ def choose_recipe(
     if training.steps or training.epochs:
         return chosen
     if training.time:
-        useful_epochs = max(_MOST_EPOCHS, math.ceil(_TOKENS_FOR_ANY_CORPUS / corpus.tokens))
-        if planned_tokens(chosen, corpus, hardware) <= useful_epochs * corpus.tokens:
+        useful_epochs = max(_MOST_EPOCHS, math.ceil(_TOKENS_FOR_ANY_CORPUS / epoch_tokens(training, corpus)))
+        if planned_tokens(chosen, corpus, hardware) <= useful_epochs * epoch_tokens(training, corpus):
             return chosen
         # Plan a shorter run, and let it anneal: patience could end even that one while its rate is still high.
         shorter = merge({"training": {"patience": None}}, settings, {"training": {"epochs": useful_epochs}})
@@ -124,19 +130,10 @@ def _settle(settings: Settings, model: Settings, corpus: CorpusSize, hardware: H
 
 
 def _rules(config: Config, tokens: float, corpus: CorpusSize, hardware: Hardware) -> Settings:
-    width = config.model.width
     # Longer training bears larger batches, and a GPU is idle on small ones.
     least = 250 if hardware.kind == "cpu" else np.clip(corpus.tokens / 100, 250, 4000)
-    batch = np.clip(820 * (tokens / 1e6) ** 0.45, least, 64_000)
-    updates = tokens / config.training.batch_tokens
-    # Overfitting grows with the repetitions of the corpus, and with the weights that there are to memorise it.
-    epochs = tokens / corpus.tokens
-    weights_per_token = sum(layer_weights(config.model)) / corpus.tokens
-    pressure = epochs * min(2.0, weights_per_token / 1.6) ** 0.5
-    most_dropout = min(0.3, width / 640)  # a narrow model has too few features to spare
-    dropout = float(np.clip(0.1 * math.log2(max(pressure, 1) / 4.3), 0, most_dropout))
-    muon_factor, adam_factor = _fine_tuning_factors(config, corpus)
-    adam_rate = 0.01 if config.training.optimizer == "muon" else 0.002
+    batch = np.clip(700 * (tokens / 1e6) ** 0.45, least, 64_000)
+    entries_tokens = _PAIRS_PER_ENTRY * corpus.dictionary_entries * corpus.pair_tokens
     return {
         "tokenizer": {
             "type": "unigram" if corpus.dictionary_entries else "bpe",
@@ -147,20 +144,48 @@ def _rules(config: Config, tokens: float, corpus: CorpusSize, hardware: Hardware
             "precision": hardware.precision,
             "batch_tokens": _rounded(batch, 64),
             "micro_batch_tokens": micro_batch_tokens(config.model, hardware),
-            "muon_rate": round(muon_factor * 0.017 * (128 / width) ** 0.5, 6),
-            "adam_rate": round(adam_factor * adam_rate * (128 / width) ** 0.5, 6),
-            "weight_decay": round(0.05 + dropout / 4, 3),
-            "warmup": int(np.clip(updates / 40, 10, 1000)),
-            "dropout": round(dropout, 2),
-            "word_dropout": round(max(0.0, dropout - 0.1) / 2, 2),
             "terms": 0.06,
             "noise": 0.08,
-            "dictionary": round(
-                min(1.0, _PAIRS_PER_ENTRY * corpus.dictionary_entries * corpus.pair_tokens / tokens), 4
-            ),
+            "dictionary": round(min(1.0, entries_tokens * (1 + config.training.phrases) / tokens), 4),
             "sampled_softmax": hardware.kind == "cpu" and config.tokenizer.vocab_size > 2000,
+            **_rates(config, tokens, corpus),
+            **_regularisation(config, tokens, corpus),
             **_validation(config, tokens, corpus),
         },
+    }
+
+
+def _rates(config: Config, tokens: float, corpus: CorpusSize) -> Settings:
+    training, narrowness = config.training, (128 / config.model.width) ** 0.5
+    updates, has_muon = tokens / training.batch_tokens, training.optimizer == "muon"
+    muon_factor, adam_factor = _fine_tuning_factors(config, corpus)
+    rates = {
+        "muon_rate": round(muon_factor * 0.017 * narrowness, 6),
+        "adam_rate": round(adam_factor * (0.01 if has_muon else 0.002) * narrowness, 6),
+        "warmup": int(np.clip(updates / 40, 10, 1000)),
+    }
+    if config.init or not has_muon:
+        return rates
+    return rates | {
+        # Where the corpus repeats, quick embeddings would learn its rare words by heart.
+        "embedding_rate": round(0.05 * narrowness / (1 + training.phrases) ** 0.5, 6),
+        # In a short run the weights change so fast that old gradients mislead.
+        "muon_momentum": round(float(np.clip(1 - 6 / updates**0.5, 0.85, 0.95)), 2),
+    }
+
+
+def _regularisation(config: Config, tokens: float, corpus: CorpusSize) -> Settings:
+    """Overfitting grows with the repetitions of the corpus, and with the weights that there are to memorise it."""
+    phrases = 0 if config.init else np.clip(0.5 * math.log2(tokens / corpus.tokens / 3), 0, _MOST_PHRASES)
+    epochs = tokens / epoch_tokens(config.training, corpus)
+    weights_per_token = sum(layer_weights(config.model)) / corpus.tokens
+    pressure = epochs * min(2.0, weights_per_token / 1.6) ** 0.5
+    most_dropout = min(0.3, config.model.width / 640)  # a narrow model has too few features to spare
+    dropout = float(np.clip(0.1 * math.log2(max(pressure, 1) / 4.3), 0, most_dropout))
+    return {
+        "phrases": round(float(phrases), 1),
+        "dropout": round(dropout, 2),
+        "weight_decay": round(0.05 + dropout / 4, 3),
     }
 
 

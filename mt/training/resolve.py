@@ -24,7 +24,7 @@ from mt.tokenizer.tokenizer import Tokenizer
 from mt.training.corpus_size import CorpusSize, measure_corpus
 from mt.training.finetune import inherit_settings, inherit_tokenizer, new_sides
 from mt.training.history import continued
-from mt.training.recipe import choose_recipe, micro_batch_tokens, planned_tokens, tokens_per_second
+from mt.training.recipe import choose_recipe, epoch_tokens, micro_batch_tokens, planned_tokens, tokens_per_second
 from mt.training.resumed_data import data_identity, resume_data, splits_of_run
 from mt.training.validation import by_direction
 
@@ -207,6 +207,6 @@ def _report_recipe(
     tokens = planned_tokens(config, size, hardware)
     minutes = tokens / tokens_per_second(config, size, hardware) / 60
     log.info(
-        f"Estimate: {tokens / training.batch_tokens:,.0f} updates, {tokens / size.tokens:.1f} epochs, "
+        f"Estimate: {tokens / training.batch_tokens:,.0f} updates, {tokens / epoch_tokens(training, size):.1f} epochs, "
         f"{minutes:,.1f} minutes."
     )

@@ -189,9 +189,9 @@ def _initial_model(run: ResolvedRun, dataset: Dataset, resumes: bool) -> Model:
     if resumes:
         return model  # the checkpoint has its weights
     if config.init:
-        inherit_weights(model, open_model(config.init), dataset.store)
+        inherit_weights(model, open_model(config.init), dataset, run.tokenizer.pieces)
     else:
-        start_from_statistics(model, dataset.store, training)
+        start_from_statistics(model, dataset, run.tokenizer.pieces, training)
         if training.start_by_copying and config.model.norm == "pre":  # only there do embeddings reach every layer
             start_by_copying(model)
     return model

@@ -120,13 +120,15 @@ class TrainStep:
 
     def tensors(self) -> dict[str, Tensor]:
         """The live tensors that a checkpoint holds and resuming copies into, under their names in the file."""
-        return {
+        tensors = {
             "weights": self._optimizer.weights,
             "momentum": self._optimizer.momentum,
             "variance": self._optimizer.variance,
+            "squares": self._optimizer.squares,
             "average": self._average,
             "loss_scale_share": self._loss_scale.fraction,
         }
+        return {name: tensor for name, tensor in tensors.items() if tensor.numel()}
 
     def check_health(self) -> None:
         """Stop a run that has diverged. This waits for the device, so it is not called at every update."""

@@ -35,6 +35,7 @@ CHANGES = {
     "The whole recipe": {},
     "Adam in place of Muon": {"training__optimizer": "adam"},
     "Random embeddings at the start": {"training__counted_embeddings": False},
+    "Adam for the embeddings": {"training__embedding_rate": 0},
     "A rate that falls with the inverse root": {"training__schedule": "inverse_sqrt", "training__warmup": 150},
     "No rotary positions": {"model__rotary": False},
     "ReLU in place of SwiGLU, with as many weights": {"model__activation": "relu", "model__feed_forward": 288},

@@ -44,8 +44,33 @@ def test_flat_optimizer_equals_one_that_takes_each_parameter_alone(kind, lanes):
         adam.step()
         for matrix, momentum in momenta.items():
             momentum.mul_(0.95).add_(matrix.grad)
-            direction = (
-                orthogonalise((matrix.grad + 0.95 * momentum)[None])[0] * max(1, len(matrix) / matrix.shape[1]) ** 0.5
-            )
+            blocks = (matrix.grad + 0.95 * momentum).split(min(matrix.shape) // 2)
+            direction = torch.cat([orthogonalise(block[None])[0] for block in blocks])
             matrix.data -= 0.01 * (direction + 0.1 * matrix.data)
     torch.testing.assert_close(model.state_dict(), twin.state_dict(), atol=2e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("tied", [True, False])
+@pytest.mark.parametrize("lanes", [1, 7])
+def test_each_embedding_has_its_own_step_size_and_keeps_its_length(tied, lanes):
+    model, twin = (random_model(tied_embeddings=tied) for _ in range(2))
+    optimizer, without = (
+        Optimizer(each, TrainingConfig(embedding_rate=rate), Processes(), Lanes(lanes))
+        for each, rate in ((model, 0.04), (twin, 0))
+    )
+    first = model.embeddings.detach().flatten(0, 1).clone()
+    rows, sums = list(first), [0] * len(first)
+    for update in range(1, 5):
+        for each in twin.parameters():
+            each.grad = torch.randn_like(each)
+        twin.embeddings.grad[:, 0] = 0  # a piece that never occurs
+        gradient = torch.cat([each.grad.flatten() for each in in_flat_order(twin)])
+        for each in (optimizer, without):
+            each.step(gradient.clone(), update, torch.tensor(0.5))
+        for row, own in enumerate(twin.embeddings.grad.flatten(0, 1)):
+            if own.any():
+                sums[row] = 0.999 * sums[row] + own.square().mean()
+                moved = rows[row] - 0.02 * own / sums[row].sqrt()
+                rows[row] = moved / moved.norm() * first[row].norm()
+    expected = twin.state_dict() | {"embeddings": torch.stack(rows).view_as(model.embeddings)}
+    torch.testing.assert_close(model.state_dict(), expected)

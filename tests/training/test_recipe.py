@@ -44,6 +44,20 @@ def test_a_corpus_that_is_repeated_more_gets_more_dropout():
     assert recipe(1e8, time=600).training.dropout == 0 < recipe(1e5, time=600).training.dropout
 
 
+@given(st.floats(4, 9), st.floats(1, 5))
+def test_phrases_grow_with_the_budget_and_never_replace_pairs_that_are_new(log_tokens, log_steps):
+    steps = round(10**log_steps)
+    short, long = (recipe(10**log_tokens, steps=each, batch_tokens=1000).training for each in (steps, 4 * steps))
+    assert short.phrases <= long.phrases
+    assert short.phrases == 0 or 1000 * steps > 2 * (1 + short.phrases) * 10**log_tokens
+
+
+def test_a_parents_embeddings_are_left_to_adam():
+    corpus = CorpusSize(1e5, 1, 100, 20, 500)
+    fresh, tuned = (choose_recipe(each, corpus, LAPTOP).training for each in ({}, {"init": "parent"}))
+    assert fresh.embedding_rate > tuned.embedding_rate == 0
+
+
 def test_a_script_with_many_characters_gets_room_for_them():
     assert recipe(characters=4000, time=600).tokenizer.vocab_size > recipe(time=600).tokenizer.vocab_size + 3800
 
@@ -63,7 +77,7 @@ def test_more_time_than_the_corpus_can_use_gives_a_shorter_run_that_is_validated
     training = recipe(hardware=CARD, time=600).training
     assert (training.time, training.epochs, training.patience) == (600, 100, None)
     assert recipe(hardware=CARD, time=600, patience=3).training.patience == 3
-    assert training.validate_every * training.batch_tokens < 5 * 5e5
+    assert training.validate_every * training.batch_tokens < 5 * 5e5 * (1 + training.phrases)
     assert recipe(hardware=LAPTOP, time=600).training.epochs is None
     assert recipe(hardware=CARD, time=600, epochs=500).training.epochs == 500
     assert recipe(hardware=CARD, steps=10**6).training.epochs is None

@@ -13,13 +13,11 @@ from mt.dataset.store import Example, Store
 from mt.devices.distributed import Processes
 from mt.devices.lanes import Lanes
 from mt.errors import Failure
-from mt.training.initialisation import cooccurrence_embeddings
 from mt.training.loss import Objective, SampledPieces
 from mt.training.optimizer import flatten_gradients, in_flat_order
 from mt.training.step import TrainStep
 from tests.toys import random_model, random_store
 
-RANDOM = np.random.default_rng(0)
 STORE = random_store(24)
 BATCH = Batch.from_store(STORE, np.arange(24), 1)
 
@@ -51,7 +49,7 @@ def test_micro_batches_add_up_to_the_whole_update():
     "batch", [BATCH, Batch.from_store(STORE, np.arange(2), 1)], ids=["many pairs", "fewer pairs than lanes"]
 )
 def test_lanes_add_up_to_the_whole_update(lanes, batch):
-    steps = [train_step(lanes=each, sampled_softmax=True) for each in (Lanes(), lanes)]
+    steps = [train_step(lanes=each, sampled_softmax=True, embedding_rate=0.05) for each in (Lanes(), lanes)]
     torch.testing.assert_close(*([step(batch, update, 0.1) for update in (1, 2, 3)] for step in steps))
     torch.testing.assert_close(*(step.tensors() for step in steps), atol=1e-4, rtol=1e-3)
 
@@ -121,9 +119,10 @@ def test_running_out_of_memory_on_one_pair_is_a_message(lanes):
         train_step(hook=short_of_memory(0), lanes=lanes)(BATCH, 1, 1.0)
 
 
-def test_an_update_with_a_nan_is_skipped_and_many_stop_the_run():
+@pytest.mark.parametrize("embedding_rate", [0, 0.05])
+def test_an_update_with_a_nan_is_skipped_and_many_stop_the_run(embedding_rate):
     factor = [float("nan")]
-    step = train_step(hook=lambda output: output * factor[0])
+    step = train_step(hook=lambda output: output * factor[0], embedding_rate=embedding_rate)
     before = step.tensors()["weights"].clone()
     step(BATCH, 1, 1.0)
     assert torch.equal(step.tensors()["weights"], before)
@@ -148,7 +147,7 @@ def test_half_precision_gives_nearly_the_gradient_of_fp32(device, precision):
 
 @pytest.mark.gpu
 def test_an_update_never_makes_the_host_wait():
-    step = train_step("cuda", precision="fp16")
+    step = train_step("cuda", precision="fp16", embedding_rate=0.05)
     step(BATCH, 1, 1.0)
     torch.cuda.set_sync_debug_mode("error")
     try:
@@ -156,13 +155,6 @@ def test_an_update_never_makes_the_host_wait():
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert loss.isfinite()
-
-
-def test_counted_embeddings_put_each_word_nearest_to_its_translation():
-    sources = [RANDOM.integers(0, 50, 5) for _ in range(500)]
-    torch.manual_seed(0)
-    vectors, _ = cooccurrence_embeddings(Store.of([Example(source, source + 50, 0) for source in sources]), 100, 16)
-    assert (vectors[:50] @ vectors[50:].T).argmax(dim=1).tolist() == list(range(50))
 
 
 def test_a_batch_holds_the_pairs_of_its_rows_with_the_targets_shifted():

@@ -30,6 +30,7 @@ class RealPairs:
     encoders: Sequence[Encoder]  # one for each part of the corpus
     directions: Sequence[Direction] = ()  # likewise, as the corpus spells them
     dictionary: Mapping[Direction, Sequence[tuple[str, str]]] = field(default_factory=dict)
+    phrase_share: float = 0  # `training.phrases`, which decides how many such examples are made
 
     @property
     def tokenizer(self) -> Tokenizer:

@@ -1,0 +1,130 @@
+"""Extra pairs that are strung together from the corpus's aligned phrases, for a run that repeats its corpus.
+
+A model that sees a sentence again and again learns its rare words by heart, from whatever stands around them. Among
+ever new neighbours, a phrase can be predicted only from its own source. Phrases are cut out as in Koehn et al. (2003).
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mt.corpus.alignment.ibm1 import align
+from mt.corpus.alignment.stems import Stems
+from mt.corpus.alignment.words import PieceKinds
+from mt.dataset.extras.kind import ExtraKind, RealPairs
+from mt.dataset.store import Example, Sentences
+from mt.markup import marks
+from mt.tokenizer.tokenizer import Tokenizer
+
+Places = NDArray[np.intp]
+
+_LEAST_CERTAINTY = 0.35  # of a link. A wrong one mostly just rules a phrase out, so they need not be sure.
+_MOST_LINKS = 6  # from a phrase's first source word to its last
+_COPIES = 12  # as many times an epoch's share are made, so that few recur within a run
+# These bound the time and the memory.
+_MOST_PAIRS = 200_000
+_MOST_EXAMPLES = 600_000
+_CELLS_AT_A_TIME = 30_000_000  # source tokens times target tokens, over the pairs that are aligned together
+
+
+def _strung_examples(real: RealPairs) -> Iterator[Example]:
+    store, random = real.store, np.random.default_rng(0)
+    sample = random.permutation(len(store))[:_MOST_PAIRS]
+    copies = min(_COPIES * real.phrase_share, _MOST_EXAMPLES / len(sample))
+    for part, encoder in enumerate(real.encoders):
+        own = sample[store.parts[sample] == part]
+        if encoder.synthetic or not len(own):
+            continue
+        cells = store.source.lengths[own].astype(np.int64) @ store.target.lengths[own]
+        tags, end = encoder.tags, real.tokenizer.end
+        for rows in np.array_split(own, 1 + cells // _CELLS_AT_A_TIME):
+            sources, targets = store.source.take(rows), store.target.take(rows)
+            phrases = find_phrases(sources, targets, real.tokenizer)
+            lengths = random.choice(targets.lengths, int(copies * len(rows)) if phrases.size else 0)
+            for source, target in _strung(sources, targets, phrases, lengths, random):
+                yield Example([*tags, *source, end], [*target, end], part)
+
+
+def find_phrases(sources: Sentences, targets: Sentences, tokenizer: Tokenizer) -> Places:
+    """(phrases, 4): the start and end of each among the sources' ids, and among the targets'.
+
+    A phrase is whole words. It begins and ends with a linked word on both sides, and no link leaves it.
+    """
+    source_stems, target_stems = Stems.of_numbers(*sources), Stems.of_numbers(*targets)
+    links = align(source_stems, target_stems)
+    i, j = (
+        source_stems.starts[links.pairs] + links.source_places,
+        target_stems.starts[links.pairs] + links.target_places,
+    )
+    usable = np.flatnonzero(links.certainties > _LEAST_CERTAINTY)
+    usable = usable[np.argsort(i[usable], kind="stable")]
+    source, target = _Side(sources, i[usable], tokenizer), _Side(targets, j[usable], tokenizer)
+
+    # In the order of the source, a phrase has the links from `first` up to `last`, with all that share their words.
+    found, word_starts = [], source.word_starts[source.linked]
+    first = np.unique(word_starts, return_index=True)[1]
+    for count in range(_MOST_LINKS):
+        first = first[first + count < len(usable)]
+        start, end = word_starts[first], source.word_ends[source.linked[first + count]]
+        inside = source.links_within(start, end)
+        bounds = np.stack([first, first + inside], axis=1).ravel()
+        lowest, highest = (each.reduceat(np.append(target.linked, 0), bounds)[::2] for each in (np.minimum, np.maximum))
+        target_start, target_end = target.word_starts[lowest], target.word_ends[highest]
+
+        length, target_length = end - start, target_end - target_start
+        is_closed = target.links_within(target_start, target_end) == inside
+        is_well_linked = (2 * inside >= np.minimum(length, target_length)) & (
+            np.abs(length - target_length) <= 2 + length // 2
+        )
+        is_plain = source.is_plain(start, end) & target.is_plain(target_start, target_end)
+        found.append(np.stack([start, end, target_start, target_end], axis=1)[is_closed & is_well_linked & is_plain])
+    phrases = np.concatenate(found)
+    return phrases[np.unique(phrases[:, 0] * len(sources.ids) + phrases[:, 1], return_index=True)[1]]
+
+
+class _Side:
+    """Sentences end to end. Their methods take the starts and ends of stretches of tokens."""
+
+    def __init__(self, sentences: Sentences, linked: Places, tokenizer: Tokenizer) -> None:
+        """linked: (links,) each one's token."""
+        ids = sentences.ids
+        begins = PieceKinds.of(tokenizer).begins_word[ids]
+        begins[sentences.lengths.cumsum() - sentences.lengths] = True
+        starts, word = np.flatnonzero(begins), begins.cumsum() - 1
+        self.word_starts, self.word_ends = starts[word], np.append(starts[1:], len(ids))[word]  # (tokens,)
+        self.linked = linked
+        special = [tokenizer.end, *tokenizer.never_written, *(tokenizer.ids[mark] for mark in marks.ALL)]
+        self._links_before = np.append(0, np.bincount(linked, minlength=len(ids)).cumsum())
+        self._specials_before = np.append(0, np.isin(ids, special).cumsum())
+
+    def links_within(self, starts: Places, ends: Places) -> Places:
+        return np.asarray(self._links_before[ends] - self._links_before[starts])
+
+    def is_plain(self, starts: Places, ends: Places) -> NDArray[np.bool_]:
+        """Without a sentence's end or a tag, and without a mark, which another phrase might have too."""
+        return np.asarray(self._specials_before[ends] == self._specials_before[starts])
+
+
+def _strung(
+    sources: Sentences, targets: Sentences, phrases: Places, lengths: NDArray[np.int32], random: np.random.Generator
+) -> Iterator[tuple[list[int], list[int]]]:
+    """Random phrases in a row, with targets of about these lengths."""
+    if not len(lengths):
+        return
+    sizes = phrases[:, 3] - phrases[:, 2]
+    drawn = random.integers(len(phrases), size=1 + int(lengths.sum() / sizes.mean()))
+    cuts = np.unique(np.append(0, sizes[drawn].cumsum().searchsorted(lengths.cumsum())))
+    source_ids, target_ids = sources.ids.tolist(), targets.ids.tolist()
+    for first, last in pairwise(cuts.tolist()):
+        source, target = [], []
+        for source_start, source_end, target_start, target_end in phrases[drawn[first:last]].tolist():
+            source += source_ids[source_start:source_end]
+            target += target_ids[target_start:target_end]
+        yield source, target
+
+
+PHRASES = ExtraKind(
+    _strung_examples, lambda config: config.training.phrases, has_usual_length_ratio=False, has_usual_sources=False
+)

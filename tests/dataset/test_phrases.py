@@ -1,0 +1,94 @@
+"""Pairs that are strung from phrases, in invented languages whose right translations are known."""
+
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mt.config.loading import build_config
+from mt.config.sections import TokenizerConfig
+from mt.corpus.splits import training_splits
+from mt.dataset.build import build_dataset
+from mt.dataset.extras.kind import RealPairs
+from mt.dataset.extras.phrases import PHRASES
+from mt.dataset.plan import plan_epoch
+from mt.dataset.store import REAL, Example, Store
+from mt.languages import Direction
+from mt.markup import marks
+from mt.tokenizer.encoding import Encoder
+from mt.tokenizer.learning import train_tokenizer
+from tests.toys import TOY, toy_tokenizer
+
+CHANCE = random.Random(0)
+WORDS = ["".join(CHANCE.choices("abcdefghijklm", k=5)) for _ in range(80)]
+LATIN = {word: "".join(CHANCE.choices("nopqrstuvwxyz", k=6)) for word in WORDS}
+HAN = {word: chr(0x4E00 + number) for number, word in enumerate(WORDS)}
+SENTENCES = [CHANCE.sample(WORDS, CHANCE.randint(4, 10)) for _ in range(600)]
+
+
+def strung(*corpora, share=0.1):
+    """Each corpus is a part with a target language of its own. Gives each example's tags, source, target and part."""
+    texts = [text for pairs in corpora for pair in pairs for text in pair]
+    tokenizer, languages = train_tokenizer(texts, TokenizerConfig(vocab_size=1500)), ["xa", "xb"][: len(corpora)]
+    encoders = [Encoder(tokenizer, languages, Direction("en", language)) for language in languages]
+    real = [Example(*ids, part) for part, pairs in enumerate(corpora) for ids in encoders[part].masked_pair_ids(pairs)]
+    examples = list(PHRASES.examples(RealPairs(Store.of(real), encoders, phrase_share=share)))
+    assert all(each.source[: len(encoders[0].tags)] == encoders[each.part].tags for each in examples)
+    return [(tokenizer.decode(each.source), tokenizer.decode(each.target), each.part) for each in examples]
+
+
+def translated(dictionary, space=" ", order=list):
+    return [(" ".join(words), space.join(dictionary[word] for word in order(words))) for words in SENTENCES]
+
+
+def test_each_language_gets_new_sentences_that_are_right_and_as_long_as_its_own():
+    examples = strung(translated(LATIN), translated(HAN, ""))
+    for part, dictionary in enumerate((LATIN, HAN)):
+        own = [(source.split(), target.replace(" ", "")) for source, target, each in examples if each == part]
+        assert len(own) > 500
+        assert np.mean([target == "".join(map(dictionary.get, source)) for source, target in own]) > (0.95, 0.7)[part]
+        assert np.mean([source in SENTENCES for source, _ in own]) < 0.1
+        assert np.mean([len(source) for source, _ in own]) == pytest.approx(7.5, abs=1.5)
+
+
+def test_a_phrase_keeps_words_together_that_change_places():
+    def in_swapped_twos(words):
+        return [word for start in range(0, len(words), 2) for word in reversed(words[start : start + 2])]
+
+    examples = strung(translated(LATIN, order=in_swapped_twos))
+    complete = [sorted(target.split()) == sorted(map(LATIN.get, source.split())) for source, target, _ in examples]
+    assert len(examples) > 500 and np.mean(complete) > 0.95
+
+
+def test_no_phrase_has_a_mark():
+    mark = marks.ALONE[0]
+    examples = strung(
+        [(source.replace(" ", f" {mark} ", 1), f"{target} {mark}") for source, target in translated(LATIN)]
+    )
+    assert examples and not any(mark in source + target for source, target, _ in examples)
+
+
+IDS = st.lists(st.integers(3, 399), max_size=130)
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(IDS, IDS), min_size=1, max_size=6))
+def test_any_corpus_gives_whole_examples_of_its_own_pieces(pairs):
+    tokenizer = toy_tokenizer()
+    store = Store.of([Example([*source, tokenizer.end], [*target, tokenizer.end], 0) for source, target in pairs])
+    for example in PHRASES.examples(
+        RealPairs(store, [Encoder(tokenizer, ["de"], Direction("en", "de"))], phrase_share=1)
+    ):
+        for ids, side in zip(example[:2], (store.source, store.target), strict=True):
+            assert ids.index(tokenizer.end) == len(ids) - 1 > 0 and set(ids) <= set(side.ids.tolist())
+
+
+def test_an_epoch_has_the_share_that_was_asked_for_and_the_limits_of_length_stay():
+    data = {"train": {"source": str(TOY / "train.en"), "target": str(TOY / "train.de")}}
+    configs = [build_config({"data": data, "training": {"markup": 0, "phrases": share}}) for share in (0, 0.2)]
+    plain, dataset = (build_dataset(training_splits(each.data), toy_tokenizer(), each, None) for each in configs)
+    kinds = dataset.store.kinds[np.concatenate(plan_epoch(dataset.store, dataset.weights, 500, 1, 0))]
+    assert (kinds != REAL).sum() == pytest.approx(0.2 * len(plain.store), abs=1)
+    assert dataset.metadata == plain.metadata
