@@ -50,7 +50,7 @@ def test_each_language_gets_new_sentences_that_are_right_and_as_long_as_its_own(
         assert len(own) > 500
         assert np.mean([target == "".join(map(dictionary.get, source)) for source, target in own]) > (0.95, 0.7)[part]
         assert np.mean([source in SENTENCES for source, _ in own]) < 0.1
-        assert np.mean([len(source) for source, _ in own]) == pytest.approx(7.5, abs=1.5)
+        assert np.mean([len(source) for source, _ in own]) == pytest.approx(7, abs=2)
 
 
 def test_a_phrase_keeps_words_together_that_change_places():
@@ -60,6 +60,13 @@ def test_a_phrase_keeps_words_together_that_change_places():
     examples = strung(translated(LATIN, order=in_swapped_twos))
     complete = [sorted(target.split()) == sorted(map(LATIN.get, source.split())) for source, target, _ in examples]
     assert len(examples) > 500 and np.mean(complete) > 0.95
+
+
+def test_a_capital_stays_at_the_start_and_a_stop_at_the_end():
+    examples = strung([(f"{source.capitalize()}.", f"{target.capitalize()}.") for source, target in translated(LATIN)])
+    texts = [text for example in examples for text in example[:2]]
+    assert sum(text[0].isupper() and text[-1] == "." for text in texts) > 50
+    assert not any("." in text[:-1] or text[1:] != text[1:].lower() for text in texts)
 
 
 def test_no_phrase_has_a_mark():

@@ -42,8 +42,8 @@ def _strung_examples(real: RealPairs) -> Iterator[Example]:
         for rows in np.array_split(own, 1 + cells // _CELLS_AT_A_TIME):
             sources, targets = store.source.take(rows), store.target.take(rows)
             phrases = find_phrases(sources, targets, real.tokenizer)
-            lengths = random.choice(targets.lengths, int(copies * len(rows)) if phrases.size else 0)
-            for source, target in _strung(sources, targets, phrases, lengths, random):
+            lengths = random.choice(targets.lengths, int(copies * len(rows)))
+            for source, target in _strung(sources, targets, phrases, lengths, real.tokenizer, random):
                 yield Example([*tags, *source, end], [*target, end], part)
 
 
@@ -108,18 +108,33 @@ class _Side:
 
 
 def _strung(
-    sources: Sentences, targets: Sentences, phrases: Places, lengths: NDArray[np.int32], random: np.random.Generator
+    sources: Sentences,
+    targets: Sentences,
+    phrases: Places,
+    lengths: NDArray[np.int32],
+    tokenizer: Tokenizer,
+    random: np.random.Generator,
 ) -> Iterator[tuple[list[int], list[int]]]:
-    """Random phrases in a row, with targets of about these lengths."""
-    if not len(lengths):
+    """Random phrases in a row, with targets of about these lengths.
+
+    One that began or ended its sentence does so again, since it has that place's capital or stop.
+    """
+    borders = [tokenizer.end, *tokenizer.never_written]
+    begins = np.isin(sources.ids[phrases[:, 0] - 1], borders) | np.isin(targets.ids[phrases[:, 2] - 1], borders)
+    ends = np.isin(sources.ids[phrases[:, 1]], borders) | np.isin(targets.ids[phrases[:, 3]], borders)
+    phrases, places = phrases[~(begins & ends)], (ends.astype(int) - begins)[~(begins & ends)]  # -1, 0 or 1
+    if not len(phrases):
         return
     sizes = phrases[:, 3] - phrases[:, 2]
     drawn = random.integers(len(phrases), size=1 + int(lengths.sum() / sizes.mean()))
     cuts = np.unique(np.append(0, sizes[drawn].cumsum().searchsorted(lengths.cumsum())))
     source_ids, target_ids = sources.ids.tolist(), targets.ids.tolist()
-    for first, last in pairwise(cuts.tolist()):
+    for start, end in pairwise(cuts.tolist()):
+        by_place: dict[int, list[list[int]]] = {-1: [], 0: [], 1: []}
+        for phrase, place in zip(phrases[drawn[start:end]].tolist(), places[drawn[start:end]].tolist(), strict=True):
+            by_place[place].append(phrase)
         source, target = [], []
-        for source_start, source_end, target_start, target_end in phrases[drawn[first:last]].tolist():
+        for source_start, source_end, target_start, target_end in by_place[-1][:1] + by_place[0] + by_place[1][:1]:
             source += source_ids[source_start:source_end]
             target += target_ids[target_start:target_end]
         yield source, target
