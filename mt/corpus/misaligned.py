@@ -23,7 +23,7 @@ Rows = NDArray[np.intp]
 # The sample is as large as can be learned from in a few seconds.
 _MOST_SAMPLE_PAIRS = 60_000
 _MOST_SAMPLE_CELLS = 20e6  # source stems times target stems, over all of its pairs
-# A large corpus is read in full only if a smaller sample has misaligned pairs. That shows from about one in 500.
+# A large corpus is read in full only if a smaller sample has misaligned pairs. That shows from about one in 300.
 _GLANCE_PAIRS, _FEWEST_FOR_A_GLANCE = 10_000, 50_000
 _DECOY_FRACTION = 0.1  # of the sample. More would blur what is learned from the rest.
 _MOST_DECOYS = 2000  # which leaves twenty above their 99th percentile
@@ -43,8 +43,10 @@ def drop_misaligned(folder: Path, features: Features, rows: Rows, threads: int) 
         if glance and glance.is_clear and glance.threshold == -np.inf:
             return True
     trial = _trial(folder, features, distinct[:_MOST_SAMPLE_PAIRS])
-    if trial is None or not trial.is_clear:
-        return trial is None
+    if trial is None:
+        return True
+    if not trial.is_clear:
+        return False
 
     scorer, decoy_count, size = trial.scorer, trial.decoy_count, len(trial.scorer.sample)
     features["score"][distinct[decoy_count:size]] = scorer.sample[decoy_count:]

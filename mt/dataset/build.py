@@ -54,6 +54,10 @@ class Dataset:
     metadata: ModelMetadata  # of a model that is trained on it
     known_words: KnownWords | None = None
 
+    def target_counts(self, vocab_size: int) -> NDArray[np.intp]:
+        """In the pairs that read like the corpus's own."""
+        return self.store.target_counts(vocab_size, np.flatnonzero(_have_usual_sources(self.store)))
+
     def shuffled_rows(self) -> NDArray[np.intp]:
         """The pairs of an epoch that read like the corpus's own, each at most once. The same every time."""
         random, store = np.random.default_rng(0), self.store

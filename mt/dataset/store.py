@@ -58,10 +58,10 @@ class Store:
     def longer_sides(self, rows: NDArray[np.integer]) -> NDArray[np.int32]:
         return np.asarray(np.maximum(self.source.lengths[rows], self.target.lengths[rows]))
 
-    def target_counts(self, vocab_size: int) -> NDArray[np.intp]:
-        """How often each piece is a target, in an even sample of the pairs."""
-        rows = np.arange(0, len(self), 1 + len(self) // 100_000)
-        return np.bincount(self.target.take(rows).ids, minlength=vocab_size)
+    def target_counts(self, vocab_size: int, rows: NDArray[np.intp] | None = None) -> NDArray[np.intp]:
+        """How often each piece is a target, in an even sample of these rows, or of all."""
+        rows = np.arange(len(self)) if rows is None else rows
+        return np.bincount(self.target.take(rows[:: 1 + len(rows) // 100_000]).ids, minlength=vocab_size)
 
     def pieces_in_use(self, vocab_size: int) -> NDArray[np.intp]:
         is_used = np.zeros(vocab_size, bool)

@@ -14,7 +14,7 @@ from mt.text.scripts import UNSPACED_SCRIPTS
 
 _IN_A_CHUNK = rf"[^\s{UNSPACED_SCRIPTS}\u3000-\u303f\uff00-\uffef—–…«»“”„‹›]"
 # Most chunks are a short word, a stop or both. Passing over those here is far quicker than judging them.
-_CHUNK = regex.compile(rf"(?:(?:\p{{L}}{{1,9}}+[.,;:!?]?|[.,;:!?])(?:\s|$))++(*SKIP)(*FAIL)|{_IN_A_CHUNK}+")
+_CHUNK = regex.compile(rf"(?:(?:\p{{L}}{{1,8}}+[.,;:!?]?|[.,;:!?])(?:\s|$))++(*SKIP)(*FAIL)|{_IN_A_CHUNK}+")
 _PAUSE = regex.compile(r"(?<=[\p{Latin}\p{Cyrillic}\d)\]])-{2,3}(?=\w)|\.{3,}")  # a dash or an ellipsis, typed in ASCII
 _OPENERS, _CLOSERS, _BRACKETS = "\"'`‘’‚¿¡", "\"'‘’.,;:!?،؛؟।॥", {"(": ")", "[": "]"}
 

@@ -28,7 +28,7 @@ _SOURCES = "sources.json"  # what an entry was made from. Its time is that of th
 _MOST_HELD = 32  # each takes an open file, and no run reads as many entries
 
 # Part of every key. Raise it when the same input should give another result.
-_VERSION = 10
+_VERSION = 11
 
 Sources = Mapping[Path, str]  # the user's files, each with its digest
 

@@ -18,7 +18,7 @@ from mt.corpus.alignment.stems import Stems
 from mt.dataset.store import Sentences, Store
 from mt.text.scripts import UNSPACED
 
-# These two keep the counting to seconds.
+# These two bound the time of counting.
 _MOST_TOKENS = 2_000_000
 _MOST_CELLS = 8_000_000  # source tokens times target tokens, over the pairs that are aligned
 # These three are fitted on the validation loss of short runs.

@@ -22,14 +22,14 @@ def start_from_statistics(model: Transformer, dataset: Dataset, pieces: Sequence
     """The output bias says how frequent each piece is, and pieces that are used alike get similar embeddings."""
     _, vocab_size, width = model.embeddings.shape
     if config.counted_bias:
-        counts = torch.from_numpy(dataset.store.target_counts(vocab_size)) + 1.0
+        counts = torch.from_numpy(dataset.target_counts(vocab_size)) + 1.0
         frequencies = (counts / counts.sum()).lerp(torch.tensor(1 / vocab_size), config.label_smoothing)
         model.output_bias.copy_(frequencies.log() - frequencies.log().mean())
     if config.counted_embeddings and width <= vocab_size:
         directions, reliability = counted_embeddings(dataset.store, dataset.shuffled_rows(), pieces, width)
         counted = _COUNTED_FRACTION * reliability[:, None]
         model.embeddings.mul_((1 - counted).sqrt()).add_(counted.sqrt() * directions)
-    if config.embedding_rate:
+    if config.embedding_rate and config.optimizer == "muon":
         model.embeddings.copy_(F.normalize(model.embeddings, dim=2))
 
 

@@ -73,8 +73,9 @@ class Optimizer:
     def __init__(self, model: nn.Module, config: TrainingConfig, processes: Processes, lanes: Lanes) -> None:
         self._config, self._processes, self._lanes = config, processes, lanes
         self.weights, parameters = flatten_weights(model), in_flat_order(model)
-        matrices = [each.shape for each in parameters if each.ndim == 2 and config.optimizer == "muon"]
-        tables = [each.shape for each in parameters if each.ndim == 3 and matrices and config.embedding_rate]
+        has_muon = config.optimizer == "muon"
+        matrices = [each.shape for each in parameters if each.ndim == 2 and has_muon]
+        tables = [each.shape for each in parameters if each.ndim == 3 and has_muon and config.embedding_rate]
         self._stacks = [torch.Size([len(list(same)), *shape]) for shape, same in groupby(matrices)]
         self._muon_size = sum(shape.numel() for shape in matrices)
         self._adam_start = self._muon_size + sum(shape.numel() for shape in tables)

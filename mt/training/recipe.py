@@ -11,6 +11,7 @@ import numpy as np
 from mt.config.loading import Settings, build_config, merge
 from mt.config.presets import PRESETS, shape
 from mt.config.sections import Config, ModelConfig, TrainingConfig
+from mt.dataset.extras.phrases import MOST_PAIRS as PHRASE_PAIRS
 from mt.devices.speed import Hardware
 from mt.model.size import activation_bytes_per_token, layer_weights
 from mt.tokenizer.learning import RESERVED
@@ -38,8 +39,8 @@ _CORE_FLOPS_FOR_A_UNIT_OF_WIDTH = 5.5e8  # see `_half_speed_width`
 _OVERHEAD_SECONDS = 8  # to start and to end a run
 _FEWEST_VALID_PAIRS = 400  # even spacing takes at least half of them; with fewer, chance would choose the best model
 _PAIRS_PER_ENTRY = 40  # of a dictionary, in the whole run; 25 taught 64% of its words on validation, and this 72%
-_DEFAULT_EPOCHS = 25  # small corpora gain little after that
-# More time than this is not used. It is a judgement: the longest run that was measured had 79 epochs.
+_DEFAULT_CORPUS_LENGTHS = 25  # that a run without a budget trains on; small corpora gain little after that
+# More time than this is not used. It is a judgement, since no run that was measured had as many.
 _MOST_EPOCHS = 100
 _TOKENS_FOR_ANY_CORPUS = 5e6  # a tiny corpus still needs enough updates
 _MOST_PHRASES = 2  # pairs of them for each real one; the second gained far less than the first
@@ -86,7 +87,7 @@ def planned_tokens(config: Config, corpus: CorpusSize, hardware: Hardware) -> fl
     if training.epochs:
         limits.append(training.epochs * epoch_tokens(training, corpus))
     if not limits:
-        limits = [_DEFAULT_EPOCHS * corpus.tokens, _DEFAULT_SECONDS[hardware.kind] * speed]
+        limits = [_DEFAULT_CORPUS_LENGTHS * corpus.tokens, _DEFAULT_SECONDS[hardware.kind] * speed]
     return min(limits)
 
 
@@ -176,12 +177,15 @@ def _rates(config: Config, tokens: float, corpus: CorpusSize) -> Settings:
 
 def _regularisation(config: Config, tokens: float, corpus: CorpusSize) -> Settings:
     """Overfitting grows with the repetitions of the corpus, and with the weights that there are to memorise it."""
-    phrases = 0 if config.init else np.clip(0.5 * math.log2(tokens / corpus.tokens / 3), 0, _MOST_PHRASES)
+    # Phrases come from a sample, which must not outweigh the rest of a large corpus.
+    most_phrases = 0 if config.init else min(_MOST_PHRASES, PHRASE_PAIRS * corpus.pair_tokens / corpus.tokens)
+    phrases = np.clip(0.5 * math.log2(tokens / corpus.tokens / 3), 0, most_phrases)
     epochs = tokens / epoch_tokens(config.training, corpus)
     weights_per_token = sum(layer_weights(config.model)) / corpus.tokens
     pressure = epochs * min(2.0, weights_per_token / 1.6) ** 0.5
     most_dropout = min(0.3, config.model.width / 640)  # a narrow model has too few features to spare
-    dropout = float(np.clip(0.1 * math.log2(max(pressure, 1) / 4.3), 0, most_dropout))
+    for_each_doubling = 0.1 / (1 + config.training.phrases / 2)  # phrases do some of its work
+    dropout = float(np.clip(for_each_doubling * math.log2(max(pressure, 1) / 4.3), 0, most_dropout))
     return {
         "phrases": round(float(phrases), 1),
         "dropout": round(dropout, 2),

@@ -168,7 +168,7 @@ def _open_step(
     most_lanes = math.ceil(training.batch_tokens / _TOKENS_PER_LANE)
 
     with open_lanes(device, most_lanes, config.model.width) if has_lanes else nullcontext(Lanes()) as lanes:
-        step = TrainStep(model, dataset.store.target_counts(len(run.tokenizer)), training, processes, lanes)
+        step = TrainStep(model, dataset.target_counts(len(run.tokenizer)), training, processes, lanes)
         if checkpoint.tensors:
             checkpoint.move_into(step.tensors())
             if not state.finished:

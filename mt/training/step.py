@@ -135,7 +135,7 @@ class TrainStep:
         if self._skips_in_a_row >= _MOST_SKIPS_IN_A_ROW or not self._optimizer.weights.sum().isfinite():
             raise Failure(
                 "training has diverged: the loss is not a number. The last checkpoint and the best model are sound.",
-                "Start a new run with a lower $training.muon_rate and $training.adam_rate, "
+                "Start a new run with a lower $training.muon_rate, $training.adam_rate and $training.embedding_rate, "
                 "or with $training.precision set to fp32.",
             )
 

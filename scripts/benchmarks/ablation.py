@@ -49,7 +49,7 @@ def timed_updates(run):
     config, tokenizer = build_config(RunFolder(run).read_settings()), load_tokenizer(run)
     dataset, training = build_dataset(training_splits(config.data), tokenizer, config, None), config.training
     model = Transformer(config.model, len(tokenizer), training.dropout, training.word_dropout)
-    step = TrainStep(model, dataset.store.target_counts(len(tokenizer)), training, Processes(), Lanes())
+    step = TrainStep(model, dataset.target_counts(len(tokenizer)), training, Processes(), Lanes())
     plan = plan_epoch(dataset.store, dataset.weights, training.batch_tokens, training.seed, 0)
     for update, rows in enumerate(plan[:20] * 3, 1):
         start = time.perf_counter()

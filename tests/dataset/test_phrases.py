@@ -69,6 +69,16 @@ def test_a_capital_stays_at_the_start_and_a_stop_at_the_end():
     assert not any("." in text[:-1] or text[1:] != text[1:].lower() for text in texts)
 
 
+def test_an_ending_never_joins_another_word():
+    def with_ending(text, word):
+        return text.replace(word, f"{word}'s")
+
+    pairs = [
+        (with_ending(source, WORDS[0]), with_ending(target, LATIN[WORDS[0]])) for source, target in translated(LATIN)
+    ]
+    assert {word for source, _, _ in strung(pairs) for word in source.split() if "'" in word} == {f"{WORDS[0]}'s"}
+
+
 def test_no_phrase_has_a_mark():
     mark = marks.ALONE[0]
     examples = strung(

@@ -25,8 +25,9 @@ def test_orthogonalising_keeps_the_singular_vectors_and_evens_the_values(size):
 
 @pytest.mark.parametrize("kind", ["adam", "muon"])
 @pytest.mark.parametrize("lanes", [1, 7])
-def test_flat_optimizer_equals_one_that_takes_each_parameter_alone(kind, lanes):
-    model = random_model(bias=True)
+@pytest.mark.parametrize("feed_forward", [24, 21], ids=["in blocks", "rows that no block divides"])
+def test_flat_optimizer_equals_one_that_takes_each_parameter_alone(kind, lanes, feed_forward):
+    model = random_model(bias=True, feed_forward=feed_forward)
     twin, config = (
         copy.deepcopy(model),
         TrainingConfig(optimizer=kind, adam_rate=0.01, muon_rate=0.02, weight_decay=0.1),
@@ -44,8 +45,8 @@ def test_flat_optimizer_equals_one_that_takes_each_parameter_alone(kind, lanes):
         adam.step()
         for matrix, momentum in momenta.items():
             momentum.mul_(0.95).add_(matrix.grad)
-            blocks = (matrix.grad + 0.95 * momentum).split(min(matrix.shape) // 2)
-            direction = torch.cat([orthogonalise(block[None])[0] for block in blocks])
+            blocks = (matrix.grad + 0.95 * momentum).split(21 if len(matrix) == 21 else 8)
+            direction = torch.cat([orthogonalise(each[None])[0] * max(1, len(each) / 16) ** 0.5 for each in blocks])
             matrix.data -= 0.01 * (direction + 0.1 * matrix.data)
     torch.testing.assert_close(model.state_dict(), twin.state_dict(), atol=2e-5, rtol=1e-4)
 

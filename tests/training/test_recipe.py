@@ -52,6 +52,10 @@ def test_phrases_grow_with_the_budget_and_never_replace_pairs_that_are_new(log_t
     assert short.phrases == 0 or 1000 * steps > 2 * (1 + short.phrases) * 10**log_tokens
 
 
+def test_a_corpus_too_large_to_be_cut_into_phrases_plans_for_none():
+    assert recipe(1e8, CARD, epochs=10).training.phrases == 0 < recipe(1e6, CARD, epochs=10).training.phrases
+
+
 def test_a_parents_embeddings_are_left_to_adam():
     corpus = CorpusSize(1e5, 1, 100, 20, 500)
     fresh, tuned = (choose_recipe(each, corpus, LAPTOP).training for each in ({}, {"init": "parent"}))

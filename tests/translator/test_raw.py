@@ -11,8 +11,8 @@ from tests.toys import INPUTS, TOY, toy_lines, write
 LINES = [*toy_lines("test.en")[:20], "The dog sees %s. A cat  sees 12 <b>Books</b>", " THE DOG ", "和平"]
 
 
-def words(line):
-    return re.sub(f"[{marks.OPENING}]", "", line).split()
+def unspaced_marks(line):
+    return re.sub(f" *([{marks.OPENING}]) *", r"\1", line)
 
 
 @pytest.mark.parametrize("beam", [1, 4])
@@ -25,7 +25,7 @@ def test_raw_gives_what_ctranslate2_gives_by_itself(mt, request, exported, model
     )
     # Our tokenizer puts a space before an opening mark, and SentencePiece after it.
     expected = [pieces.decode(each.hypotheses[0]) for each in results]
-    assert list(map(words, outcome.out.splitlines())) == list(map(words, expected))
+    assert list(map(unspaced_marks, outcome.out.splitlines())) == list(map(unspaced_marks, expected))
 
 
 def test_raw_loses_no_line_and_cuts_none_off(mt, trained):

@@ -57,7 +57,9 @@ def test_a_title_is_translated_as_its_sentence_is(trained):
         is_spelled = not translator.tokenizer.unknown_characters(word.title())
         return is_spelled and len(word) > 1 and word.islower() and len(translator.tokenizer.encode([word])[0]) == 1
 
-    sentences = [line for line in toy_lines("test.en") if all(map(is_common, line[:-1].split()[1:]))][:10]
+    # A first word that the corpus has only with a capital would pass for a name, and the next would keep its capital.
+    lines = [line for line in toy_lines("test.en") if line[1:].islower()]
+    sentences = [line for line in lines if all(map(is_common, line[:-1].lower().split()))][:10]
     assert len(sentences) == 10
     assert translator.translate([line.title() for line in sentences]) == translator.translate(sentences)
 

@@ -39,9 +39,10 @@ def align(sources: Stems, targets: Stems, iterations: int = _ITERATIONS_FOR_LINK
     """There must be at least one pair."""
     batches, found = list(batch_rows(sources, targets)), []
     for rows, links in zip(batches, learn(sources, targets, batches, iterations)[1], strict=True):
-        pair, source, target = likely = np.nonzero(links > _LEAST_LINK)
+        pair, source, target = np.nonzero(links > _LEAST_LINK)
+        certainties = links[pair, source, target]
         is_best = (links.argmax(axis=2)[pair, source] == target) & (links.argmax(axis=1)[pair, target] == source)
-        found.append((rows[pair], source, target, links[likely], is_best & (links[likely] > _LEAST_SURE)))
+        found.append((rows[pair], source, target, certainties, is_best & (certainties > _LEAST_SURE)))
     return Links(*map(np.concatenate, zip(*found, strict=True)))
 
 

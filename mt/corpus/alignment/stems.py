@@ -12,6 +12,7 @@ from mt.text.scripts import SPACED_LETTER
 
 _STEM = 4  # letters. Longer stems are too rare in a small corpus, and endings add little.
 _MOST_STEMS = 100  # of a text; the work grows with the product of the two sides
+_MOST_NUMBERS = 300  # likewise; one such pair must fit a batch of the aligner
 _MOST_CHARACTERS = 2000  # of a text
 # A word's first letter begins a stem. A sign, or a character of Chinese or Japanese, is a stem by itself. An alphabet
 # without spaces, such as Thai, begins one at every letter that is no mark.
@@ -63,10 +64,13 @@ class Stems(NamedTuple):
 
     @classmethod
     def of_numbers(cls, numbers: NDArray[np.integer], lengths: NDArray[np.integer]) -> Self:
-        """Texts of numbered words or pieces, end to end. Each is a stem, and keeps its place even if it recurs."""
+        """Texts of numbered words or pieces, end to end. Each is a stem, and keeps its place even if it recurs.
+
+        A text that is longer than a model usually takes loses its end.
+        """
         hashes = (np.append(numbers.astype(np.uint32), np.uint32(0)) + 1) * _HASH_BASE
         lengths = lengths.astype(np.intp)
-        return cls(hashes, np.minimum(lengths, _MOST_STEMS), lengths.cumsum() - lengths)
+        return cls(hashes, np.minimum(lengths, _MOST_NUMBERS), lengths.cumsum() - lengths)
 
     def at(self, texts: NDArray[np.intp], places: NDArray[np.intp]) -> NDArray[np.uint32]:
         return self.hashes.take(self.starts[texts] + places)

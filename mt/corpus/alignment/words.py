@@ -13,6 +13,7 @@ from mt.text.scripts import UNSPACED
 from mt.tokenizer.tokenizer import WORD_START, Tokenizer
 
 _HASH_BASE = np.uint32(1_000_003)
+_MARK = regex.compile(r"\p{M}")
 _LEXICAL = regex.compile(r"[\p{L}\p{M}\p{N}]")
 
 Sentences = tuple[NDArray[np.int32], NDArray[np.int32]]
@@ -30,7 +31,7 @@ class PieceKinds:
     @classmethod
     def of(cls, tokenizer: Tokenizer) -> Self:
         spaced = np.array([piece.startswith(WORD_START) for piece in tokenizer.pieces])
-        unspaced = np.array([bool(UNSPACED.match(piece)) for piece in tokenizer.pieces])
+        unspaced = np.array([bool(UNSPACED.match(piece)) and not _MARK.match(piece) for piece in tokenizer.pieces])
         lexical = np.array([bool(_LEXICAL.search(piece)) for piece in tokenizer.pieces])
         lexical[[tokenizer.end, *tokenizer.never_written]] = False
         return cls(spaced | unspaced | ~lexical, spaced, lexical)

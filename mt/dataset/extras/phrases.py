@@ -23,19 +23,20 @@ Places = NDArray[np.intp]
 _LEAST_CERTAINTY = 0.35  # of a link. A wrong one mostly just rules a phrase out, so they need not be sure.
 _MOST_LINKS = 6  # from a phrase's first source word to its last
 _COPIES = 12  # as many times an epoch's share are made, so that few recur within a run
+_FIRST, _BETWEEN, _LAST = range(3)  # the place of a phrase in its sentence
 # These bound the time and the memory.
-_MOST_PAIRS = 200_000
+MOST_PAIRS = 200_000
 _MOST_EXAMPLES = 600_000
 _CELLS_AT_A_TIME = 30_000_000  # source tokens times target tokens, over the pairs that are aligned together
 
 
 def _strung_examples(real: RealPairs) -> Iterator[Example]:
     store, random = real.store, np.random.default_rng(0)
-    sample = random.permutation(len(store))[:_MOST_PAIRS]
+    sample = random.permutation(len(store))[:MOST_PAIRS]
     copies = min(_COPIES * real.phrase_share, _MOST_EXAMPLES / len(sample))
     for part, encoder in enumerate(real.encoders):
         own = sample[store.parts[sample] == part]
-        if encoder.synthetic or not len(own):
+        if not len(own):
             continue
         cells = store.source.lengths[own].astype(np.int64) @ store.target.lengths[own]
         tags, end = encoder.tags, real.tokenizer.end
@@ -62,13 +63,14 @@ def find_phrases(sources: Sentences, targets: Sentences, tokenizer: Tokenizer) -
     usable = usable[np.argsort(i[usable], kind="stable")]
     source, target = _Side(sources, i[usable], tokenizer), _Side(targets, j[usable], tokenizer)
 
-    # In the order of the source, a phrase has the links from `first` up to `last`, with all that share their words.
+    # The links are in the order of the source. A phrase reaches from the word of its `first` to that of a later one.
     found, word_starts = [], source.word_starts[source.linked]
     first = np.unique(word_starts, return_index=True)[1]
     for count in range(_MOST_LINKS):
         first = first[first + count < len(usable)]
         start, end = word_starts[first], source.word_ends[source.linked[first + count]]
         inside = source.links_within(start, end)
+        # `reduceat` takes the stretch between each two bounds, so every second result is a phrase's.
         bounds = np.stack([first, first + inside], axis=1).ravel()
         lowest, highest = (each.reduceat(np.append(target.linked, 0), bounds)[::2] for each in (np.minimum, np.maximum))
         target_start, target_end = target.word_starts[lowest], target.word_ends[highest]
@@ -90,7 +92,9 @@ class _Side:
     def __init__(self, sentences: Sentences, linked: Places, tokenizer: Tokenizer) -> None:
         """linked: (links,) each one's token."""
         ids = sentences.ids
-        begins = PieceKinds.of(tokenizer).begins_word[ids]
+        kinds = PieceKinds.of(tokenizer)
+        begins = kinds.begins_word[ids]
+        self._may_follow_any_word = (kinds.spaced | kinds.begins_word & kinds.lexical)[ids]  # unlike the 's of it's
         begins[sentences.lengths.cumsum() - sentences.lengths] = True
         starts, word = np.flatnonzero(begins), begins.cumsum() - 1
         self.word_starts, self.word_ends = starts[word], np.append(starts[1:], len(ids))[word]  # (tokens,)
@@ -103,8 +107,9 @@ class _Side:
         return np.asarray(self._links_before[ends] - self._links_before[starts])
 
     def is_plain(self, starts: Places, ends: Places) -> NDArray[np.bool_]:
-        """Without a sentence's end or a tag, and without a mark, which another phrase might have too."""
-        return np.asarray(self._specials_before[ends] == self._specials_before[starts])
+        """It may stand anywhere: it has no sentence's end, no tag, and no mark that another phrase might have too."""
+        has_no_specials = self._specials_before[ends] == self._specials_before[starts]
+        return np.asarray(has_no_specials & self._may_follow_any_word[starts])
 
 
 def _strung(
@@ -122,7 +127,8 @@ def _strung(
     borders = [tokenizer.end, *tokenizer.never_written]
     begins = np.isin(sources.ids[phrases[:, 0] - 1], borders) | np.isin(targets.ids[phrases[:, 2] - 1], borders)
     ends = np.isin(sources.ids[phrases[:, 1]], borders) | np.isin(targets.ids[phrases[:, 3]], borders)
-    phrases, places = phrases[~(begins & ends)], (ends.astype(int) - begins)[~(begins & ends)]  # -1, 0 or 1
+    is_part = ~(begins & ends)
+    phrases, places = phrases[is_part], np.select([begins, ends], [_FIRST, _LAST], _BETWEEN)[is_part]
     if not len(phrases):
         return
     sizes = phrases[:, 3] - phrases[:, 2]
@@ -130,11 +136,12 @@ def _strung(
     cuts = np.unique(np.append(0, sizes[drawn].cumsum().searchsorted(lengths.cumsum())))
     source_ids, target_ids = sources.ids.tolist(), targets.ids.tolist()
     for start, end in pairwise(cuts.tolist()):
-        by_place: dict[int, list[list[int]]] = {-1: [], 0: [], 1: []}
+        by_place: dict[int, list[list[int]]] = {_FIRST: [], _BETWEEN: [], _LAST: []}
         for phrase, place in zip(phrases[drawn[start:end]].tolist(), places[drawn[start:end]].tolist(), strict=True):
             by_place[place].append(phrase)
+        in_order = by_place[_FIRST][:1] + by_place[_BETWEEN] + by_place[_LAST][:1]
         source, target = [], []
-        for source_start, source_end, target_start, target_end in by_place[-1][:1] + by_place[0] + by_place[1][:1]:
+        for source_start, source_end, target_start, target_end in in_order:
             source += source_ids[source_start:source_end]
             target += target_ids[target_start:target_end]
         yield source, target
