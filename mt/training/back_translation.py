@@ -24,8 +24,9 @@ from mt.translator.translator import Translator
 log = logging.getLogger(__name__)
 
 REVERSE_FRACTION = 0.3  # of the budget, for the model that translates the other way
-# Epochs of the real pairs that the main model's part of the budget must pay for. On Multi30k, 14 lost 1.8 chrF.
-_FEWEST_EPOCHS = 28
+# Epochs of the real pairs that the main model's part of the budget must pay for. On Multi30k, about half as many lost
+# 0.8 chrF against strung phrases alone. The limit itself is an estimate.
+_FEWEST_EPOCHS = 56
 _LEAST_SKILL = 0.2  # of the way from the chrF of unrelated sentences to 100
 _SCORED_PAIRS = 400
 

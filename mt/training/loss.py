@@ -19,6 +19,8 @@ from mt.model.packing import to_device
 # Logits held at a time: on a CPU about what its cache takes.
 _CHUNK_LOGITS_ON_A_CPU = 1 << 19
 _CHUNK_LOGITS_ON_A_GPU = 1 << 28
+# A model learns not to copy a piece only if that is scored while it stands in the source.
+_CHANCE_OF_A_SOURCE_PIECE = 0.5
 _FEWEST_CHUNK_ROWS = 128  # with fewer, reading the table costs more than its products
 
 
@@ -59,8 +61,11 @@ class PieceSampler:
         if with_all_seen:
             self._chances[counts > 0] = 1
 
-    def draw(self, targets: NDArray[np.integer], random: np.random.Generator) -> SampledPieces:
+    def draw(
+        self, targets: NDArray[np.integer], sources: NDArray[np.integer], random: np.random.Generator
+    ) -> SampledPieces:
         chances = self._chances.copy()
+        chances[sources] = np.maximum(chances[sources], _CHANCE_OF_A_SOURCE_PIECE)
         chances[targets] = 1
         pieces = np.flatnonzero(random.random(len(chances)) < chances)
         # Filler rounds the number up. It repeats the last piece, with a weight of zero.

@@ -76,7 +76,8 @@ class TrainStep:
         config, lanes = self._config, self._lanes
         sampled = None
         if config.sampled_softmax:
-            sampled = self._sampler.draw(batch.labels.numpy(), np.random.default_rng([config.seed, update]))
+            random = np.random.default_rng([config.seed, update])
+            sampled = self._sampler.draw(batch.labels.numpy(), batch.source.ids.numpy(), random)
 
         def work(lane: int) -> tuple[Tensor, Tensor]:
             pairs, weight = self._deal(batch, lane)

@@ -15,7 +15,7 @@ from scripts.benchmarks.measuring import MT, measure, print_table
 PAIRS = 5000
 # The folder, the languages, and the split that is scored.
 CORPORA = {"multi30k": ("multi30k", ("en", "de"), "val"), "wixarika": ("americasnlp21-es-hch", ("es", "hch"), "dev")}
-TRIALS = "multi30k:600", "multi30k:2800", "wixarika:600", "wixarika:1800"
+TRIALS = "multi30k:600", "multi30k:5600", "wixarika:600", "wixarika:3600"
 
 
 def write(path, lines):

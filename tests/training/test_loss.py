@@ -45,11 +45,12 @@ def test_a_weighted_piece_counts_as_that_many_copies():
 def test_a_sample_of_pieces_holds_the_targets_and_is_unbiased():
     random, masses = np.random.default_rng(0), np.linspace(1, 2, 1000)
     sampler, targets = PieceSampler(np.arange(1000) ** 2, 100), np.array([3, 3, 500])
-    draws = [[each.numpy() for each in sampler.draw(targets, random)] for _ in range(400)]
+    draws = [[each.numpy() for each in sampler.draw(targets, np.array([0, 1, 3]), random)] for _ in range(400)]
     assert all(weights[pieces.searchsorted(targets)].tolist() == [1, 1, 1] for pieces, weights in draws)
     assert {len(pieces) % SIZE_STEP for pieces, _ in draws} == {0}
     assert np.mean([masses[pieces] @ weights for pieces, weights in draws]) == pytest.approx(masses.sum(), rel=0.02)
-    assert np.mean([np.count_nonzero(weights) for _, weights in draws]) == pytest.approx(102, abs=2)
+    assert np.mean([np.count_nonzero(weights) for _, weights in draws]) == pytest.approx(103, abs=2)
+    assert np.mean([0 in pieces for pieces, _ in draws]) == pytest.approx(0.5, abs=0.1)  # no target, but in a source
 
 
 def test_half_precision_products_give_nearly_the_same_gradients():
