@@ -43,7 +43,7 @@ def found_in(**corpus):
 def test_a_language_that_spells_with_signs_and_digits_is_translated_both_ways(mt, tmp_path):
     test, train = invented_pairs()[:12], invented_pairs()[12:]
     corpus = "--corpus", table(tmp_path / "c.tsv", train), "--source-lang", "hch", "--target-lang", "en"
-    recipe = "--both-directions", *SMALL, *sets(training__dropout=0), "--steps", 250
+    recipe = "--both-directions", *SMALL, *sets(training__dropout=0, training__phrases=0), "--steps", 250
     outcome = mt("train", *corpus, *recipe, "--out", tmp_path / "run")
     assert "hch spells with + 2 3 7 = |" in outcome.err
     for to, (sources, expected) in (("en", zip(*test, strict=True)), ("hch", [*zip(*test, strict=True)][::-1])):
