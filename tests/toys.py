@@ -102,6 +102,16 @@ def random_store(pairs):
     return Store.of([Example(source, target, 0) for source, target in zip(sides[::2], sides[1::2], strict=True)])
 
 
+ARCHITECTURES = [
+    {},
+    {"norm": "post", "activation": "relu", "rotary": False, "bias": True},
+    {"activation": "gelu", "tied_embeddings": False},
+    {"activation": "swish", "rotary": False},
+    {"norm": "post"},
+    {"bias": True},
+]
+
+
 def untrained_folder(path, target_lang="de", longest_source=30, **choices):
     tokenizer = toy_tokenizer()
     model = random_model(len(tokenizer), **choices)

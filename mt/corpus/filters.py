@@ -1,5 +1,6 @@
 """Which pairs to drop. Each pair is reduced to a few numbers, and whole corpora are judged at once."""
 
+import re
 import string
 import unicodedata
 from functools import cache, reduce
@@ -43,14 +44,17 @@ _COMMON_SCRIPT_FRACTION = 0.1  # of a side's texts. The second script of a langu
 _PAIRS_FOR_STATISTICS = 30  # fewer do not show which ratio and which scripts are usual
 # Chinese and Japanese put an access key in brackets after the label: 打开(_O).
 _NOT_OF_A_WORD = regex.compile(r"\([_&~]\w\)|[^\p{L}\p{M}\p{N}]+")
+_LATIN_LETTERS = "A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ"
+_LATIN, _BEYOND_LATIN = re.compile(f"[{_LATIN_LETTERS}]"), re.compile(f"[^ -~{_LATIN_LETTERS}]")
 _ASCII_SIGNS = (string.punctuation + " ").encode()
 
 
 def text_key(text: str) -> int:
     """Held-out texts are told from the others by this. Case, spaces, punctuation and access keys do not count."""
-    if text.isascii() and "(" not in text:  # the same, several times as fast
-        return text_hash(text.encode().lower().translate(None, _ASCII_SIGNS).decode() or text)
-    return text_hash(_NOT_OF_A_WORD.sub("", unicodedata.normalize("NFKC", text).casefold()) or text)
+    letters = unicodedata.normalize("NFKC", text).casefold()
+    if "(" not in letters:  # this leaves most texts with letters alone, and is several times as fast as the pattern
+        letters = letters.encode().translate(None, _ASCII_SIGNS).decode()
+    return text_hash((letters if letters.isalnum() else _NOT_OF_A_WORD.sub("", letters)) or text)
 
 
 @cache
@@ -64,8 +68,8 @@ def _script_bit(character: str) -> int:
 
 def _scripts(text: str) -> int:
     """One bit for each script that has a letter in the text."""
-    if text.isascii():
-        return int(text.lower() != text.upper())
+    if not _BEYOND_LATIN.search(text):  # the same, several times as fast
+        return int(_LATIN.search(text) is not None)
     return reduce(or_, map(_script_bit, set(text)))
 
 

@@ -21,7 +21,9 @@ from mt.text.spelling import USUAL, Spelling
 # it begins with a set that rules out most characters.
 _MAY_HOLD_CODES = re.compile(
     r"[^a-z ,\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0300-\u052f\u1e00-\u1eff\u4e00-\u9fff]"
-    r"""(?:(?<=[^\w.:;!?'"()’“”„«»…，。、？！\u0900-\u0dff-])|(?<=[\d_ℹ])|(?<=[.:])[\w/:]|(?<=[a-z][A-Z])|(?<=-)(?<![a-z]-)|(?<=\w\()"""
+    r"""(?:(?<=[^\w.:;!?'"()’“”„«»…，。、？！\u0900-\u0dff-])|(?<=[_ℹ])|(?<=[.:])[\w/:]|(?<=[a-z][A-Z])|(?<=\w\()"""
+    r"|(?<=[^\d ]\d)|(?<=\d)(?!\d{0,3}[.,]?(?: [^µμ]|$))"  # a digit, unless of a short number that stands alone
+    r"|(?<=-)(?<![a-z]-)(?!-? )"  # a hyphen, unless it joins words or is a dash
     r"""|(?<=yy-|dd-|MM-)|(?<=""|''))"""
 )
 _MAY_BE_RST = re.compile(r":`|``|`_|`:|\]_|\|\w[\w -]*\|")

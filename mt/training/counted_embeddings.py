@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from torch import Tensor
 
-from mt.corpus.alignment.ibm1 import align
-from mt.corpus.alignment.stems import Stems
+from mt.corpus.alignment.ibm1 import align_numbered
 from mt.dataset.store import Sentences, Store
 from mt.text.scripts import UNSPACED
 
@@ -53,10 +52,8 @@ def counted_embeddings(
 
 def _links(sources: Sentences, targets: Sentences, size: int) -> sparse.csr_array:
     """(vocabulary, vocabulary): how often two pieces translate each other, either way round."""
-    source, target = Stems.of_numbers(*sources), Stems.of_numbers(*targets)
-    found = align(source, target)
-    source_ids = sources.ids[source.starts[found.pairs] + found.source_places]
-    target_ids = targets.ids[target.starts[found.pairs] + found.target_places]
+    found = align_numbered(sources, targets)
+    source_ids, target_ids = sources.ids[found.source_places], targets.ids[found.target_places]
     links = sparse.csr_array((found.certainties, (source_ids, target_ids)), (size, size))
     return links + links.T
 

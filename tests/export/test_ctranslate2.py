@@ -6,20 +6,10 @@ from mt import Translator
 from mt.config.sections import DecodingConfig
 from mt.engines.protocol import Request
 from mt.export import ctranslate2 as ctranslate2_export
-from tests.toys import TOY, untrained_folder
+from tests.toys import ARCHITECTURES, TOY, untrained_folder
 
 
-@pytest.mark.parametrize(
-    "choices",
-    [
-        {},
-        {"norm": "post", "activation": "relu", "rotary": False, "bias": True},
-        {"activation": "gelu", "tied_embeddings": False},
-        {"activation": "swish", "rotary": False},
-        {"norm": "post"},
-        {"bias": True},
-    ],
-)
+@pytest.mark.parametrize("choices", ARCHITECTURES)
 def test_every_architecture_exports_to_the_same_probabilities(mt, tmp_path, choices):
     model = untrained_folder(tmp_path / "model", **choices)
     mt("export", model, "--quantization", "fp32", "--out", tmp_path / "out")

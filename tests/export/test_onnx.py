@@ -19,20 +19,11 @@ from mt.text.normalization import respelled
 from scripts.benchmarks.browser import hosted
 from tests import families
 from tests.published.test_opus_mt import marian  # noqa: F401
-from tests.toys import CPU, toy_tokenizer, untrained_folder
+from tests.toys import ARCHITECTURES, CPU, toy_tokenizer, untrained_folder
 
 
 @pytest.mark.usefixtures("without_runtime")
-@pytest.mark.parametrize(
-    "choices",
-    [
-        {},
-        {"norm": "post", "activation": "relu", "rotary": False, "bias": True},
-        {"activation": "gelu", "tied_embeddings": False},
-        {"activation": "swish", "rotary": False},
-        {"norm": "post"},
-    ],
-)
+@pytest.mark.parametrize("choices", ARCHITECTURES)
 def test_every_architecture_gives_torchs_logits_for_a_padded_batch_in_two_steps(mt, tmp_path, choices):
     folder = untrained_folder(tmp_path / "model", **choices)
     mt("export", folder, "--format", "onnx", "--quantization", "fp32", "--out", tmp_path / "out", "--threads", 1)

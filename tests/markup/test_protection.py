@@ -1,13 +1,17 @@
 import gzip
+import re
+from unittest.mock import patch
 
 import pytest
 import regex
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from mt.checks.codes import loses_codes
 from mt.checks.numbers import missing_numbers
 from mt.checks.repetition import break_loops, loops
 from mt.evaluation import scores
-from mt.markup import marks
+from mt.markup import marks, protection
 from mt.markup.masking import mask_pair
 from mt.markup.protection import protect, user_patterns
 from mt.markup.segments import Segment
@@ -16,6 +20,16 @@ from tests.toys import real_data
 
 def codes(text, *patterns):
     return [code.text for code in protect(Segment.of(text), *patterns).codes]
+
+
+@settings(max_examples=1500)
+@given(
+    st.lists(st.sampled_from([*"   -.,1(µ", "--", "20", "999", "a", "m", "Word", "abcdefg"]), max_size=7).map("".join)
+)
+def test_the_shortcut_for_plain_prose_passes_over_no_code(text):
+    with patch.object(protection, "_MAY_HOLD_CODES", re.compile("")):
+        expected = codes(text)
+    assert codes(text) == expected
 
 
 PROTECTED = [

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from mt.corpus.alignment.stems import Padded, Stems
 
 Floats = NDArray[np.float32]
+Numbered = tuple[NDArray[np.integer], NDArray[np.integer]]
+"""Several texts' numbered words or pieces end to end, and the texts' lengths."""
 
 # Each iteration of EM costs a pass. The counts have nearly converged after three, but single links still sharpen.
 ITERATIONS_FOR_COUNTS, _ITERATIONS_FOR_LINKS = 3, 5
@@ -44,6 +46,16 @@ def align(sources: Stems, targets: Stems, iterations: int = _ITERATIONS_FOR_LINK
         is_best = (links.argmax(axis=2)[pair, source] == target) & (links.argmax(axis=1)[pair, target] == source)
         found.append((rows[pair], source, target, certainties, is_best & (certainties > _LEAST_SURE)))
     return Links(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def align_numbered(sources: Numbered, targets: Numbered) -> Links:
+    """The places of these links are among all the numbers of a side."""
+    source, target = Stems.of_numbers(*sources), Stems.of_numbers(*targets)
+    links = align(source, target)
+    return links._replace(
+        source_places=source.starts[links.pairs] + links.source_places,
+        target_places=target.starts[links.pairs] + links.target_places,
+    )
 
 
 def linked_stems(sources: Stems, targets: Stems) -> tuple[NDArray[np.uint32], NDArray[np.uint32], Floats]:

@@ -48,10 +48,10 @@ class Scorer:
     def __init__(self, sources: Stems, targets: Stems) -> None:
         batches = list(batch_rows(sources, targets))
         counts, links = learn(sources, targets, batches, ITERATIONS_FOR_COUNTS)
-        self._counts, self._link_bits = counts, counts.link_bits
+        self._counts = counts
 
         def batch(rows: NDArray[np.intp], shift: int = 0) -> Grid:
-            return Grid(sources.padded(rows), targets.padded(np.roll(rows, shift)), self._link_bits)
+            return Grid(sources.padded(rows), targets.padded(np.roll(rows, shift)), counts.link_bits)
 
         real = [_ratings(counts, batch(rows), True, own) for rows, own in zip(batches, links, strict=True)]
         shuffled = [_ratings(counts, batch(rows, len(rows) // 2), True, None) for rows in batches]
@@ -62,7 +62,7 @@ class Scorer:
         """Pairs that were not in the sample."""
         batches, found = list(batch_rows(sources, targets)), []
         for rows in batches:
-            batch = Grid(sources.padded(rows), targets.padded(rows), self._link_bits)
+            batch = Grid(sources.padded(rows), targets.padded(rows), self._counts.link_bits)
             found.append(self._scores(_ratings(self._counts, batch, False, None)))
         return _in_order(batches, found)
 

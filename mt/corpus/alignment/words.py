@@ -7,8 +7,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from mt.corpus.alignment.ibm1 import align
-from mt.corpus.alignment.stems import Stems
+from mt.corpus.alignment.ibm1 import align_numbered
 from mt.text.scripts import UNSPACED
 from mt.tokenizer.tokenizer import WORD_START, Tokenizer
 
@@ -59,7 +58,6 @@ class _Words:
 
         self.sentence = np.repeat(np.arange(len(lengths)), lengths)[first_tokens]
         self.counts = np.bincount(self.sentence)  # (sentences,) their words
-        self.offsets = self.counts.cumsum() - self.counts  # (sentences,) their first word
         self.start = first_tokens - sentence_starts[self.sentence]  # its tokens within its sentence
         self.end = self.start + np.diff(first_tokens, append=len(ids))
         self.lexical = np.logical_or.reduceat(kinds.lexical[ids], first_tokens)
@@ -72,8 +70,8 @@ class _Words:
 def word_links(sources: Sentences, targets: Sentences, kinds: PieceKinds) -> list[list[Link]]:
     """The reliable links of each pair, in the order of its source."""
     source, target = _Words(sources, kinds), _Words(targets, kinds)
-    found = align(Stems.of_numbers(source.hashes, source.counts), Stems.of_numbers(target.hashes, target.counts))
-    i, j = source.offsets[found.pairs] + found.source_places, target.offsets[found.pairs] + found.target_places
+    found = align_numbered((source.hashes, source.counts), (target.hashes, target.counts))
+    i, j = found.source_places, found.target_places
     sure = np.flatnonzero(found.is_sure & source.lexical[i] & target.lexical[j])
     sure = sure[np.argsort(i[sure])]
     i, j = i[sure], j[sure]

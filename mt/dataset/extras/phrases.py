@@ -10,8 +10,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from mt.corpus.alignment.ibm1 import align
-from mt.corpus.alignment.stems import Stems
+from mt.corpus.alignment.ibm1 import align_numbered
 from mt.corpus.alignment.words import PieceKinds
 from mt.dataset.extras.kind import ExtraKind, RealPairs
 from mt.dataset.store import Example, Sentences
@@ -53,15 +52,13 @@ def find_phrases(sources: Sentences, targets: Sentences, tokenizer: Tokenizer) -
 
     A phrase is whole words. It begins and ends with a linked word on both sides, and no link leaves it.
     """
-    source_stems, target_stems = Stems.of_numbers(*sources), Stems.of_numbers(*targets)
-    links = align(source_stems, target_stems)
-    i, j = (
-        source_stems.starts[links.pairs] + links.source_places,
-        target_stems.starts[links.pairs] + links.target_places,
-    )
+    links = align_numbered(sources, targets)
+    i, j = links.source_places, links.target_places
     usable = np.flatnonzero(links.certainties > _LEAST_CERTAINTY)
     usable = usable[np.argsort(i[usable], kind="stable")]
-    source, target = _Side(sources, i[usable], tokenizer), _Side(targets, j[usable], tokenizer)
+    kinds = PieceKinds.of(tokenizer)
+    special = [tokenizer.end, *tokenizer.never_written, *(tokenizer.ids[mark] for mark in marks.ALL)]
+    source, target = _Side(sources, i[usable], kinds, special), _Side(targets, j[usable], kinds, special)
 
     # The links are in the order of the source. A phrase reaches from the word of its `first` to that of a later one.
     found, word_starts = [], source.word_starts[source.linked]
@@ -89,17 +86,15 @@ def find_phrases(sources: Sentences, targets: Sentences, tokenizer: Tokenizer) -
 class _Side:
     """Sentences end to end. Their methods take the starts and ends of stretches of tokens."""
 
-    def __init__(self, sentences: Sentences, linked: Places, tokenizer: Tokenizer) -> None:
-        """linked: (links,) each one's token."""
+    def __init__(self, sentences: Sentences, linked: Places, kinds: PieceKinds, special: list[int]) -> None:
+        """linked: (links,) each one's token. No phrase may have a `special` piece."""
         ids = sentences.ids
-        kinds = PieceKinds.of(tokenizer)
         begins = kinds.begins_word[ids]
         self._may_follow_any_word = (kinds.spaced | kinds.begins_word & kinds.lexical)[ids]  # unlike the 's of it's
         begins[sentences.lengths.cumsum() - sentences.lengths] = True
         starts, word = np.flatnonzero(begins), begins.cumsum() - 1
         self.word_starts, self.word_ends = starts[word], np.append(starts[1:], len(ids))[word]  # (tokens,)
         self.linked = linked
-        special = [tokenizer.end, *tokenizer.never_written, *(tokenizer.ids[mark] for mark in marks.ALL)]
         self._links_before = np.append(0, np.bincount(linked, minlength=len(ids)).cumsum())
         self._specials_before = np.append(0, np.isin(ids, special).cumsum())
 
