@@ -1,7 +1,8 @@
 """Compare this checkout with any commit: python -m scripts.benchmarks.against CORPORA WORK COMMIT
 
-Both train for the same time, in turns, with one thread, no config and an empty cache. A cell has the mean BLEU of two
-seeds, and then each. Both then decode with the commit's models, which every later version opens.
+Both train with one thread, no config and an empty cache. They take turns, and on the larger corpora the checkout has
+less time. A score is the mean of two seeds, and then each. Both then decode with the commit's models, which every later
+version opens.
 """
 
 import subprocess
@@ -14,7 +15,15 @@ from scripts.benchmarks import decode
 from scripts.benchmarks.measuring import print_table
 from scripts.benchmarks.runs import CHECKOUT, CORPORA, Bench, empty
 
-SECONDS = {"iwslt": 600, "debian": 600} | decode.TRAINING_SECONDS
+# For the commit, and for the checkout.
+SECONDS = {
+    "mafand": (600, 420),
+    "debian": (600, 420),
+    "iwslt": (600, 480),
+    "multi30k": (200, 140),
+    "iwslt-6000": (600, 600),
+    "wixarika": (600, 600),
+}
 SEEDS = 1, 2
 
 
@@ -33,10 +42,16 @@ def at_commit(bench, commit):
     return replace(bench, work=work, code=work / "code")
 
 
-def training_row(name, benches):
-    by_seed = [[bench.run(name, SECONDS[name], seed=seed).bleu for bench in benches] for seed in SEEDS]
-    cells = [f"{fmean(own):.1f} ({', '.join(f'{bleu:.1f}' for bleu in own)})" for own in zip(*by_seed, strict=True)]
-    return [CORPORA[name].title, f"{SECONDS[name]} s", *cells]
+def mean_and_each(scores):
+    return f"{fmean(scores):.1f} ({', '.join(f'{score:.1f}' for score in scores)})"
+
+
+def training_rows(name, benches):
+    budgets = list(zip(benches.values(), SECONDS[name], strict=True))
+    by_seed = [[bench.run(name, seconds, seed=seed) for bench, seconds in budgets] for seed in SEEDS]
+    for title, seconds, runs in zip(benches, SECONDS[name], zip(*by_seed, strict=True), strict=True):
+        bleu, chrf = mean_and_each([run.bleu for run in runs]), mean_and_each([run.chrf for run in runs])
+        yield [CORPORA[name].title, title, f"{seconds} s", bleu, chrf]
 
 
 def decoding_rows(ours, theirs, commit):
@@ -48,7 +63,8 @@ def decoding_rows(ours, theirs, commit):
 def main(corpora, work, commit):
     ours = Bench(Path(corpora).resolve(), Path(work).resolve())
     theirs = at_commit(ours, commit)
-    print_table(["BLEU", "Time", commit, "This checkout"], [training_row(name, (theirs, ours)) for name in SECONDS])
+    rows = [row for name in SECONDS for row in training_rows(name, {commit: theirs, "This checkout": ours})]
+    print_table(["", "Code", "Time", "BLEU", "chrF"], rows)
     print()
     print_table(decode.HEADER, list(decoding_rows(ours, theirs, commit)))
 

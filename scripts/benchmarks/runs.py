@@ -30,6 +30,7 @@ class Corpus(NamedTuple):
     valid: str | None  # without one, mt holds pairs out
     test: str
     tokenize: str = "13a"
+    first_pairs: int | None = None  # to train on only so many
 
 
 CORPORA = {
@@ -44,6 +45,7 @@ CORPORA = {
         "AmericasNLP Wixarika", "americasnlp21-es-hch", ("es", "hch"), "train.{}.gz", None, "dev.{}.gz"
     ),
 }  # fmt: skip
+CORPORA["iwslt-6000"] = CORPORA["iwslt"]._replace(title="6,000 pairs of talks", first_pairs=6000)
 
 
 class Run(NamedTuple):
@@ -147,7 +149,8 @@ class Bench:
 
         def train_and_test():
             empty(folder)
-            data = self.data_flags(name)
+            count = CORPORA[name].first_pairs
+            data = self.data_flags(name, count and write_table(folder / "train.tsv", self.pairs(name, "train")[:count]))
             if config:
                 data = CHECKOUT / config, *settings(data__root=self.corpora / CORPORA[name].folder, data__test="[]")
             budget = "--time", seconds, "--seed", seed, "--threads", threads, "--device", device

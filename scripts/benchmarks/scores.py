@@ -27,11 +27,12 @@ def allowed_seconds(seconds):
 def against_published(bench):
     hour, ten_minutes = allowed_seconds(3600), allowed_seconds(600)
     talks, news = (bench.run(name, hour, threads=2) for name in ("iwslt", "mafand"))
-    guarani = bench.run("guarani", ten_minutes, threads=2)
+    guarani, wixarika = (bench.run(name, ten_minutes, threads=2) for name in ("guarani", "wixarika"))
     rows = [
         ["iwslt", hour, f"{talks.bleu:.2f} BLEU", "31.94, a base Transformer (Nguyen and Salazar, 2019)"],
         ["mafand", hour, f"{news.bleu:.2f} BLEU", "26.6, M2M-100 fine-tuned on it (Adelani et al., 2022)"],
         ["guarani", ten_minutes, f"{guarani.chrf:.1f} chrF", "23.8, a bilingual Transformer (Vázquez et al., 2021)"],
+        ["wixarika", ten_minutes, f"{wixarika.chrf:.1f} chrF", "20.0, likewise"],
     ]
     rows = [[CORPORA[name].title, f"{seconds // 60} min", *cells] for name, seconds, *cells in rows]
     print_table(["", "Time", "`mt`", "Published"], rows)
