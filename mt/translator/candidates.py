@@ -30,7 +30,6 @@ _REPAIR_COSTS = {"untranslated": 1000.0, "repaired": 8.0, "loop": 8.0}
 _LOST_NAME_COST = 10.0
 _LOWERED_COPY_COST = 4.0  # "Red hat"
 _HALF_WORD_COST = 8.0  # "ater"
-_MISSING_TOKEN_COST = 0.5  # the likeliest hypothesis is often one that leaves something out
 _OTHER_WARNINGS = {"half_word": "untranslated", "lowered_copy": None, "term": None}  # any other fault names its own
 _SURE_TOKEN = math.log(0.9)  # label smoothing leaves a token at most about this probability
 
@@ -61,7 +60,6 @@ class Reranker:
     decoding: DecodingConfig
     checker: Checker
     glossary: Glossary
-    knows_its_ratio: bool  # with several directions, the metadata's length ratio is only an upper limit
 
     def _may_guess(self, prompt: Prompt, hypothesis: Hypothesis) -> bool:
         """Not against a model that is sure, nor for a published one, which has no corpus to bear a guess out."""
@@ -137,10 +135,7 @@ class Reranker:
         cost = sum(faults.values())
         if self.decoding.sample or self.decoding.mbr:
             return prompt.prior - cost
-        length, expected = len(hypothesis.ids) + 1, self.metadata.length_ratio * prompt.length
-        total = hypothesis.log_probability + prompt.prior - cost
-        if self.knows_its_ratio and self._may_guess(prompt, hypothesis):
-            total -= _MISSING_TOKEN_COST * max(0, expected - 1 - length)
+        length, total = len(hypothesis.ids) + 1, hypothesis.log_probability + prompt.prior - cost
         if prompt.match and not any(warnings_for(faults)):
             total += length * wording_bonus(prompt.match, hypothesis.ids)
         return float(total / length**self.decoding.length_penalty)

@@ -141,8 +141,7 @@ class Translator:
         splitter = Splitter(self.metadata, self.tokenizer, self.decoding, glossary, memory, direction)
         source_spelling, target_spelling = map(self.metadata.spelling_of, direction)
         checker = Checker(direction, source_spelling, target_spelling, self._known_words)
-        knows_its_ratio = len(self._whole.directions) == 1 and not self.tokenizer.is_published
-        reranker = Reranker(self.metadata, self.tokenizer, self.decoding, checker, glossary, knows_its_ratio)
+        reranker = Reranker(self.metadata, self.tokenizer, self.decoding, checker, glossary)
         searcher = Searcher(self.engine, Prompter(self.metadata, self._encoder(direction)), reranker, memory)
 
         numbered = enumerate((Text(text) if isinstance(text, str) else text for text in texts), start=first_line)

@@ -35,7 +35,6 @@ RULES = {
     "Brackets and signs": without_checks("brackets", "new_signs"),
     "Repetition": without_checks("stutter", "doubling", "short_doubling"),
     "Cutting loops": patch("mt.translator.repair.loops", lambda *_: False),
-    "Too short a translation": patch(f"{CANDIDATES}._MISSING_TOKEN_COST", 0),
     "Half a word": patch(f"{CANDIDATES}._HALF_WORD_COST", 0),
     "A wider beam for marks": patch("mt.translator.search._WIDE_BEAM", 0),
 }

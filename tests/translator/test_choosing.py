@@ -5,10 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mt import Translator
-from mt.config.loading import revise
 from mt.markup import marks
 from tests import families
-from tests.toys import INPUTS, MINUTE, Scripted, best_of, scripted, sets, write
+from tests.toys import INPUTS, MINUTE, best_of, scripted, sets, write
 
 INTO_FRENCH = {"directions": [("en", "fr")]}
 MARK, SURE = marks.ALONE[0], -0.5
@@ -96,21 +95,6 @@ def test_training_measures_each_check_on_the_corpus(mt, tmp_path):
     rates = Translator.load(tmp_path / "run").metadata.failure_rates
     assert [rates[each] for each in ("numbers", "short_doubling", "ending", "stutter")] == [1, 1, 1, 0]
     assert best_of(scripted(tmp_path / "run", lambda _: "ni siku siku"), "it is 3 days.") == ("ni siku siku", ())
-
-
-@pytest.mark.parametrize(
-    ("log_probability", "targets", "expected"),
-    [(-6, ["de"], "long"), (-0.3, ["de"], "short"), (-6, ["de", "fr"], "short")],
-    ids=["unsure", "sure", "the ratio may be another language's"],
-)
-def test_a_hypothesis_that_leaves_much_out_loses(untrained, log_probability, targets, expected):
-    texts = {"short": "Der Hund sieht", "long": "Der Hund sieht eine Katze"}
-    loaded = Translator.load(untrained)
-    metadata = revise(loaded.metadata, {"length_ratio": 2, "directions": [("en", each) for each in targets]})
-    short, long = map(len, loaded.tokenizer.encode(list(texts.values())))
-    answers = {texts["short"]: log_probability, texts["long"]: (log_probability - 1.5) * (long + 1) / (short + 1)}
-    translator = Translator(Scripted(loaded.tokenizer, lambda _: answers), metadata, loaded.tokenizer, loaded.decoding)
-    assert translator.translate("The dog sees a cat in the park", to="de") == texts[expected]
 
 
 def test_a_doubled_phrase_is_said_once_if_the_model_finds_that_about_as_likely(untrained):
