@@ -21,6 +21,7 @@ training:
   dropout: 0.3
   word_dropout: 0.1
   weight_decay: 0.15
+  phrases: 0  # the dropout is tuned without them
   markup: 0  # captions have no tags
   terms: 0  # and no glossary
   validate_every: 1000

@@ -85,7 +85,7 @@ class TrainingConfig(Section):
         0.0, "Beside Muon, the peak rate of Adagrad for the embeddings, which keep their length. 0 leaves them to Adam."
     )
     muon_momentum: Fraction = chosen(0.95, "How much of Muon's running mean of gradients each update keeps.")
-    weight_decay: Annotated[float, Field(ge=0)] = chosen(0.05, "Decoupled decay of the matrices.")
+    weight_decay: Annotated[float, Field(ge=0)] = setting(0.04, "Decoupled decay of the matrices.")
     warmup: Count = chosen(40, "Updates over which the rate rises to its peak.")
     schedule: Literal["linear", "inverse_sqrt"] = setting(
         "linear", "`linear` holds the peak, then falls to zero with the budget."

@@ -1,6 +1,6 @@
 """Every setting that the user left open, from the corpus, the budget and the device.
 
-The rules are few and smooth on purpose. They were fitted to short CPU runs on corpora of under 30,000 pairs.
+The rules are few and smooth on purpose. They were fitted to runs of up to 25 minutes on one core.
 """
 
 import math
@@ -30,7 +30,7 @@ _SHAPES = [
     PRESETS["base"]["model"],
     PRESETS["big"]["model"],
 ]
-_TOKENS_PER_WEIGHT = 2.5  # a larger shape pays only if the budget feeds it this much
+_TOKENS_PER_WEIGHT = 2.5  # that a larger shape must be fed; on news it lost with 1.9, and won with 3.8
 _WEIGHTS_PER_CORPUS_TOKEN = 15  # and only if the corpus can constrain it
 _TEACHER_TO_STUDENT = 4  # in weights; a student is wanted for its speed
 # A student's vocabulary is at most that of this budget, about 7,000 pieces. Most of its time to translate goes there.
@@ -177,19 +177,18 @@ def _rates(config: Config, tokens: float, corpus: CorpusSize) -> Settings:
 
 def _regularisation(config: Config, tokens: float, corpus: CorpusSize) -> Settings:
     """Overfitting grows with the repetitions of the corpus, and with the weights that there are to memorise it."""
+    weights_per_token = sum(layer_weights(config.model)) / corpus.tokens
     # Phrases come from a sample, which must not outweigh the rest of a large corpus.
     most_phrases = 0 if config.init else min(_MOST_PHRASES, PHRASE_PAIRS * corpus.pair_tokens / corpus.tokens)
-    phrases = np.clip(0.5 * math.log2(tokens / corpus.tokens / 3), 0, most_phrases)
+    # They also take up weights, so a model that has few to spare does better with dropout.
+    phrases = 0.5 * math.log2(tokens / corpus.tokens / 3) * min(1, weights_per_token / 4)
     epochs = tokens / epoch_tokens(config.training, corpus)
-    weights_per_token = sum(layer_weights(config.model)) / corpus.tokens
     pressure = epochs * min(2.0, weights_per_token / 1.6) ** 0.5
     most_dropout = min(0.3, config.model.width / 640)  # a narrow model has too few features to spare
-    for_each_doubling = 0.1 / (1 + config.training.phrases / 2)  # phrases do some of its work
-    dropout = float(np.clip(for_each_doubling * math.log2(max(pressure, 1) / 4.3), 0, most_dropout))
+    dropout = 0.1 * math.log2(max(pressure, 1) / 3.3) / (1 + config.training.phrases)  # phrases do some of its work
     return {
-        "phrases": round(float(phrases), 1),
-        "dropout": round(dropout, 2),
-        "weight_decay": round(0.05 + dropout / 4, 3),
+        "phrases": round(float(np.clip(phrases, 0, most_phrases)), 1),
+        "dropout": round(float(np.clip(dropout, 0, most_dropout)), 2),
     }
 
 

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mt.config.presets import shape
 from mt.config.sections import TrainingConfig
 from mt.devices.speed import Hardware
 from mt.model.size import layer_weights
@@ -50,6 +51,15 @@ def test_phrases_grow_with_the_budget_and_never_replace_pairs_that_are_new(log_t
     short, long = (recipe(10**log_tokens, steps=each, batch_tokens=1000).training for each in (steps, 4 * steps))
     assert short.phrases <= long.phrases
     assert short.phrases == 0 or 1000 * steps > 2 * (1 + short.phrases) * 10**log_tokens
+
+
+def test_a_model_that_is_small_for_its_corpus_gets_dropout_in_place_of_phrases():
+    narrow, wide = (
+        recipe(1e6, model=shape(2, 2, width, 2, 2 * width), steps=12_000, batch_tokens=1000).training
+        for width in (128, 384)
+    )
+    assert narrow.phrases < 0.3 < 0.9 < wide.phrases
+    assert narrow.dropout > 0.05
 
 
 def test_a_corpus_too_large_to_be_cut_into_phrases_plans_for_none():
