@@ -30,8 +30,7 @@ _SHAPES = [
     PRESETS["base"]["model"],
     PRESETS["big"]["model"],
 ]
-_TOKENS_PER_WEIGHT = 2.5  # that a larger shape must be fed; on news it lost with 1.9, and won with 3.8
-_WEIGHTS_PER_CORPUS_TOKEN = 15  # and only if the corpus can constrain it
+_WEIGHTS_PER_CORPUS_TOKEN = 15  # the corpus could not constrain more
 _TEACHER_TO_STUDENT = 4  # in weights; a student is wanted for its speed
 # A student's vocabulary is at most that of this budget, about 7,000 pieces. Most of its time to translate goes there.
 _STUDENT_TOKENS = 900_000
@@ -103,7 +102,7 @@ def choose_recipe(
     for candidate in _SHAPES[1:]:
         config = _settle(settings, candidate, corpus, hardware)
         weights = sum(layer_weights(config.model))
-        fed = planned_tokens(config, corpus, hardware) >= _TOKENS_PER_WEIGHT * weights
+        fed = planned_tokens(config, corpus, hardware) >= _tokens_per_weight(weights) * weights
         if fed and weights <= most_weights:
             chosen = config
     training = chosen.training
@@ -118,6 +117,14 @@ def choose_recipe(
         return choose_recipe(shorter, corpus, hardware, teachers)
     steps = max(300, math.ceil(planned_tokens(chosen, corpus, hardware) / training.batch_tokens))
     return _settle(merge(settings, {"training": {"steps": steps}}), chosen.model.model_dump(), corpus, hardware)
+
+
+def _tokens_per_weight(weights: int) -> float:
+    """What a shape must be fed to beat the next smaller one.
+
+    On news, 1.5 million weights lost with 1.9 and tied with 3.8. Large models want about 20 (Hoffmann et al., 2022).
+    """
+    return float(np.clip(2.5 * (weights / 800_000) ** 0.5, 2.5, 20))
 
 
 def _settle(settings: Settings, model: Settings, corpus: CorpusSize, hardware: Hardware) -> Config:
@@ -185,7 +192,7 @@ def _regularisation(config: Config, tokens: float, corpus: CorpusSize) -> Settin
     epochs = tokens / epoch_tokens(config.training, corpus)
     pressure = epochs * min(2.0, weights_per_token / 1.6) ** 0.5
     most_dropout = min(0.3, config.model.width / 640)  # a narrow model has too few features to spare
-    dropout = 0.1 * math.log2(max(pressure, 1) / 3.3) / (1 + config.training.phrases)  # phrases do some of its work
+    dropout = 0.12 * math.log2(max(pressure, 1) / 4) / (1 + config.training.phrases)  # phrases do some of its work
     return {
         "phrases": round(float(np.clip(phrases, 0, most_phrases)), 1),
         "dropout": round(float(np.clip(dropout, 0, most_dropout)), 2),
