@@ -79,8 +79,10 @@ def _links(sources: list[list[str]], targets: list[list[str]]) -> Iterator[list[
         numbered = [numbers.setdefault(word.casefold(), len(numbers)) for words in side for word in words]
         return Stems.of_numbers(np.array(numbered), np.array([len(words) for words in side]))
 
-    links = align(stems(sources), stems(targets))
-    yield from np.stack(links[:3], axis=1)[links.is_sure].tolist()
+    source, target = stems(sources), stems(targets)
+    pairs, source_places, target_places, _, is_sure = align(source, target)
+    columns = pairs, source_places - source.starts[pairs], target_places - target.starts[pairs]
+    yield from np.stack(columns, axis=1)[is_sure].tolist()
 
 
 def _can_be_a_term(word: str) -> bool:

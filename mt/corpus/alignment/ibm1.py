@@ -31,7 +31,7 @@ class Links(NamedTuple):
     """Stems that may translate each other. Each array is (links,)."""
 
     pairs: NDArray[np.intp]
-    source_places: NDArray[np.intp]  # within the pair
+    source_places: NDArray[np.intp]  # among all the stems of that side
     target_places: NDArray[np.intp]
     certainties: Floats
     is_sure: NDArray[np.bool_]  # a stem has at most one such link
@@ -44,24 +44,19 @@ def align(sources: Stems, targets: Stems, iterations: int = _ITERATIONS_FOR_LINK
         pair, source, target = np.nonzero(links > _LEAST_LINK)
         certainties = links[pair, source, target]
         is_best = (links.argmax(axis=2)[pair, source] == target) & (links.argmax(axis=1)[pair, target] == source)
-        found.append((rows[pair], source, target, certainties, is_best & (certainties > _LEAST_SURE)))
+        places = sources.starts[rows[pair]] + source, targets.starts[rows[pair]] + target
+        found.append((rows[pair], *places, certainties, is_best & (certainties > _LEAST_SURE)))
     return Links(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def align_numbered(sources: Numbered, targets: Numbered) -> Links:
-    """The places of these links are among all the numbers of a side."""
-    source, target = Stems.of_numbers(*sources), Stems.of_numbers(*targets)
-    links = align(source, target)
-    return links._replace(
-        source_places=source.starts[links.pairs] + links.source_places,
-        target_places=target.starts[links.pairs] + links.target_places,
-    )
+    return align(Stems.of_numbers(*sources), Stems.of_numbers(*targets))
 
 
 def linked_stems(sources: Stems, targets: Stems) -> tuple[NDArray[np.uint32], NDArray[np.uint32], Floats]:
     """Each link's source stem, its target stem, and its certainty."""
-    pairs, source_places, target_places, certainties, _ = align(sources, targets, ITERATIONS_FOR_COUNTS)
-    return sources.at(pairs, source_places), targets.at(pairs, target_places), certainties
+    _, source_places, target_places, certainties, _ = align(sources, targets, ITERATIONS_FOR_COUNTS)
+    return sources.hashes[source_places], targets.hashes[target_places], certainties
 
 
 class Grid:

@@ -72,9 +72,6 @@ class Stems(NamedTuple):
         lengths = lengths.astype(np.intp)
         return cls(hashes, np.minimum(lengths, _MOST_NUMBERS), lengths.cumsum() - lengths)
 
-    def at(self, texts: NDArray[np.intp], places: NDArray[np.intp]) -> NDArray[np.uint32]:
-        return self.hashes.take(self.starts[texts] + places)
-
     def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> Self:
         return self._replace(lengths=self.lengths[rows], starts=self.starts[rows])
 
