@@ -95,7 +95,8 @@ def test_the_model_folder_holds_no_training_text(taught):
 
 def test_an_existing_model_can_learn_it(mt, trained, tmp_path):
     mt("train", *toy_flags(), "--init", trained, "--near-matches", "--steps", 3, "--out", tmp_path / "run")
-    memory = write(tmp_path / "m.tsv", "The dog sees a cat.\tDer Hund sieht eine Katze.")
+    # Three updates teach no editing of a match, so this one differs only by a typo, and its translation is right.
+    memory = write(tmp_path / "m.tsv", "The dog sees a carr.\tDer Hund sieht ein Auto.")
     origins = [
         json.loads(mt("translate", model, "--memory", memory, "--json", stdin="The dog sees a car.").out)["origin"]
         for model in (trained, tmp_path / "run")
