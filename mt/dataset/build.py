@@ -106,7 +106,7 @@ def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: 
     ]
     has_marks = marks.ALONE[0] in tokenizer.ids
     shares = {kind: kind.share(config) if has_marks or kind.suits_published_models else 0 for kind in EXTRA_KINDS}
-    store = _cached_store(splits, encoders, shares, config.model.max_length)
+    store = _cached_store(splits, encoders, shares, config)
     _report_too_long(corpus, store, config.model.max_length)
 
     metadata = _metadata(
@@ -117,16 +117,17 @@ def build_dataset(splits: Splits, tokenizer: Tokenizer, config: Config, parent: 
     return Dataset(store, _weights(splits, store, shares, config.data.temperature), tokenizer.start, metadata, words)
 
 
-def _cached_store(splits: Splits, encoders: Sequence[Encoder], shares: Shares, max_length: int) -> Store:
+def _cached_store(splits: Splits, encoders: Sequence[Encoder], shares: Shares, config: Config) -> Store:
     """The corpus's own pairs, and after them the extra ones. `encoders` has one for each part of the corpus."""
     corpus, tokenizer = splits.train, encoders[0].tokenizer
-    vocab_size = len(tokenizer)
+    vocab_size, max_length, temperature = len(tokenizer), config.model.max_length, config.data.temperature
 
     def build(folder: Path) -> None:
         for block in _encoded(corpus, encoders):
             append_examples(folder, vocab_size, _fitting(block, max_length))
-        directions = [part.direction for part in corpus.parts]
-        real = RealPairs(Store.open(folder, vocab_size), encoders, directions, splits.dictionary, shares[PHRASES])
+        store, directions = Store.open(folder, vocab_size), [part.direction for part in corpus.parts]
+        weights = part_weights(splits, store.part_sizes(REAL, len(encoders)), temperature)
+        real = RealPairs(store, encoders, weights, directions, splits.dictionary, shares[PHRASES])
         for number, (kind, share) in enumerate(shares.items(), start=1):
             examples = (each._replace(kind=number) for each in (kind.examples(real) if share else ()))
             while block := list(islice(examples, _BLOCK)):
@@ -134,7 +135,7 @@ def _cached_store(splits: Splits, encoders: Sequence[Encoder], shares: Shares, m
 
     kinds = [share > 0 for share in shares.values()]
     key = [tokenizer.digest, max_length, kinds, [(each.tags, each.spelling) for each in encoders]]
-    key += [list(splits.dictionary.items()), shares[PHRASES]]
+    key += [list(splits.dictionary.items()), shares[PHRASES], [each.weight for each in splits.corpora], temperature]
     return Store.open(cached(corpus.folder.parent / "ids", key, build), vocab_size)
 
 
@@ -184,10 +185,7 @@ def part_weights(splits: Splits, sizes: list[int], temperature: float) -> list[f
 
 
 def _weights(splits: Splits, store: Store, shares: Shares, temperature: float) -> list[list[float]]:
-    def part_sizes(kind: int) -> list[int]:
-        return list(np.bincount(store.parts[store.kinds == kind], minlength=len(splits.train.parts)))
-
-    real_sizes = part_sizes(REAL)
+    real_sizes = store.part_sizes(REAL, len(splits.train.parts))
     real_weights = part_weights(splits, real_sizes, temperature)
     weights = [real_weights]
     for number, (kind, share) in enumerate(shares.items(), start=1):
@@ -195,7 +193,7 @@ def _weights(splits: Splits, store: Store, shares: Shares, temperature: float) -
             weights.append([share * weight for weight in real_weights])
         else:
             wanted = [share * weight * size for weight, size in zip(real_weights, real_sizes, strict=True)]
-            repeats = np.divide(wanted, np.maximum(1, part_sizes(number)))
+            repeats = np.divide(wanted, np.maximum(1, store.part_sizes(number, len(real_sizes))))
             weights.append(np.minimum(_MOST_REPEATS_OF_EXTRAS, repeats).tolist())
     return weights
 

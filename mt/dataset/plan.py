@@ -25,9 +25,9 @@ def plan_epoch(
     An update has at most `batch_tokens` target tokens, unless a single pair has more.
     """
     random = np.random.default_rng([seed, epoch])
-    drawn = []
-    for (kind, part), weight in np.ndenumerate(np.array(weights)):
-        rows = np.flatnonzero((store.kinds == kind) & (store.parts == part))
+    groups, drawn = store.kinds * len(weights[0]) + store.parts, []
+    ends = np.bincount(groups, minlength=np.size(weights)).cumsum()
+    for rows, weight in zip(np.split(np.argsort(groups, kind="stable"), ends), np.ravel(weights), strict=False):
         drawn.append(np.resize(random.permutation(rows), int(np.ceil(weight * len(rows)))))
     order = random.permutation(np.concatenate(drawn))
     target = store.target.lengths[order]

@@ -55,8 +55,16 @@ class Store:
         sides = self.source.take(rows).lists(), self.target.take(rows).lists()
         return list(map(Example, *sides, self.parts[rows].tolist(), self.kinds[rows].tolist()))
 
+    def part_sizes(self, kind: int, parts: int) -> list[int]:
+        return np.bincount(self.parts[self.kinds == kind], minlength=parts).tolist()
+
     def longer_sides(self, rows: NDArray[np.integer]) -> NDArray[np.int32]:
         return np.asarray(np.maximum(self.source.lengths[rows], self.target.lengths[rows]))
+
+    def first_cells(self, rows: NDArray[np.intp], most: int) -> NDArray[np.intp]:
+        """The first rows that reach so many cells. A pair's cells, source times target tokens, are its cost to align."""
+        cells = self.source.lengths[rows].astype(np.int64) * self.target.lengths[rows]
+        return rows[: 1 + cells.cumsum().searchsorted(most)]
 
     def target_counts(self, vocab_size: int, rows: NDArray[np.intp] | None = None) -> NDArray[np.intp]:
         """How often each piece is a target, in an even sample of these rows, or of all."""

@@ -24,9 +24,9 @@ from mt.translator.translator import Translator
 log = logging.getLogger(__name__)
 
 REVERSE_FRACTION = 0.3  # of the budget, for the model that translates the other way
-# Epochs of the real pairs that the main model's part of the budget must pay for. On Multi30k, about half as many lost
-# 0.8 chrF against strung phrases alone. The limit itself is an estimate.
-_FEWEST_EPOCHS = 56
+# How many times the length of the real pairs the main model's part of the budget must pay for. On Multi30k, the first
+# gained 1.6 chrF without strung phrases, and lost 0.8 with them. The second is an estimate.
+_FEWEST_LENGTHS, _FEWEST_BESIDE_PHRASES = 28, 56
 _LEAST_SKILL = 0.2  # of the way from the chrF of unrelated sentences to 100
 _SCORED_PAIRS = 400
 
@@ -39,11 +39,13 @@ def lacks_budget(asked: UserSettings, splits: Splits, device: torch.device, proc
     if config.init:
         asked = inherit_settings(asked, open_model(config.init))
     size, hardware = measure_corpus(splits, config), estimate_hardware(device, processes, bool(config.training.time))
-    epochs = planned_tokens(choose_recipe(asked.given, size, hardware), size, hardware) / size.tokens
-    fewest = _FEWEST_EPOCHS if config.reverse else round(_FEWEST_EPOCHS / (1 - REVERSE_FRACTION))
-    if epochs >= fewest:
+    recipe = choose_recipe(asked.given, size, hardware)
+    lengths = planned_tokens(recipe, size, hardware) / size.tokens
+    fewest = _FEWEST_BESIDE_PHRASES if recipe.training.phrases else _FEWEST_LENGTHS
+    fewest = fewest if config.reverse else round(fewest / (1 - REVERSE_FRACTION))
+    if lengths >= fewest:
         return ""
-    return f"the budget pays for {epochs:.1f} epochs of the real pairs, and it helps only from about {fewest}"
+    return f"the budget pays for {lengths:.1f} times the length of the real pairs, and it helps from about {fewest}"
 
 
 def lacks_skill(reverse: Translator, to: str | None, splits: Splits) -> str:

@@ -19,7 +19,7 @@ from mt.text.scripts import UNSPACED
 
 # These two bound the time of counting.
 _MOST_TOKENS = 2_000_000
-_MOST_CELLS = 8_000_000  # source tokens times target tokens, over the pairs that are aligned
+_MOST_CELLS = 8_000_000
 # These three are fitted on the validation loss of short runs.
 _WEIGHT_OF_SPELLING = 0.7  # against each other kind of feature
 _WEIGHT_OF_TRANSLATIONS = 2.0  # against a piece's own features
@@ -35,9 +35,8 @@ def counted_embeddings(
     Gives unit vectors, (vocabulary, width), and how far each can be trusted, (vocabulary,).
     """
     size = len(pieces)
-    source_lengths, target_lengths = store.source.lengths[rows].astype(np.int64), store.target.lengths[rows]
-    counted = rows[: 1 + (source_lengths + target_lengths).cumsum().searchsorted(_MOST_TOKENS)]
-    aligned = rows[: 1 + (source_lengths * target_lengths).cumsum().searchsorted(_MOST_CELLS)]
+    tokens = (store.source.lengths[rows] + store.target.lengths[rows]).cumsum(dtype=np.int64)
+    counted, aligned = rows[: 1 + tokens.searchsorted(_MOST_TOKENS)], store.first_cells(rows, _MOST_CELLS)
     ids = np.concatenate([store.source.take(counted).ids, store.target.take(counted).ids])
     counts = np.bincount(ids, minlength=size)
 

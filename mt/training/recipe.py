@@ -11,7 +11,7 @@ import numpy as np
 from mt.config.loading import Settings, build_config, merge
 from mt.config.presets import PRESETS, shape
 from mt.config.sections import Config, ModelConfig, TrainingConfig
-from mt.dataset.extras.phrases import MOST_PAIRS as PHRASE_PAIRS
+from mt.dataset.extras.phrases import sampled_pairs
 from mt.devices.speed import Hardware
 from mt.model.size import activation_bytes_per_token, layer_weights
 from mt.tokenizer.learning import RESERVED
@@ -186,7 +186,8 @@ def _regularisation(config: Config, tokens: float, corpus: CorpusSize) -> Settin
     """Overfitting grows with the repetitions of the corpus, and with the weights that there are to memorise it."""
     weights_per_token = sum(layer_weights(config.model)) / corpus.tokens
     # Phrases come from a sample, which must not outweigh the rest of a large corpus.
-    most_phrases = 0 if config.init else min(_MOST_PHRASES, PHRASE_PAIRS * corpus.pair_tokens / corpus.tokens)
+    sampled_tokens = corpus.pair_tokens * sampled_pairs(corpus.pair_tokens * corpus.source_ratio, corpus.pair_tokens)
+    most_phrases = 0 if config.init else min(_MOST_PHRASES, sampled_tokens / corpus.tokens)
     # They also take up weights, so a model that has few to spare does better with dropout.
     phrases = 0.5 * math.log2(tokens / corpus.tokens / 3) * min(1, weights_per_token / 4)
     epochs = tokens / epoch_tokens(config.training, corpus)

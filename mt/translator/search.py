@@ -20,7 +20,7 @@ from mt.translator.split import LETTER, Sentence, as_written, is_term
 
 T = TypeVar("T")
 
-# The second round has narrow beams, which gain nearly as much there, and keep it to a tenth of the time.
+# The second round has narrow beams, which gain nearly as much there, and keep it to a fifth of the time.
 _PROTECTING_BEAM, _NARROW_BEAM = 3, 2
 _WIDE_BEAM = 16  # for a sentence whose marks the model did not place
 _REPEATED_TOKENS = 3  # a sentence that stutters may then have no run of this many twice

@@ -25,7 +25,8 @@ def taught(entries, syllables=("ka", "mi", "tu", "re", "so"), letters="", synthe
     tokenizer = train_tokenizer([text for pair in pairs for text in pair], TokenizerConfig(vocab_size=600), letters)
     encoders = [Encoder(tokenizer, ["qaa"], DIRECTION, synthetic=each) for each in synthetic]
     store = Store.of([Example(*ids, len(encoders) - 1) for ids in encoders[-1].pair_ids(pairs)])
-    examples = list(DICTIONARY.examples(RealPairs(store, encoders, [DIRECTION] * len(encoders), {DIRECTION: entries})))
+    real = RealPairs(store, encoders, [1] * len(encoders), [DIRECTION] * len(encoders), {DIRECTION: entries})
+    examples = list(DICTIONARY.examples(real))
     return set(words.values()), examples, [tokenizer.decode(each.target[:-1]) for each in examples]
 
 

@@ -64,7 +64,7 @@ def test_marks_go_round_words_that_translate_each_other():
         [Example(source, [translation[word] for word in random.permutation(source)], 0) for source in sources]
     )
     alone, opening, closing = (tokenizer.ids[kind[0]] for kind in (marks.ALONE, marks.OPENING, marks.CLOSING))
-    marked = list(MARKUP.examples(RealPairs(store, [Encoder(tokenizer, ["de"], Direction("en", "de"))])))
+    marked = list(MARKUP.examples(RealPairs(store, [Encoder(tokenizer, ["de"], Direction("en", "de"))], [1])))
     assert len(marked) > 390 and {alone, opening} <= {token for each in marked for token in each.source}
     for source, target, *_ in marked:
         assert {translation.get(token, token) for token in source} == set(target)

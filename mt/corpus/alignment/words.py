@@ -7,16 +7,13 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from mt.corpus.alignment.ibm1 import align_numbered
+from mt.corpus.alignment.ibm1 import Numbered, align_numbered
 from mt.text.scripts import UNSPACED
 from mt.tokenizer.tokenizer import WORD_START, Tokenizer
 
 _HASH_BASE = np.uint32(1_000_003)
 _MARK = regex.compile(r"\p{M}")
 _LEXICAL = regex.compile(r"[\p{L}\p{M}\p{N}]")
-
-Sentences = tuple[NDArray[np.int32], NDArray[np.int32]]
-"""Several sentences' ids end to end, and their lengths."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class Link(NamedTuple):
 class _Words:
     """The words of some sentences, end to end. Arrays are (words,) unless they say otherwise."""
 
-    def __init__(self, sentences: Sentences, kinds: PieceKinds) -> None:
+    def __init__(self, sentences: Numbered, kinds: PieceKinds) -> None:
         ids, lengths = sentences
         sentence_starts = lengths.cumsum() - lengths
         begins = kinds.begins_word[ids]
@@ -67,7 +64,7 @@ class _Words:
         self.hashes = np.add.reduceat(terms, first_tokens)
 
 
-def word_links(sources: Sentences, targets: Sentences, kinds: PieceKinds) -> list[list[Link]]:
+def word_links(sources: Numbered, targets: Numbered, kinds: PieceKinds) -> list[list[Link]]:
     """The reliable links of each pair, in the order of its source."""
     source, target = _Words(sources, kinds), _Words(targets, kinds)
     found = align_numbered((source.hashes, source.counts), (target.hashes, target.counts))

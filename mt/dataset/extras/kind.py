@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mt.config.sections import Config
 from mt.corpus.alignment.words import Link, PieceKinds, word_links
@@ -16,7 +17,7 @@ from mt.tokenizer.tokenizer import Tokenizer
 
 # These two keep the aligning of words to a few seconds.
 _MOST_PAIRS = 50_000
-_MOST_CELLS = 3_000_000  # source tokens times target tokens, over all pairs
+_MOST_CELLS = 3_000_000
 
 
 class Aligned(NamedTuple):
@@ -28,6 +29,7 @@ class Aligned(NamedTuple):
 class RealPairs:
     store: Store
     encoders: Sequence[Encoder]  # one for each part of the corpus
+    weights: Sequence[float]  # likewise: how often an epoch has each of its pairs
     directions: Sequence[Direction] = ()  # likewise, as the corpus spells them
     dictionary: Mapping[Direction, Sequence[tuple[str, str]]] = field(default_factory=dict)
     phrase_share: float = 0  # `training.phrases`, which decides how many such examples are made
@@ -36,13 +38,17 @@ class RealPairs:
     def tokenizer(self) -> Tokenizer:
         return self.encoders[0].tokenizer
 
+    def shuffled(self, seed: int = 0) -> NDArray[np.intp]:
+        """All rows, in a random order that begins with a sample of an epoch: a part's weight brings it forward."""
+        rows = np.random.default_rng(seed).permutation(len(self.store))
+        places = np.arange(1, len(rows) + 1) / np.take(self.weights, self.store.parts[rows])
+        return rows[np.argsort(places, kind="stable")]
+
     @cached_property
     def aligned(self) -> list[Aligned]:
         """Those pairs of a sample that have a reliable link between words. The same every time."""
         store = self.store
-        order = np.random.default_rng(0).permutation(len(store))[:_MOST_PAIRS]
-        cells = (store.source.lengths[order].astype(np.int64) * store.target.lengths[order]).cumsum()
-        rows = order[: cells.searchsorted(_MOST_CELLS)]
+        rows = store.first_cells(self.shuffled()[:_MOST_PAIRS], _MOST_CELLS)
         if not len(rows):
             return []
         links = word_links(store.source.take(rows), store.target.take(rows), PieceKinds.of(self.tokenizer))

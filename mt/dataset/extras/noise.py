@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
 import regex
 
 from mt.checks.names import NAME, shared_names
@@ -38,7 +37,7 @@ class _Texts(NamedTuple):
 def _noisy_examples(real: RealPairs) -> Iterator[Example]:
     """One changed copy of each pair of a sample, and labels."""
     store, encoders = real.store, real.encoders
-    rows, tokenizer = np.random.default_rng(1).permutation(len(store))[:_MOST_PAIRS], encoders[0].tokenizer
+    rows, tokenizer = real.shuffled(seed=1)[:_MOST_PAIRS], encoders[0].tokenizer
     sources, targets = (map(tokenizer.decode, side.take(rows).lists()) for side in (store.source, store.target))
     pairs = list(map(_Texts, sources, targets, store.parts[rows].tolist()))
     noise = _Noise(pairs, encoders)

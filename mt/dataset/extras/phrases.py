@@ -22,29 +22,41 @@ Places = NDArray[np.intp]
 _LEAST_CERTAINTY = 0.35  # of a link. A wrong one mostly just rules a phrase out, so they need not be sure.
 _MOST_LINKS = 6  # from a phrase's first source word to its last
 _COPIES = 12  # as many times an epoch's share are made, so that few recur within a run
+_MOST_USES = 10  # examples for each phrase; a corpus of labels has only a few phrases, which must not fill the share
 _FIRST, _BETWEEN, _LAST = range(3)  # the place of a phrase in its sentence
 # These bound the time and the memory.
-MOST_PAIRS = 200_000
-_MOST_EXAMPLES = 600_000
-_CELLS_AT_A_TIME = 30_000_000  # source tokens times target tokens, over the pairs that are aligned together
+_MOST_PAIRS, _MOST_CELLS, _MOST_EXAMPLES = 200_000, 50_000_000, 600_000
+
+
+def sampled_pairs(source_tokens: float, target_tokens: float) -> float:
+    """How many pairs of these mean lengths the phrases can come from."""
+    return min(_MOST_PAIRS, _MOST_CELLS / (source_tokens * target_tokens))
 
 
 def _strung_examples(real: RealPairs) -> Iterator[Example]:
-    store, random = real.store, np.random.default_rng(0)
-    sample = random.permutation(len(store))[:MOST_PAIRS]
-    copies = min(_COPIES * real.phrase_share, _MOST_EXAMPLES / len(sample))
-    for part, encoder in enumerate(real.encoders):
-        own = sample[store.parts[sample] == part]
-        if not len(own):
+    """Parts of the same direction and origin share their phrases, since a single file may be too short to align."""
+    store, tokenizer, random = real.store, real.tokenizer, np.random.default_rng(0)
+    sample = store.first_cells(real.shuffled()[:_MOST_PAIRS], _MOST_CELLS)
+    weights = np.take(real.weights, store.parts)
+    copies = min(_COPIES * real.phrase_share, _MOST_EXAMPLES / weights.sum())
+    origins = [(encoder.direction, encoder.synthetic) for encoder in real.encoders]
+    for origin in dict.fromkeys(origins):
+        is_own = np.array([each == origin for each in origins])[store.parts]
+        rows = sample[is_own[sample]]
+        if not len(rows):
             continue
-        cells = store.source.lengths[own].astype(np.int64) @ store.target.lengths[own]
-        tags, end = encoder.tags, real.tokenizer.end
-        for rows in np.array_split(own, 1 + cells // _CELLS_AT_A_TIME):
-            sources, targets = store.source.take(rows), store.target.take(rows)
-            phrases = find_phrases(sources, targets, real.tokenizer)
-            lengths = random.choice(targets.lengths, int(copies * len(rows)))
-            for source, target in _strung(sources, targets, phrases, lengths, real.tokenizer, random):
-                yield Example([*tags, *source, end], [*target, end], part)
+        sources, targets = store.source.take(rows), store.target.take(rows)
+        phrases = _placed(sources, targets, find_phrases(sources, targets, tokenizer), tokenizer)
+        if not len(phrases):
+            continue
+        # Each example takes its length and its part from a real pair.
+        own_weights = weights * is_own
+        count = min(int(copies * own_weights.sum()), _MOST_USES * len(phrases))
+        patterns = random.choice(len(store), count, p=own_weights / own_weights.sum())
+        strung = _strung(sources, targets, phrases, store.target.lengths[patterns], random)
+        tags = real.encoders[origins.index(origin)].tags
+        for (source, target), part in zip(strung, store.parts[patterns].tolist(), strict=False):
+            yield Example([*tags, *source, tokenizer.end], [*target, tokenizer.end], part)
 
 
 def find_phrases(sources: Sentences, targets: Sentences, tokenizer: Tokenizer) -> Places:
@@ -89,9 +101,12 @@ class _Side:
     def __init__(self, sentences: Sentences, linked: Places, kinds: PieceKinds, special: list[int]) -> None:
         """linked: (links,) each one's token. No phrase may have a `special` piece."""
         ids = sentences.ids
-        begins = kinds.begins_word[ids]
         self._may_follow_any_word = (kinds.spaced | kinds.begins_word & kinds.lexical)[ids]  # unlike the 's of it's
-        begins[sentences.lengths.cumsum() - sentences.lengths] = True
+        begins, firsts = kinds.begins_word[ids], sentences.lengths.cumsum() - sentences.lengths
+        is_inner_sign = ~self._may_follow_any_word & ~np.roll(begins, -1)  # as in l'homme or E-Mail
+        is_inner_sign[firsts - 1] = False  # the end of a sentence
+        begins &= ~is_inner_sign
+        begins[firsts] = True
         starts, word = np.flatnonzero(begins), begins.cumsum() - 1
         self.word_starts, self.word_ends = starts[word], np.append(starts[1:], len(ids))[word]  # (tokens,)
         self.linked = linked
@@ -107,32 +122,28 @@ class _Side:
         return np.asarray(has_no_specials & self._may_follow_any_word[starts])
 
 
+def _placed(sources: Sentences, targets: Sentences, phrases: Places, tokenizer: Tokenizer) -> Places:
+    """(phrases, 5): those that are not a whole sentence, with their place in it."""
+    borders = [tokenizer.end, *tokenizer.never_written]
+    begins = np.isin(sources.ids[phrases[:, 0] - 1], borders) | np.isin(targets.ids[phrases[:, 2] - 1], borders)
+    ends = np.isin(sources.ids[phrases[:, 1]], borders) | np.isin(targets.ids[phrases[:, 3]], borders)
+    return np.column_stack([phrases, np.select([begins, ends], [_FIRST, _LAST], _BETWEEN)])[~(begins & ends)]
+
+
 def _strung(
-    sources: Sentences,
-    targets: Sentences,
-    phrases: Places,
-    lengths: NDArray[np.int32],
-    tokenizer: Tokenizer,
-    random: np.random.Generator,
+    sources: Sentences, targets: Sentences, phrases: Places, lengths: NDArray[np.int32], random: np.random.Generator
 ) -> Iterator[tuple[list[int], list[int]]]:
     """Random phrases in a row, with targets of about these lengths.
 
     One that began or ended its sentence does so again, since it has that place's capital or stop.
     """
-    borders = [tokenizer.end, *tokenizer.never_written]
-    begins = np.isin(sources.ids[phrases[:, 0] - 1], borders) | np.isin(targets.ids[phrases[:, 2] - 1], borders)
-    ends = np.isin(sources.ids[phrases[:, 1]], borders) | np.isin(targets.ids[phrases[:, 3]], borders)
-    is_part = ~(begins & ends)
-    phrases, places = phrases[is_part], np.select([begins, ends], [_FIRST, _LAST], _BETWEEN)[is_part]
-    if not len(phrases):
-        return
     sizes = phrases[:, 3] - phrases[:, 2]
     drawn = random.integers(len(phrases), size=1 + int(lengths.sum() / sizes.mean()))
     cuts = np.unique(np.append(0, sizes[drawn].cumsum().searchsorted(lengths.cumsum())))
     source_ids, target_ids = sources.ids.tolist(), targets.ids.tolist()
     for start, end in pairwise(cuts.tolist()):
         by_place: dict[int, list[list[int]]] = {_FIRST: [], _BETWEEN: [], _LAST: []}
-        for phrase, place in zip(phrases[drawn[start:end]].tolist(), places[drawn[start:end]].tolist(), strict=True):
+        for *phrase, place in phrases[drawn[start:end]].tolist():
             by_place[place].append(phrase)
         in_order = by_place[_FIRST][:1] + by_place[_BETWEEN] + by_place[_LAST][:1]
         source, target = [], []
