@@ -62,7 +62,7 @@ class Store:
         return np.asarray(np.maximum(self.source.lengths[rows], self.target.lengths[rows]))
 
     def first_cells(self, rows: NDArray[np.intp], most: int) -> NDArray[np.intp]:
-        """The first rows that reach so many cells. A pair's cells, source times target tokens, are its cost to align."""
+        """The first rows that reach so many cells: source times target tokens, which is a pair's cost to align."""
         cells = self.source.lengths[rows].astype(np.int64) * self.target.lengths[rows]
         return rows[: 1 + cells.cumsum().searchsorted(most)]
 

@@ -13,7 +13,7 @@ from scripts.benchmarks.peers import Eole, PeerRun, Tuning
 from scripts.benchmarks.runs import CHECKOUT
 
 GOAL = 25
-OUR_SECONDS = 120, 300, 450, 600, 660
+OUR_SECONDS = 120, 240, 480, 600, 1200
 TRIAL_SECONDS, LONGEST_SECONDS = 420, 7200
 SPACED_CHECKPOINTS = 8
 
