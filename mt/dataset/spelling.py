@@ -4,6 +4,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from string import digits
 
 import regex
 from pydantic import TypeAdapter
@@ -27,6 +28,7 @@ _SAMPLE_PAIRS = 3000  # for each direction; the rarest sign that counts is then 
 _FEWEST_LINES, _LEAST_FRACTION_OF_LINES = 5, 0.005
 _MOST_COPIED = 0.4  # where both languages spell with a sign, up to a third of the pairs have it equally often
 _SIGN_OR_DIGIT = regex.compile(r"[^\p{L}\p{M}\s.,]")
+_LETTERS_AND_DIGITS = regex.compile(r"[\p{L}\p{M}\d]+")
 _WORD_WITH_A_DIGIT = regex.compile(r"(?<![\p{L}\p{M}\d])[\p{L}\p{M}]+(?<![\p{Lo}\p{Lu}])\d[\p{L}\p{M}\d]*")
 _ENDS_A_SENTENCE = regex.compile(rf"[.?!{STOP}]\W*$")
 _FINAL_SIGNS = regex.compile(rf"(?V1)([[\p{{Po}}\p{{S}}]--[.?!,…{STOP}\p{{Quotation_Mark}}]])\1?$")
@@ -47,7 +49,7 @@ def report_spellings(spellings: dict[str, Spelling]) -> None:
     for language, spelling in spellings.items():
         whose = "The corpus" if language == UNKNOWN else f"The text in {language}"
         if spelling.letters:
-            log.info(f"{whose} spells with {' '.join(spelling.letters)}, as with letters. data.letters overrules that.")
+            log.info(f"{whose} uses {' '.join(spelling.letters)} as letters. If that is wrong, set data.letters.")
         if spelling.stops:
             log.info(f"{whose} ends sentences with {' and '.join(spelling.stops)}")
 
@@ -91,9 +93,9 @@ def _letters(pairs: Pairs, stops: tuple[str, ...]) -> str:
 
     They are taken one by one, so that the apostrophe of a word which is odd for its + is not taken too.
     """
-    spelling = Spelling(stops=stops)
+    spelling, numbered = Spelling(stops=stops), _numbered_words(pairs)
     while True:
-        odd = [(words, pair) for pair in pairs if (words := _odd_words(pair[0], spelling))]
+        odd = [(words, pair) for pair in pairs if (words := _odd_words(pair[0], spelling) - numbered)]
         uses: Counter[str] = Counter()
         copies: Counter[str] = Counter()
         for words, (text, other) in odd:
@@ -109,7 +111,14 @@ def _letters(pairs: Pairs, stops: tuple[str, ...]) -> str:
         spelling |= Spelling(letters=max(found, key=uses.__getitem__))
 
 
-def _odd_words(text: str, spelling: Spelling) -> list[str]:
+def _numbered_words(pairs: Pairs) -> set[str]:
+    """Those that the text also has without their final digits, such as Text1."""
+    words = {word for text, _ in pairs for word in _LETTERS_AND_DIGITS.findall(text)}
+    plain = {word.casefold() for word in words}
+    return {word for word in words if word[-1] in digits and word.rstrip(digits).casefold() in plain}
+
+
+def _odd_words(text: str, spelling: Spelling) -> set[str]:
     codes = (
         code.text
         for code in protect(Segment.of(text), spelling=spelling).codes
@@ -117,4 +126,4 @@ def _odd_words(text: str, spelling: Spelling) -> list[str]:
     )
     with_digits = (text[slice(*word.span())] for word in _WORD_WITH_A_DIGIT.finditer(spelling.regular(text)))
     # A translator may well leave out an address.
-    return [*(code for code in codes if "." not in code and any(map(str.isalpha, code))), *with_digits]
+    return {*(code for code in codes if "." not in code and any(map(str.isalpha, code))), *with_digits}

@@ -45,7 +45,7 @@ def test_a_language_that_spells_with_signs_and_digits_is_translated_both_ways(mt
     corpus = "--corpus", table(tmp_path / "c.tsv", train), "--source-lang", "hch", "--target-lang", "en"
     recipe = "--both-directions", *SMALL, *sets(training__dropout=0, training__phrases=0), "--steps", 250
     outcome = mt("train", *corpus, *recipe, "--out", tmp_path / "run")
-    assert "hch spells with + 2 3 7 = |" in outcome.err
+    assert "hch uses + 2 3 7 = | as letters" in outcome.err
     for to, (sources, expected) in (("en", zip(*test, strict=True)), ("hch", [*zip(*test, strict=True)][::-1])):
         outcome = mt("translate", tmp_path / "run", "--to", to, "--strict", stdin="\n".join(sources))
         assert outcome.out.splitlines() == list(expected)
@@ -89,6 +89,15 @@ def test_signs_that_translators_carry_over_are_no_letters(tmp_path):
     keys = [(f"_Open &file {n}.", f"&Datei {n} ö_ffnen.") for n in range(50)]
     labels = [(f"Name {n}:", f"Nom {n} :") for n in range(20)]
     assert found_in(path=str(table(tmp_path / "c.tsv", pairs + keys + labels))) == {}
+
+
+def test_a_digit_that_ends_words_is_a_tone_unless_they_also_stand_without_it(tmp_path):
+    nouns = {"text": "teksti", "number": "luku", "name": "nimi", "expression": "lauseke"}
+    things = list(permutations(nouns, 3))
+    numbered = [(f"{nouns[a].title()}1: {nouns[b]} tai {nouns[c]}", f"{a}: a {b} or {c}") for a, b, c in things]
+    assert found_in(path=str(table(tmp_path / "numbered.tsv", numbered))) == {}
+    tones = [(f"{nouns[a]}1 {nouns[b]}3 tai {nouns[c]}1", f"{a}: a {b} or {c}") for a, b, c in things]
+    assert found_in(path=str(table(tmp_path / "tones.tsv", tones))) == {"und": Spelling(letters="13")}
 
 
 @pytest.mark.parametrize(
