@@ -198,11 +198,12 @@ def _report_recipe(
     config: Config, tokenizer: Tokenizer, size: CorpusSize, hardware: Hardware, device: torch.device
 ) -> None:
     model, training = config.model, config.training
+    phrases = f", {training.phrases:.0%} more pairs from strung phrases" if training.phrases else ""
+    rank = f", changes of rank {training.rank}" if training.rank else ""
     log.info(
         f"Recipe ({config.preset or 'chosen'}): {model.encoder_layers}+{model.decoder_layers} layers, "
         f"width {model.width}, {len(tokenizer):,} pieces, {training.batch_tokens:,} tokens an update, "
-        f"dropout {training.dropout}{f', changes of rank {training.rank}' if training.rank else ''}; "
-        f"{training.precision} on {device_name(device)}."
+        f"dropout {training.dropout}{phrases}{rank}; {training.precision} on {device_name(device)}."
     )
     tokens = planned_tokens(config, size, hardware)
     minutes = tokens / tokens_per_second(config, size, hardware) / 60
