@@ -56,7 +56,7 @@ class Store:
         return list(map(Example, *sides, self.parts[rows].tolist(), self.kinds[rows].tolist()))
 
     def part_sizes(self, kind: int, parts: int) -> list[int]:
-        return np.bincount(self.parts[self.kinds == kind], minlength=parts).tolist()
+        return [int(size) for size in np.bincount(self.parts[self.kinds == kind], minlength=parts)]
 
     def longer_sides(self, rows: NDArray[np.integer]) -> NDArray[np.int32]:
         return np.asarray(np.maximum(self.source.lengths[rows], self.target.lengths[rows]))
