@@ -129,7 +129,7 @@ def test_back_translation_is_declined_for_a_short_budget_or_a_weak_model(mt, tmp
     plain, text = train("plain")[0], ("--monolingual", TOY / "test.de")
     weights, log = train("short", *text)
     assert weights == plain and "the budget pays for" in log and not (tmp_path / "short/reverse").exists()
-    monkeypatch.setattr("mt.training.back_translation._FEWEST_EPOCHS", 0)
+    monkeypatch.setattr("mt.training.synthetic.lacks_budget", lambda *_: "")
     weights, log = train("weak", *text)
     assert weights == plain and "is not used" in log and "the reverse model has chrF" in log
     log = train("short", *text)[1]
