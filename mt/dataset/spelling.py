@@ -15,6 +15,7 @@ from mt.languages import UNKNOWN
 from mt.markup.protection import protect
 from mt.markup.segments import Segment
 from mt.storage.cache import cached
+from mt.text.scripts import WORD
 from mt.text.spelling import STOP, USUAL, Spelling
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,6 @@ _SAMPLE_PAIRS = 3000  # for each direction; the rarest sign that counts is then 
 _FEWEST_LINES, _LEAST_FRACTION_OF_LINES = 5, 0.005
 _MOST_COPIED = 0.4  # where both languages spell with a sign, up to a third of the pairs have it equally often
 _SIGN_OR_DIGIT = regex.compile(r"[^\p{L}\p{M}\s.,]")
-_LETTERS_AND_DIGITS = regex.compile(r"[\p{L}\p{M}\d]+")
 _WORD_WITH_A_DIGIT = regex.compile(r"(?<![\p{L}\p{M}\d])[\p{L}\p{M}]+(?<![\p{Lo}\p{Lu}])\d[\p{L}\p{M}\d]*")
 _ENDS_A_SENTENCE = regex.compile(rf"[.?!{STOP}]\W*$")
 _FINAL_SIGNS = regex.compile(rf"(?V1)([[\p{{Po}}\p{{S}}]--[.?!,…{STOP}\p{{Quotation_Mark}}]])\1?$")
@@ -113,7 +113,7 @@ def _letters(pairs: Pairs, stops: tuple[str, ...]) -> str:
 
 def _numbered_words(pairs: Pairs) -> set[str]:
     """Those that the text also has without their final digits, such as Text1."""
-    words = {word for text, _ in pairs for word in _LETTERS_AND_DIGITS.findall(text)}
+    words = {word for text, _ in pairs for word in WORD.findall(text)}
     plain = {word.casefold() for word in words}
     return {word for word in words if word[-1] in digits and word.rstrip(digits).casefold() in plain}
 
