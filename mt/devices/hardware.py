@@ -2,6 +2,7 @@
 
 import logging
 import re
+from dataclasses import dataclass
 
 import torch
 
@@ -12,6 +13,18 @@ from mt.errors import UserError
 log = logging.getLogger(__name__)
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """The speeds are those of all threads and processes together."""
+
+    kind: str  # cpu, cuda or mps
+    precision: Precision
+    flops: float  # of large matrix products
+    other_work: float  # that a CPU does in a second, as `training/speed.py` counts it
+    memory: float = 0  # bytes of one GPU
+    processes: int = 1
 
 
 def open_device(name: str, threads: int | None, local_rank: int = 0) -> torch.device:

@@ -15,7 +15,7 @@ from torch import Tensor
 from mt import languages
 from mt.config.loading import Settings
 from mt.config.sections import Config
-from mt.devices.speed import Hardware
+from mt.devices.hardware import Hardware
 from mt.errors import UserError, require_extra
 from mt.files import digest
 from mt.languages import UNKNOWN, Direction

@@ -9,7 +9,6 @@ import torch
 from mt.config.loading import UserSettings, without
 from mt.config.sections import TrainingConfig
 from mt.corpus.splits import Splits
-from mt.devices.speed import estimate_hardware
 from mt.engines.opening import open_model
 from mt.metrics import build_metric
 from mt.storage.cache import cached
@@ -18,6 +17,7 @@ from mt.text.normalization import tidy
 from mt.training.corpus_size import measure_corpus
 from mt.training.finetune import inherit_settings
 from mt.training.recipe import choose_recipe, planned_tokens
+from mt.training.speed import estimate_hardware
 from mt.training.validation import evenly
 from mt.translator.translator import Translator
 

@@ -12,10 +12,11 @@ from mt.config.loading import Settings, build_config, merge
 from mt.config.presets import PRESETS, shape
 from mt.config.sections import Config, ModelConfig, TrainingConfig
 from mt.dataset.extras.phrases import sampled_pairs
-from mt.devices.speed import Hardware
+from mt.devices.hardware import Hardware
 from mt.model.size import activation_bytes_per_token, layer_weights
 from mt.tokenizer.learning import RESERVED
 from mt.training.corpus_size import CorpusSize
+from mt.training.speed import seconds_per_token
 
 SAMPLED_PIECES = 500  # scored by the sampled softmax, besides an update's own targets
 
@@ -34,7 +35,6 @@ _WEIGHTS_PER_CORPUS_TOKEN = 15  # the corpus could not constrain more
 _TEACHER_TO_STUDENT = 4  # in weights; a student is wanted for its speed
 # A student's vocabulary is at most that of this budget, about 7,000 pieces. Most of its time to translate goes there.
 _STUDENT_TOKENS = 900_000
-_CORE_FLOPS_FOR_A_UNIT_OF_WIDTH = 5.5e8  # see `_half_speed_width`
 _OVERHEAD_SECONDS = 8  # to start and to end a run
 _FEWEST_VALID_PAIRS = 400  # even spacing takes at least half of them; with fewer, chance would choose the best model
 _PAIRS_PER_ENTRY = 40  # of a dictionary, in the whole run; 25 taught 64% of its words on validation, and this 72%
@@ -48,26 +48,14 @@ _DEFAULT_SECONDS = {"cpu": 3600, "mps": 3600, "cuda": 6 * 3600}
 
 
 def tokens_per_second(config: Config, corpus: CorpusSize, hardware: Hardware) -> float:
-    """An estimate: six operations for each weight and token, at the fraction of the peak that such a width reaches."""
+    """An estimate. Training takes six operations for each weight and token."""
     model, training = config.model, config.training
     encoder, decoder = layer_weights(model)
     scored_pieces = config.tokenizer.vocab_size
     if training.sampled_softmax:  # about half of an update's targets are distinct
         scored_pieces = min(scored_pieces, SAMPLED_PIECES + training.batch_tokens // 2)
     flops = 6 * (encoder * corpus.source_ratio + decoder + scored_pieces * model.width)
-    seconds = flops / hardware.flops * (1 + _half_speed_width(hardware) / model.width)
-    launch_seconds = 0 if hardware.kind == "cpu" else 0.002 * (model.encoder_layers + 1.5 * model.decoder_layers)
-    return 1 / max(seconds, launch_seconds / training.batch_tokens)
-
-
-def _half_speed_width(hardware: Hardware) -> float:
-    """The width at which half the time goes to other work than products.
-
-    Cores differ tenfold in their products, and little in the other work. So that width grows with a core's products.
-    """
-    if hardware.kind == "cpu":
-        return hardware.flops / hardware.cores / _CORE_FLOPS_FOR_A_UNIT_OF_WIDTH
-    return 1000 if hardware.kind == "cuda" else 110
+    return 1 / seconds_per_token(model, flops, training.batch_tokens, hardware)
 
 
 def epoch_tokens(training: TrainingConfig, corpus: CorpusSize) -> float:

@@ -12,8 +12,7 @@ from mt.corpus.paths import describe_passed_over
 from mt.corpus.splits import Splits, training_splits
 from mt.dataset.build import obtain_tokenizer
 from mt.devices.distributed import Processes
-from mt.devices.hardware import device_name
-from mt.devices.speed import Hardware, estimate_hardware
+from mt.devices.hardware import Hardware, device_name
 from mt.engines.opening import load_tokenizer, open_model
 from mt.errors import UserError, require_extra
 from mt.metrics import missing_extra, pick_tokenizer
@@ -26,6 +25,7 @@ from mt.training.finetune import inherit_settings, inherit_tokenizer, new_sides
 from mt.training.history import continued
 from mt.training.recipe import choose_recipe, epoch_tokens, micro_batch_tokens, planned_tokens, tokens_per_second
 from mt.training.resumed_data import data_identity, resume_data, splits_of_run
+from mt.training.speed import estimate_hardware
 from mt.training.validation import by_direction
 
 log = logging.getLogger(__name__)

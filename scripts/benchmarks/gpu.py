@@ -23,12 +23,12 @@ from mt.dataset.store import Example, Store
 from mt.devices.distributed import Processes
 from mt.devices.hardware import DTYPES, device_name, fastest_precision, open_device
 from mt.devices.lanes import Lanes
-from mt.devices.speed import measure_flops
 from mt.engines.opening import open_folder
 from mt.engines.torch_engine import TorchEngine, load_model
 from mt.files import read_lines
 from mt.model.size import layer_weights
 from mt.model.transformer import Transformer
+from mt.training.speed import measure_flops
 from mt.training.step import TrainStep
 from mt.translator.translator import Translator
 from scripts.benchmarks.measuring import MT, measure, print_table, settings

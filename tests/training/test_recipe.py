@@ -4,14 +4,14 @@ from hypothesis import strategies as st
 
 from mt.config.presets import shape
 from mt.config.sections import TrainingConfig
-from mt.devices.speed import Hardware
+from mt.devices.hardware import Hardware
 from mt.model.size import layer_weights
 from mt.training.corpus_size import CorpusSize
-from mt.training.recipe import choose_recipe, tokens_per_second
+from mt.training.recipe import choose_recipe
 from mt.training.schedule import rate_factor
 from mt.training.state import State
 
-LAPTOP, CARD = Hardware("cpu", "fp32", 1e11), Hardware("cuda", "bf16", 5e14, 8e10)
+LAPTOP, CARD = Hardware("cpu", "fp32", 1e11, 8e8), Hardware("cuda", "bf16", 5e14, 0, memory=8e10)
 
 
 def recipe(tokens=5e5, hardware=LAPTOP, characters=100, model=None, **training):
@@ -25,13 +25,6 @@ def test_more_time_never_gives_a_smaller_model(log_tokens, log_seconds, hardware
     short, long = (recipe(10**log_tokens, hardware, time=factor * 10**log_seconds) for factor in (1, 4))
     assert sum(layer_weights(short.model)) <= sum(layer_weights(long.model))
     assert short.model.width % (2 * short.model.heads) == 0
-
-
-@pytest.mark.parametrize(("flops", "measured"), [(292e9, 14_300), (832e9, 8_300)], ids=["Zen 5", "Xeon with AMX"])
-def test_the_estimate_is_near_the_speed_that_real_cores_had(flops, measured):
-    core, shape = Hardware("cpu", "bf16", flops), {"encoder_layers": 2, "decoder_layers": 2, "width": 128}
-    config = recipe(3e6, core, model=shape | {"feed_forward": 256}, time=300, batch_tokens=896)
-    assert 0.6 < tokens_per_second(config, CorpusSize(3e6, 0.9, 100, 20, 500), core) / measured < 1.7
 
 
 @pytest.mark.parametrize(

@@ -202,7 +202,7 @@ def test_a_moved_run_continues_with_a_larger_budget_and_a_new_decay(mt, trained,
 def test_settings_are_refitted_to_each_device_that_a_run_moves_to(mt, tmp_path, monkeypatch):
     for steps, (name, precision) in enumerate([("first", "fp32"), ("second", "bf16"), ("first", "fp32")], start=1):
         monkeypatch.setattr("mt.training.resolve.device_name", lambda _, name=name: name)
-        monkeypatch.setattr("mt.devices.speed.fastest_precision", lambda _, precision=precision: precision)
+        monkeypatch.setattr("mt.training.speed.fastest_precision", lambda _, precision=precision: precision)
         mt("train", *FEW_PAIRS, *sets(model__width=16), "--steps", steps, "--out", tmp_path / "run")
         assert yaml.safe_load((tmp_path / "run/config.yaml").read_bytes())["training"]["precision"] == precision
 

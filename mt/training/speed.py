@@ -1,0 +1,111 @@
+"""How fast a device trains, as far as the recipe must know."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import torch
+
+from mt.config.fields import Precision
+from mt.config.presets import shape
+from mt.config.sections import ModelConfig
+from mt.devices.hardware import DTYPES, Hardware, fastest_precision
+from mt.devices.precision import autocast
+from mt.model.packing import Packed
+from mt.model.size import layer_weights
+from mt.model.transformer import Transformer
+
+# What one core or card is assumed to do, in a run that must not depend on a measurement. The core is a Zen 3.
+_NOMINAL_FLOPS = {"cpu": 8e10, "mps": 2e12, "cuda": 6e13}
+_NOMINAL_OTHER_WORK = 8e8
+_BF16_GAIN_ON_A_CPU = 4
+_LEAST_GAIN_OF_BF16 = 1.3  # how much faster its products must be, to make up for converting to it
+_GAIN_OF_THREADS = 0.7  # the speed grows about with this power of their number
+_OTHER_WORK_OF_A_LAYER = 5.6e6  # in an update of any size: calls from Python, and the optimiser
+_HALF_SPEED_WIDTH = {"cuda": 1000, "mps": 110}  # at which half the time goes to other work than products
+_SECONDS_TO_LAUNCH_A_LAYER = 0.002
+_TIMED_SECONDS, _FEWEST_TIMED_ROUNDS = 0.2, 5
+
+
+def seconds_per_token(model: ModelConfig, flops: float, batch_tokens: int, hardware: Hardware) -> float:
+    """An estimate, for a token that takes so many `flops` in products.
+
+    Other work, such as norms and softmax, grows with the width, and products with its square. So a token's other work
+    is counted as its flops over the width.
+    """
+    layers = model.encoder_layers + 1.5 * model.decoder_layers
+    if hardware.kind == "cpu":
+        other_work = flops / model.width + _OTHER_WORK_OF_A_LAYER * layers / batch_tokens
+        return flops / hardware.flops + other_work / hardware.other_work
+    computing = flops / hardware.flops * (1 + _HALF_SPEED_WIDTH[hardware.kind] / model.width)
+    return max(computing, _SECONDS_TO_LAUNCH_A_LAYER * layers / batch_tokens)
+
+
+def estimate_hardware(device: torch.device, processes: int, is_timed: bool) -> Hardware:
+    """Of all threads and processes together. Only a run against the clock may time it: others must be repeatable."""
+    precision, flops, other_work = fastest_precision(device), _NOMINAL_FLOPS[device.type], _NOMINAL_OTHER_WORK
+    is_cpu = device.type == "cpu"
+    if is_timed:
+        measured = measure_flops(device, precision, "fp32" if is_cpu else precision)
+        if measured.get("fp32", 0) > measured[precision] / _LEAST_GAIN_OF_BF16:
+            precision = "fp32"
+        flops = measured[precision]
+        if is_cpu:
+            other_work = _measure_other_work(device, precision, flops)
+    elif is_cpu and precision == "bf16":
+        flops *= _BF16_GAIN_ON_A_CPU
+    gain = processes * (torch.get_num_threads() ** _GAIN_OF_THREADS if is_cpu else 1)
+    memory = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 0
+    return Hardware(device.type, precision, flops * gain, other_work * gain, memory, processes)
+
+
+def measure_flops(device: torch.device, *precisions: Precision) -> dict[Precision, float]:
+    """Floating-point operations a second in a matrix product like those of training."""
+    rows, size = (2048, 256) if device.type == "cpu" else (16384, 1024)
+
+    def multiply(factor: torch.Tensor) -> None:
+        (factor @ factor[:size].T)[0, 0].item()
+
+    factors = {each: torch.ones(rows, size, device=device, dtype=DTYPES[each]) for each in precisions}
+    fastest = _least_seconds({precision: partial(multiply, factor) for precision, factor in factors.items()})
+    return {precision: 2 * rows * size * size / seconds for precision, seconds in fastest.items()}
+
+
+def _measure_other_work(device: torch.device, precision: Precision, flops: float) -> float:
+    """How much a core does in a second, from the time that a small model takes beyond that of its products.
+
+    The products cannot tell it: a Xeon with AMX multiplies faster than a Zen 5, and trains at half its speed.
+    """
+    config = ModelConfig.model_validate(shape(1, 1, 128, 2, 256))
+    model, sentences = Transformer(config, vocab_size=1), Packed.of([[0] * 32] * 16, device)
+
+    def forward_and_backward() -> None:
+        with autocast(device, precision):
+            hidden = model(sentences, sentences)
+        hidden.sum().backward()
+
+    seconds = _least_seconds({precision: forward_and_backward})[precision]
+    products = 6 * sum(layer_weights(config)) * len(sentences.ids)
+    # If the computer was busy while the products were timed, they seem to take all of the time.
+    return products / config.width / max(seconds - products / flops, seconds / 4)
+
+
+def _least_seconds(tasks: Mapping[Precision, Callable[[], None]]) -> dict[Precision, float]:
+    """The tasks take turns, so that a slow spell of the computer cannot make one look worse than another.
+
+    A CPU is timed on one thread, since several would wait for each other whenever a core is busy.
+    """
+    least, deadline, rounds = dict.fromkeys(tasks, math.inf), time.perf_counter() + _TIMED_SECONDS, 0
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        while time.perf_counter() < deadline or rounds < _FEWEST_TIMED_ROUNDS:
+            for precision, task in tasks.items():
+                start = time.perf_counter()
+                task()
+                least[precision] = min(least[precision], time.perf_counter() - start)
+            rounds += 1
+    finally:
+        torch.set_num_threads(threads)
+    return least
