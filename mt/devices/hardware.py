@@ -17,14 +17,13 @@ DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 @dataclass(frozen=True)
 class Hardware:
-    """The speeds are those of all threads and processes together."""
-
     kind: str  # cpu, cuda or mps
     precision: Precision
-    flops: float  # of large matrix products
-    other_work: float  # that a CPU does in a second, as `training/speed.py` counts it
+    flops: float  # of large matrix products, over all threads and processes
     memory: float = 0  # bytes of one GPU
     processes: int = 1
+    cores: float = 1  # a CPU's threads and processes together do the work of this many
+    other_work_per_second: float = 8e8  # of one core, besides products; the default is a Zen 3's
 
 
 def open_device(name: str, threads: int | None, local_rank: int = 0) -> torch.device:

@@ -54,8 +54,8 @@ def tokens_per_second(config: Config, corpus: CorpusSize, hardware: Hardware) ->
     scored_pieces = config.tokenizer.vocab_size
     if training.sampled_softmax:  # about half of an update's targets are distinct
         scored_pieces = min(scored_pieces, SAMPLED_PIECES + training.batch_tokens // 2)
-    flops = 6 * (encoder * corpus.source_ratio + decoder + scored_pieces * model.width)
-    return 1 / seconds_per_token(model, flops, training.batch_tokens, hardware)
+    operations = 6 * (encoder * corpus.source_ratio + decoder + scored_pieces * model.width)
+    return 1 / seconds_per_token(model, operations, training.batch_tokens, hardware)
 
 
 def epoch_tokens(training: TrainingConfig, corpus: CorpusSize) -> float:

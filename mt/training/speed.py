@@ -1,8 +1,13 @@
-"""How fast a device trains, as far as the recipe must know."""
+"""How fast a device trains, as far as the recipe must know.
+
+Time goes to matrix products and to other work, such as norms and softmax. Products grow with the square of the width,
+and the rest with the width. So other work is counted as the products' operations, divided by the width.
+"""
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import torch
@@ -16,48 +21,45 @@ from mt.model.packing import Packed
 from mt.model.size import layer_weights
 from mt.model.transformer import Transformer
 
-# What one core or card is assumed to do, in a run that must not depend on a measurement. The core is a Zen 3.
+# Operations a second that one core or card is assumed to do, in a run that must not depend on a measurement.
 _NOMINAL_FLOPS = {"cpu": 8e10, "mps": 2e12, "cuda": 6e13}
-_NOMINAL_OTHER_WORK = 8e8
-_BF16_GAIN_ON_A_CPU = 4
+_BF16_GAIN_ON_A_CPU = 4  # a Zen 5 core does 290 GFLOP/s or more in bf16, and a Zen 3 core 80 in fp32
 _LEAST_GAIN_OF_BF16 = 1.3  # how much faster its products must be, to make up for converting to it
 _GAIN_OF_THREADS = 0.7  # the speed grows about with this power of their number
-_OTHER_WORK_OF_A_LAYER = 5.6e6  # in an update of any size: calls from Python, and the optimiser
+# Calls from Python and the optimiser, in an update of any size. More cores hardly help. Fitted to three shapes.
+_OTHER_WORK_OF_A_LAYER = 5.6e6
 _HALF_SPEED_WIDTH = {"cuda": 1000, "mps": 110}  # at which half the time goes to other work than products
-_SECONDS_TO_LAUNCH_A_LAYER = 0.002
-_TIMED_SECONDS, _FEWEST_TIMED_ROUNDS = 0.2, 5
+_SECONDS_TO_LAUNCH_A_LAYER = 0.002  # on a GPU
+_TIMED_SECONDS, _FEWEST_TIMED_ROUNDS = 0.3, 5
 
 
-def seconds_per_token(model: ModelConfig, flops: float, batch_tokens: int, hardware: Hardware) -> float:
-    """An estimate, for a token that takes so many `flops` in products.
-
-    Other work, such as norms and softmax, grows with the width, and products with its square. So a token's other work
-    is counted as its flops over the width.
-    """
-    layers = model.encoder_layers + 1.5 * model.decoder_layers
+def seconds_per_token(model: ModelConfig, operations: float, batch_tokens: int, hardware: Hardware) -> float:
+    """An estimate, for a token whose products take so many `operations`."""
+    layers, in_products = model.encoder_layers + 1.5 * model.decoder_layers, operations / hardware.flops
     if hardware.kind == "cpu":
-        other_work = flops / model.width + _OTHER_WORK_OF_A_LAYER * layers / batch_tokens
-        return flops / hardware.flops + other_work / hardware.other_work
-    computing = flops / hardware.flops * (1 + _HALF_SPEED_WIDTH[hardware.kind] / model.width)
+        other_work = operations / model.width / hardware.cores + _OTHER_WORK_OF_A_LAYER * layers / batch_tokens
+        return in_products + other_work / hardware.other_work_per_second
+    computing = in_products * (1 + _HALF_SPEED_WIDTH[hardware.kind] / model.width)
     return max(computing, _SECONDS_TO_LAUNCH_A_LAYER * layers / batch_tokens)
 
 
 def estimate_hardware(device: torch.device, processes: int, is_timed: bool) -> Hardware:
     """Of all threads and processes together. Only a run against the clock may time it: others must be repeatable."""
-    precision, flops, other_work = fastest_precision(device), _NOMINAL_FLOPS[device.type], _NOMINAL_OTHER_WORK
+    precision, flops = fastest_precision(device), _NOMINAL_FLOPS[device.type]
     is_cpu = device.type == "cpu"
     if is_timed:
         measured = measure_flops(device, precision, "fp32" if is_cpu else precision)
         if measured.get("fp32", 0) > measured[precision] / _LEAST_GAIN_OF_BF16:
             precision = "fp32"
         flops = measured[precision]
-        if is_cpu:
-            other_work = _measure_other_work(device, precision, flops)
     elif is_cpu and precision == "bf16":
         flops *= _BF16_GAIN_ON_A_CPU
-    gain = processes * (torch.get_num_threads() ** _GAIN_OF_THREADS if is_cpu else 1)
+    cores = processes * (torch.get_num_threads() ** _GAIN_OF_THREADS if is_cpu else 1)
     memory = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else 0
-    return Hardware(device.type, precision, flops * gain, other_work * gain, memory, processes)
+    hardware = Hardware(device.type, precision, flops * cores, memory, processes, cores)
+    if is_timed and is_cpu:
+        return replace(hardware, other_work_per_second=_measure_other_work(device, precision, flops))
+    return hardware
 
 
 def measure_flops(device: torch.device, *precisions: Precision) -> dict[Precision, float]:
@@ -67,9 +69,9 @@ def measure_flops(device: torch.device, *precisions: Precision) -> dict[Precisio
     def multiply(factor: torch.Tensor) -> None:
         (factor @ factor[:size].T)[0, 0].item()
 
-    factors = {each: torch.ones(rows, size, device=device, dtype=DTYPES[each]) for each in precisions}
-    fastest = _least_seconds({precision: partial(multiply, factor) for precision, factor in factors.items()})
-    return {precision: 2 * rows * size * size / seconds for precision, seconds in fastest.items()}
+    factors = [torch.ones(rows, size, device=device, dtype=DTYPES[each]) for each in precisions]
+    times = _least_seconds([partial(multiply, factor) for factor in factors])
+    return {each: 2 * rows * size * size / seconds for each, seconds in zip(precisions, times, strict=True)}
 
 
 def _measure_other_work(device: torch.device, precision: Precision, flops: float) -> float:
@@ -85,26 +87,27 @@ def _measure_other_work(device: torch.device, precision: Precision, flops: float
             hidden = model(sentences, sentences)
         hidden.sum().backward()
 
-    seconds = _least_seconds({precision: forward_and_backward})[precision]
-    products = 6 * sum(layer_weights(config)) * len(sentences.ids)
-    # If the computer was busy while the products were timed, they seem to take all of the time.
-    return products / config.width / max(seconds - products / flops, seconds / 4)
+    (seconds,) = _least_seconds([forward_and_backward])
+    operations = 6 * sum(layer_weights(config)) * len(sentences.ids)
+    # Products that were timed in a busy spell might seem to take all of the time, so a quarter is always left.
+    in_other_work = max(seconds - operations / flops, seconds / 4)
+    return operations / config.width / in_other_work
 
 
-def _least_seconds(tasks: Mapping[Precision, Callable[[], None]]) -> dict[Precision, float]:
+def _least_seconds(tasks: Sequence[Callable[[], None]]) -> list[float]:
     """The tasks take turns, so that a slow spell of the computer cannot make one look worse than another.
 
     A CPU is timed on one thread, since several would wait for each other whenever a core is busy.
     """
-    least, deadline, rounds = dict.fromkeys(tasks, math.inf), time.perf_counter() + _TIMED_SECONDS, 0
+    least, deadline, rounds = [math.inf] * len(tasks), time.perf_counter() + _TIMED_SECONDS, 0
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
         while time.perf_counter() < deadline or rounds < _FEWEST_TIMED_ROUNDS:
-            for precision, task in tasks.items():
+            for index, task in enumerate(tasks):
                 start = time.perf_counter()
                 task()
-                least[precision] = min(least[precision], time.perf_counter() - start)
+                least[index] = min(least[index], time.perf_counter() - start)
             rounds += 1
     finally:
         torch.set_num_threads(threads)

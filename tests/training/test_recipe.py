@@ -11,7 +11,7 @@ from mt.training.recipe import choose_recipe
 from mt.training.schedule import rate_factor
 from mt.training.state import State
 
-LAPTOP, CARD = Hardware("cpu", "fp32", 1e11, 8e8), Hardware("cuda", "bf16", 5e14, 0, memory=8e10)
+LAPTOP, CARD = Hardware("cpu", "fp32", 1e11), Hardware("cuda", "bf16", 5e14, 8e10)
 
 
 def recipe(tokens=5e5, hardware=LAPTOP, characters=100, model=None, **training):

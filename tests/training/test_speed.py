@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import pytest
 import torch
@@ -9,10 +10,11 @@ from mt.devices.hardware import Hardware
 from mt.model.transformer import Transformer
 from mt.training.corpus_size import CorpusSize
 from mt.training.recipe import choose_recipe, tokens_per_second
-from mt.training.speed import estimate_hardware, measure_flops
+from mt.training.speed import estimate_hardware, measure_flops, seconds_per_token
 from tests.toys import CPU
 
-ZEN_5 = {"bf16": Hardware("cpu", "bf16", 465e9, 1.54e9), "fp32": Hardware("cpu", "fp32", 107e9, 1.29e9)}
+ZEN_5 = Hardware("cpu", "bf16", 465e9, other_work_per_second=1.54e9)
+ZEN_5_IN_FP32 = Hardware("cpu", "fp32", 107e9, other_work_per_second=1.29e9)
 
 
 @pytest.mark.parametrize("threads", [3], indirect=True)
@@ -32,33 +34,36 @@ def test_precisions_are_timed_in_turns_on_one_thread_so_that_other_programs_cann
 
 
 @pytest.mark.parametrize(
-    ("precision", "model", "batch_tokens", "measured"),
+    ("core", "model", "batch_tokens", "measured"),
     [
-        ("bf16", shape(2, 1, 64, 2, 128), 500, 26_002),
-        ("bf16", shape(2, 2, 128, 2, 256), 1000, 17_484),
-        ("bf16", shape(4, 2, 192, 4, 384), 3200, 9_529),
-        ("fp32", shape(2, 2, 128, 2, 256), 1000, 9_738),
-        ("fp32", shape(4, 2, 192, 4, 384), 3200, 3_843),
+        (ZEN_5, shape(2, 1, 64, 2, 128), 500, 26_002),
+        (ZEN_5, shape(2, 2, 128, 2, 256), 1000, 17_484),
+        (ZEN_5, shape(4, 2, 192, 4, 384), 3200, 9_529),
+        (ZEN_5_IN_FP32, shape(2, 2, 128, 2, 256), 1000, 9_738),
+        (ZEN_5_IN_FP32, shape(4, 2, 192, 4, 384), 3200, 3_843),
+        (replace(ZEN_5, flops=755e9, cores=1.62), shape(2, 2, 128, 2, 256), 1200, 24_748),
     ],
 )
-def test_the_estimate_is_near_the_speed_that_a_real_core_had(precision, model, batch_tokens, measured):
-    corpus, core = CorpusSize(7e5, 0.9, 100, 23, 500), ZEN_5[precision]
+def test_the_estimate_is_near_the_speed_that_a_real_core_had(core, model, batch_tokens, measured):
+    corpus = CorpusSize(7e5, 0.9, 100, 23, 500)
     config = choose_recipe({"model": model, "training": {"time": 600, "batch_tokens": batch_tokens}}, corpus, core)
     assert tokens_per_second(config, corpus, core) == pytest.approx(measured, rel=0.2)
 
 
-def test_a_core_that_multiplies_as_fast_but_runs_a_model_slower_plans_a_shorter_run(monkeypatch):
-    ticks, plans, forward = itertools.count(), [], Transformer.forward
+@pytest.mark.parametrize("threads", [1], indirect=True)
+@pytest.mark.parametrize("milliseconds", [10, 40])
+def test_the_estimate_for_the_timed_model_is_the_time_that_it_took(monkeypatch, threads, milliseconds):
+    ticks, passes, forward = itertools.count(), [], Transformer.forward
+
+    def slow_forward(model, source, target):
+        list(itertools.islice(ticks, milliseconds - 1))
+        passes.append((model, len(target.ids)))
+        return forward(model, source, target)
+
     monkeypatch.setattr("mt.training.speed.time.perf_counter", lambda: next(ticks) / 1000)
-    for milliseconds in (10, 40):
-
-        def slow_forward(*arguments, milliseconds=milliseconds):
-            list(itertools.islice(ticks, milliseconds))
-            return forward(*arguments)
-
-        monkeypatch.setattr(Transformer, "forward", slow_forward)
-        core = estimate_hardware(CPU, 1, is_timed=True)
-        plans.append(choose_recipe({"training": {"time": 600}}, CorpusSize(5e5, 1, 100, 20, 500), core).training)
-    quick, slow = plans
-    assert quick.batch_tokens > slow.batch_tokens
-    assert quick.phrases > slow.phrases
+    monkeypatch.setattr(Transformer, "forward", slow_forward)
+    core = estimate_hardware(CPU, 1, is_timed=True)
+    model, tokens = passes[0]
+    matrices = [weight for weight in model.parameters() if weight.ndim == 2 and weight.grad is not None]
+    operations = 6 * sum(weight.numel() for weight in matrices)
+    assert tokens * seconds_per_token(model.config, operations, 10**9, core) == pytest.approx(milliseconds / 1000, 1e-3)
