@@ -1,6 +1,7 @@
 """Every setting that the user left open, from the corpus, the budget and the device.
 
-The rules are few and smooth on purpose. They were fitted to runs of up to 25 minutes on one core.
+The rules are few and smooth on purpose. They were fitted to runs of up to 25 minutes on one core, and checked in an
+hour on two.
 """
 
 import math
