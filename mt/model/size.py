@@ -10,5 +10,10 @@ def layer_weights(model: ModelConfig) -> tuple[int, int]:
     return model.encoder_layers * (attention + feed_forward), model.decoder_layers * (2 * attention + feed_forward)
 
 
+def depth(model: ModelConfig) -> float:
+    """In encoder layers. A decoder layer has three blocks to their two."""
+    return model.encoder_layers + 1.5 * model.decoder_layers
+
+
 def activation_bytes_per_token(model: ModelConfig) -> float:
-    return 4 * (14 * model.width + 4 * model.feed_forward) * (model.encoder_layers + 1.5 * model.decoder_layers)
+    return 4 * (14 * model.width + 4 * model.feed_forward) * depth(model)

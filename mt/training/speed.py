@@ -18,7 +18,7 @@ from mt.config.sections import ModelConfig
 from mt.devices.hardware import DTYPES, Hardware, fastest_precision
 from mt.devices.precision import autocast
 from mt.model.packing import Packed
-from mt.model.size import layer_weights
+from mt.model.size import depth, layer_weights
 from mt.model.transformer import Transformer
 
 # Operations a second that one core or card is assumed to do, in a run that must not depend on a measurement.
@@ -35,7 +35,7 @@ _TIMED_SECONDS, _FEWEST_TIMED_ROUNDS = 0.3, 5
 
 def seconds_per_token(model: ModelConfig, operations: float, batch_tokens: int, hardware: Hardware) -> float:
     """An estimate, for a token whose products take so many `operations`."""
-    layers, in_products = model.encoder_layers + 1.5 * model.decoder_layers, operations / hardware.flops
+    layers, in_products = depth(model), operations / hardware.flops
     if hardware.kind == "cpu":
         other_work = operations / model.width / hardware.cores + _OTHER_WORK_OF_A_LAYER * layers / batch_tokens
         return in_products + other_work / hardware.other_work_per_second
