@@ -111,9 +111,10 @@ def choose_recipe(
 def _tokens_per_weight(weights: int) -> float:
     """What a shape must be fed to beat the next smaller one.
 
-    On news, 1.5 million weights lost with 1.9 and tied with 3.8. Large models want about 20 (Hoffmann et al., 2022).
+    On news, 1.5 million weights lost with 1.9 and tied with 3.8, and 2.5 million tied with 3.5. On talks, 5.8 million
+    won with 7.2. Large models want about 20 (Hoffmann et al., 2022).
     """
-    return float(np.clip(2.5 * (weights / 800_000) ** 0.5, 2.5, 20))
+    return float(np.clip(2.5 * (weights / 800_000) ** 0.35, 2.5, 20))
 
 
 def _settle(settings: Settings, model: Settings, corpus: CorpusSize, hardware: Hardware) -> Config:

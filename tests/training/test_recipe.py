@@ -27,6 +27,11 @@ def test_more_time_never_gives_a_smaller_model(log_tokens, log_seconds, hardware
     assert short.model.width % (2 * short.model.heads) == 0
 
 
+@pytest.mark.parametrize(("corpus_tokens", "steps", "width"), [(9e5, 2_800, 128), (3.5e6, 36_000, 256)])
+def test_it_takes_the_shapes_that_won_on_news_and_on_talks(corpus_tokens, steps, width):
+    assert recipe(corpus_tokens, steps=steps, batch_tokens=1000).model.width == width
+
+
 @pytest.mark.parametrize(
     ("budget", "pairs"), [({"time": 30}, 400), ({"time": 10**5}, 3000), ({"steps": 5}, 3000), ({"epochs": 1}, 3000)]
 )
