@@ -1,6 +1,6 @@
 """Every setting that the user left open, from the corpus, the budget and the device.
 
-The rules are few and smooth on purpose. They were fitted to runs of up to 25 minutes on one core, and checked in an
+The rules are few and smooth on purpose. They were fitted to runs of up to 25 minutes on one core, and to a few of an
 hour on two.
 """
 
@@ -112,9 +112,9 @@ def _tokens_per_weight(weights: int) -> float:
     """What a shape must be fed to beat the next smaller one.
 
     On news, 1.5 million weights lost with 1.9 and tied with 3.8, and 2.5 million tied with 3.5. On talks, 5.8 million
-    won with 7.2. Large models want about 20 (Hoffmann et al., 2022).
+    won with 7.2. Wider shapes are unmeasured; the curve takes the widest near the 20 of Hoffmann et al. (2022).
     """
-    return float(np.clip(2.5 * (weights / 800_000) ** 0.35, 2.5, 20))
+    return float(2.5 * max(1, weights / 800_000) ** 0.35)
 
 
 def _settle(settings: Settings, model: Settings, corpus: CorpusSize, hardware: Hardware) -> Config:
@@ -173,7 +173,10 @@ def _rates(config: Config, tokens: float, corpus: CorpusSize) -> Settings:
 
 
 def _regularisation(config: Config, tokens: float, corpus: CorpusSize) -> Settings:
-    """Overfitting grows with the repetitions of the corpus, and with the weights that there are to memorise it."""
+    """Overfitting grows with the repetitions of the corpus, and as fast with the weights that there are to memorise it.
+
+    The weights count only over the range in which that was measured.
+    """
     weights_per_token = sum(layer_weights(config.model)) / corpus.tokens
     # Phrases come from a sample, which must not outweigh the rest of a large corpus.
     sampled_tokens = corpus.pair_tokens * sampled_pairs(corpus.pair_tokens * corpus.source_ratio, corpus.pair_tokens)
@@ -181,7 +184,7 @@ def _regularisation(config: Config, tokens: float, corpus: CorpusSize) -> Settin
     # They also take up weights, so a model that has few to spare does better with dropout.
     phrases = 0.5 * math.log2(tokens / corpus.tokens / 3) * min(1, weights_per_token / 4)
     epochs = tokens / epoch_tokens(config.training, corpus)
-    pressure = epochs * min(2.0, weights_per_token / 1.6) ** 0.5
+    pressure = epochs * np.clip(weights_per_token / 1.6, 0.7, 4)
     most_dropout = min(0.3, config.model.width / 640)  # a narrow model has too few features to spare
     dropout = 0.12 * math.log2(max(pressure, 1) / 4) / (1 + config.training.phrases)  # phrases do some of its work
     return {

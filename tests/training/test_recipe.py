@@ -27,7 +27,9 @@ def test_more_time_never_gives_a_smaller_model(log_tokens, log_seconds, hardware
     assert short.model.width % (2 * short.model.heads) == 0
 
 
-@pytest.mark.parametrize(("corpus_tokens", "steps", "width"), [(9e5, 2_800, 128), (3.5e6, 36_000, 256)])
+@pytest.mark.parametrize(
+    ("corpus_tokens", "steps", "width"), [(9e5, 2_800, 128), (9e5, 8_000, 160), (3.5e6, 36_000, 256)]
+)
 def test_it_takes_the_shapes_that_won_on_news_and_on_talks(corpus_tokens, steps, width):
     assert recipe(corpus_tokens, steps=steps, batch_tokens=1000).model.width == width
 
@@ -41,6 +43,11 @@ def test_only_a_short_time_validates_on_fewer_pairs(budget, pairs):
 
 def test_a_corpus_that_is_repeated_more_gets_more_dropout():
     assert recipe(1e8, time=600).training.dropout == 0 < recipe(1e5, time=600).training.dropout
+
+
+@pytest.mark.parametrize(("corpus_tokens", "steps"), [(9.3e5, 36_000), (1.7e5, 7_500)], ids=["news", "6000-pairs"])
+def test_a_model_that_is_large_for_its_corpus_gets_the_dropout_that_stopped_overfitting(corpus_tokens, steps):
+    assert 0.14 <= recipe(corpus_tokens, steps=steps, batch_tokens=1000).training.dropout <= 0.18
 
 
 @given(st.floats(4, 9), st.floats(1, 5))
