@@ -173,10 +173,7 @@ def _rates(config: Config, tokens: float, corpus: CorpusSize) -> Settings:
 
 
 def _regularisation(config: Config, tokens: float, corpus: CorpusSize) -> Settings:
-    """Overfitting grows with the repetitions of the corpus, and as fast with the weights that there are to memorise it.
-
-    The weights count only over the range in which that was measured.
-    """
+    """Overfitting grows with the repetitions of the corpus, and with the weights that there are to memorise it."""
     weights_per_token = sum(layer_weights(config.model)) / corpus.tokens
     # Phrases come from a sample, which must not outweigh the rest of a large corpus.
     sampled_tokens = corpus.pair_tokens * sampled_pairs(corpus.pair_tokens * corpus.source_ratio, corpus.pair_tokens)
@@ -184,7 +181,8 @@ def _regularisation(config: Config, tokens: float, corpus: CorpusSize) -> Settin
     # They also take up weights, so a model that has few to spare does better with dropout.
     phrases = 0.5 * math.log2(tokens / corpus.tokens / 3) * min(1, weights_per_token / 4)
     epochs = tokens / epoch_tokens(config.training, corpus)
-    pressure = epochs * np.clip(weights_per_token / 1.6, 0.7, 4)
+    size = min(4, weights_per_token / 1.6)  # larger ones are unmeasured
+    pressure = epochs * max(size, size**0.5)  # the root fits a model that is small for its corpus
     most_dropout = min(0.3, config.model.width / 640)  # a narrow model has too few features to spare
     dropout = 0.12 * math.log2(max(pressure, 1) / 4) / (1 + config.training.phrases)  # phrases do some of its work
     return {

@@ -50,6 +50,10 @@ def test_a_model_that_is_large_for_its_corpus_gets_the_dropout_that_stopped_over
     assert 0.14 <= recipe(corpus_tokens, steps=steps, batch_tokens=1000).training.dropout <= 0.18
 
 
+def test_a_model_too_small_to_memorise_its_corpus_gets_no_dropout():
+    assert recipe(1e8, CARD, model=shape(2, 2, 128, 2, 256), epochs=20).training.dropout == 0
+
+
 @given(st.floats(4, 9), st.floats(1, 5))
 def test_phrases_grow_with_the_budget_and_never_replace_pairs_that_are_new(log_tokens, log_steps):
     steps = round(10**log_steps)
